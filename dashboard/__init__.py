@@ -1,0 +1,1 @@
+"""The Django project: commands, storage, probe routes, pages, API and notifications."""

@@ -1,0 +1,1 @@
+"""Programs that the lab runs as pods or beside them."""

@@ -1,0 +1,88 @@
+"""A pod that only shows things: a metrics page of a chosen size, or output that no sane program gives."""
+
+import argparse
+import gzip
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--metrics", choices=["typical", "endless", "drip", "bomb", "junk", "silent", "redirect"])
+parser.add_argument("--location", default="")
+parser.add_argument("--log-megabytes", type=int, default=0)
+parser.add_argument("--log-junk", action="store_true")
+options = parser.parse_args()
+
+
+def typical_page() -> tuple[str, str]:
+    """About 66 KB in the proportions of a controller-runtime page, where histograms are the bulk."""
+    lines = []
+    for family in range(100):
+        name = f"go_runtime_statistic_number_{family}_bytes_total"
+        lines += [f"# HELP {name} {'A sentence that describes what the runtime measures here. ' * 4}"]
+        lines += [f"# TYPE {name} gauge", f"{name} {family * 1234567}"]
+    for histogram in range(10):
+        name = f"controller_runtime_phase_{histogram}_duration_seconds"
+        lines += [f"# TYPE {name} histogram"]
+        lines += [f'{name}_bucket{{controller="widget",le="{bound / 8}"}} {bound}' for bound in range(35)]
+    lines += [f'workqueue_{name}{{name="widget"}} 0' for name in ("depth", "longest_running_processor_seconds")]
+    counters = (
+        'workqueue_adds_total{name="widget"} N\nworkqueue_work_duration_seconds_count{name="widget"} N\n'
+        'controller_runtime_reconcile_total{controller="widget",result="success"} N\n'
+        'rest_client_requests_total{code="200",method="GET"} N\n'
+    )
+    return "\n".join(lines) + "\n", counters
+
+
+CONSTANT, COUNTERS = typical_page()
+STARTED = time.time()
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self) -> None:
+        with suppress(OSError):
+            match options.metrics:
+                case "typical":
+                    page = (CONSTANT + COUNTERS.replace("N", str(int(time.time() - STARTED) + 1))).encode()
+                    if "gzip" in self.headers.get("Accept-Encoding", ""):
+                        self.answer(200, gzip.compress(page, 1), {"Content-Encoding": "gzip"})
+                    else:
+                        self.answer(200, page)
+                case "junk":
+                    self.answer(200, b'\nworkqueue_depth{name="' + os.urandom(100_000))
+                case "bomb":
+                    self.answer(200, gzip.compress(bytes(1 << 20), 1) * 500, {"Content-Encoding": "gzip"})
+                case "redirect":
+                    self.answer(302, b"", {"Location": options.location})
+                case "silent":
+                    threading.Event().wait()
+                case _:
+                    self.wfile.write(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n")
+                    while True:
+                        self.wfile.write(b"#" if options.metrics == "drip" else b"filler 1\n" * 10_000)
+                        time.sleep(0.2 if options.metrics == "drip" else 0)
+
+    def answer(self, status: int, body: bytes, headers: dict[str, str] | None = None) -> None:
+        self.send_response(status)
+        for name, value in {"Content-Type": "text/plain", "Content-Length": len(body), **(headers or {})}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+for _ in range(options.log_megabytes):
+    sys.stdout.buffer.write((b"error " * 170 + b"...\n") * 1024)
+if options.log_junk:
+    sys.stdout.buffer.write(os.urandom(200_000) + b"\n" + b"E0101 failed " * 800_000 + b"\n")
+print("ready", flush=True)
+ThreadingHTTPServer.request_queue_size = 128
+ThreadingHTTPServer((os.environ["POD_IP"], 8080), Handler).serve_forever()

@@ -1,0 +1,92 @@
+"""What every part shares: options, log, counters and the API client."""
+
+import argparse
+import http.client
+import json
+import os
+import ssl
+import sys
+import threading
+from base64 import b64decode
+from collections import Counter
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--lease-seconds", type=int, default=15, help="0 turns leader election off")
+parser.add_argument("--keep-lease", action="store_true", help="exit without releasing the Lease")
+parser.add_argument("--clock-skew", type=int, default=0, help="seconds added to the times that it writes")
+parser.add_argument("--sync-delay", type=float, default=0)
+parser.add_argument("--warm-up", action="store_true", help="a standby syncs its cache and fills its queue")
+parser.add_argument("--ready-when-leading", action="store_true")
+parser.add_argument("--webhook", choices=["at-start", "after-sync"])
+parser.add_argument("--needs-configmap")
+parser.add_argument("--needs-gadgets", choices=["static-mapper", "dynamic-mapper", "optional"])
+parser.add_argument("--keeps-revisions", action="store_true", help="without waiting for their informer")
+options = parser.parse_args()
+
+NAMESPACE, POD = os.environ["POD_NAMESPACE"], os.environ["POD_NAME"]
+GROUP = f"{NAMESPACE}.example.test"
+faults: set[str] = set()  # switched on over HTTP; a restart clears them
+requests: Counter[tuple[str, int]] = Counter()
+
+_kubeconfig = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
+_cluster = _kubeconfig["clusters"][0]["cluster"]
+_tls = ssl.create_default_context(cadata=b64decode(_cluster["certificate-authority-data"]).decode())
+
+
+class Failure(Exception):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def log(level: str, message: str, **fields: object) -> None:
+    line = {"level": level, "ts": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", "msg": message, **fields}
+    sys.stdout.write(json.dumps(line) + "\n")
+
+
+def in_background(work: Callable[[], object]) -> None:
+    threading.Thread(target=work, daemon=True).start()
+
+
+def send(method: str, path: str, body: Any = None) -> http.client.HTTPResponse:
+    headers = {
+        "Authorization": f"Bearer {_kubeconfig['users'][0]['user']['token']}",
+        "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
+        "User-Agent": "widget-operator",
+    }
+    address = _cluster["server"].removeprefix("https://")
+    if "cut-off" in faults:
+        address = f"{os.environ['POD_IP']}:1"
+    connection = http.client.HTTPSConnection(address, context=_tls, timeout=60)
+    try:
+        connection.request(method, path, None if body is None else json.dumps(body), headers)
+        response = connection.getresponse()
+    except OSError as error:
+        raise Failure(f'Get "https://{address}{path}": dial tcp {address}: connect: connection refused') from error
+    requests[method, response.status] += 1
+    if response.status >= 400:
+        text = response.read().decode()
+        message = json.loads(text)["message"] if text.startswith("{") else ""
+        resource = path.partition("?")[0].rpartition("/")[2]
+        missing = f"the server could not find the requested resource (get {resource}.{GROUP})"
+        raise Failure(message or missing, response.status)
+    return response
+
+
+def call(method: str, path: str, body: Any = None) -> Any:
+    return json.load(send(method, path, body))
+
+
+def served_kinds() -> set[str]:
+    try:
+        return {resource["kind"] for resource in call("GET", f"/apis/{GROUP}/v1")["resources"]}
+    except Failure:
+        return set()
+
+
+def no_match(kind: str) -> str:
+    return f'no matches for kind "{kind}" in version "{GROUP}/v1"'

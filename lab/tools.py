@@ -1,0 +1,52 @@
+"""The real programs that the lab, tests and benchmarks run, fetched on first use."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+from dashboard.conda import cache_dir, fetch
+from probes.errors import UsageError
+
+_CONTROL_PLANE = ("kubernetes-server=1.34", "kubernetes-client=1.34", "etcd=3.4", "traefik=3")
+_BROWSER = ("firefox", "geckodriver", "gtk3", "nss", "alsa-lib", "dbus")
+_CONDA = {
+    **dict.fromkeys(
+        ["kube-apiserver", "kube-controller-manager", "kubectl", "etcd", "etcdctl", "traefik"], _CONTROL_PLANE
+    ),
+    **dict.fromkeys(["firefox", "geckodriver"], _BROWSER),
+    **dict.fromkeys(["postgres", "initdb", "pg_dump", "pg_restore"], ("postgresql",)),
+    "helm": ("kubernetes-helm",),
+    "docker-compose": ("docker-compose",),
+    "npm": ("nodejs",),
+}
+# conda-forge lacks these. Each is a self-contained binary, so unpacking Debian's package needs no root.
+_DEBIAN = {
+    "prometheus": "prometheus",
+    "promtool": "promtool",
+    "prometheus-alertmanager": "prometheus-alertmanager",
+    "prometheus-blackbox-exporter": "prometheus-blackbox-exporter",
+}
+
+
+def program(name: str) -> Path:
+    if name in _CONDA:
+        return fetch(*_CONDA[name]) / "bin" / name
+    if found := shutil.which(name):
+        return Path(found)
+    if name not in _DEBIAN or not shutil.which("apt-get"):
+        raise UsageError(f"{name} is needed: install it and put it on PATH")
+    return debian_package(_DEBIAN[name]) / "usr/bin" / name
+
+
+def debian_package(package: str) -> Path:
+    root = cache_dir() / package
+    with FileLock(f"{root}.lock"):
+        if not (root / "usr").exists():
+            print(f"Fetching Debian's {package} (first use only) ...", file=sys.stderr, flush=True)
+            root.mkdir(exist_ok=True)
+            subprocess.run(["apt-get", "-qq", "download", package], cwd=root, check=True)
+            subprocess.run(["dpkg", "-x", next(root.glob("*.deb")), root], check=True)
+    return root

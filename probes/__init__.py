@@ -1,0 +1,1 @@
+"""The engine: collects evidence from a cluster and judges it."""
