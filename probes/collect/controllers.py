@@ -1,0 +1,215 @@
+"""Finds a cluster's controllers, and keeps an observer on the pods and the objects of each."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from msgspec import structs
+
+from probes.collect import roster
+from probes.collect.inventory import Collection, Inventory, Selections, collection_path
+from probes.collect.pods import PodObserver, Sources
+from probes.collect.progress import ProgressTracker
+from probes.config import Profile
+from probes.evidence import ControllerEvidence, LeaseEvidence, PodEvidence
+from probes.kube.extensions import Crd
+from probes.kube.objects import CustomObject, Pod, Workload
+from probes.kube.rbac import Grants
+from probes.kube.reflector import Reflector
+from probes.model import Gap
+
+MOST_PODS_READ = 3  # of one controller, besides its leaders; a DaemonSet may have thousands
+MOST_PODS_LISTED = 50
+MOST_KINDS_FOLLOWED = 100
+MOST_OBJECTS_FOLLOWED = 10_000
+_STATIC_PODS = {
+    ("kube-system", "tier"): {"control-plane"},
+    ("kube-system", "k8s-app"): {"kube-controller-manager", "kube-scheduler"},
+}
+
+
+class Controllers:
+    def __init__(self, sources: Sources, inventory: Inventory, namespaces: list[str]) -> None:
+        self._sources, self._inventory, self._namespaces = sources, inventory, namespaces
+        self._static = _STATIC_PODS if not namespaces or "kube-system" in namespaces else {}
+        self.pods = Selections(sources.client, "pods", Pod, sources.config.interval, self._pod_changed)
+        self.observers: dict[str, PodObserver] = {}  # by pod UID
+        self.trackers = {
+            resource: ProgressTracker(resource, kind)
+            for kind in ("Deployment", "StatefulSet", "DaemonSet")
+            if (resource := f"{kind.lower()}s.apps")
+        }
+        self.followed: dict[str, Collection[CustomObject]] = {}
+        self.outdated = True
+        self._incomplete = False
+        self._members: dict[str, ControllerEvidence] = {}
+        self._pods_of: dict[str, list[Pod]] = {}
+        self._lease_owners: dict[str, str] = {}
+        self._holders: dict[str, object] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+
+    def profile_of(self, workload: Workload) -> Profile:
+        metadata = workload.metadata
+        return self._sources.config.profile(self._sources.client.target.name, metadata.namespace, metadata.name, workload.images)
+
+    def evidence(self, leases: dict[str, LeaseEvidence]) -> tuple[ControllerEvidence, ...]:
+        return tuple(
+            structs.replace(
+                member,
+                pods=tuple(map(self._pod_evidence, self._pods_of[key][:MOST_PODS_LISTED])),
+                leases=tuple(structs.replace(leases[e.lease.metadata.key], holder_pod=e.holder_pod) for e in member.leases),
+            )
+            for key, member in self._members.items()
+        )
+
+    def _pod_evidence(self, pod: Pod) -> PodEvidence:
+        observer = self.observers.get(pod.metadata.uid)
+        return observer.evidence() if observer else PodEvidence(pod=pod, container="")
+
+    def unowned(self, leases: dict[str, LeaseEvidence]) -> tuple[LeaseEvidence, ...]:
+        return tuple(lease for key, lease in leases.items() if key not in self._lease_owners)
+
+    def knows(self, workload: Workload) -> bool:
+        return workload.key in self._members
+
+    def workloads(self) -> list[Workload]:
+        return [member.workload for member in self._members.values()]
+
+    def mark_suspects(self, keys: set[str]) -> None:
+        for key, pods in self._pods_of.items():
+            for observer in filter(None, (self.observers.get(pod.metadata.uid) for pod in pods)):
+                observer.suspect = key in keys
+
+    def refresh(self, leases: dict[str, LeaseEvidence]) -> None:
+        holders: dict[str, object] = {key: seen.lease.spec.holder_identity for key, seen in leases.items()}
+        if not (self.outdated or holders != self._holders or self._incomplete or self.pods.gaps()):
+            return
+        self.outdated, self._holders = False, holders
+        inventory = self._inventory
+        static = [pod for place in self._static if (r := self.pods.reflectors.get(place)) for pod in r.items.values()]
+        everything = [workload for collection in inventory.workloads for workload in collection]
+        everything += roster.static_workloads({pod.metadata.uid: pod for pod in static}.values())
+        grants = self._sources.metrics.grants
+        called = [service for key in inventory.called_services() if (service := inventory.services.get(key))]
+        matcher = roster.LeaseMatcher(everything, self.profile_of)
+        suspects = {key: matcher.suspects(seen.lease) for key, seen in leases.items()}
+        decisions = {workload.key: roster.decision(workload, self.profile_of(workload)) for workload in everything}
+        certain = {w.key for w in everything if decisions[w.key] or roster.acts_like_a_controller(w, grants, called)}
+        possible = certain | {w.key for found in suspects.values() for w in found} | set(self._lease_owners.values())
+        candidates = {workload.key: workload for workload in everything if workload.key in possible}
+        gaps = self._follow_pods(candidates, everything)
+        held = self._match_leases(leases, suspects)
+        self._members = {
+            key: self._member(workload, held.get(key, []), gaps[key], grants)
+            for key, workload in candidates.items()
+            if key in gaps and decisions[key] is not False and (key in certain or key in held)
+        }
+        self._incomplete = len(gaps) < len(candidates) or any(gaps.values())
+        self._observe_pods()
+        self._follow_objects()
+
+    def _pod_changed(self, before: Pod | None, after: Pod | None) -> None:
+        self.outdated = True
+        self._sources.on_news()
+
+    def _follow_pods(self, candidates: dict[str, Workload], everything: list[Workload]) -> dict[str, list[Gap]]:
+        """Returns the gaps of each workload whose pods have been asked for, and answered or refused."""
+        labels = roster.telling_labels(candidates.values(), everything)
+        wanted = defaultdict(set, {place: set(values) for place, values in self._static.items()})
+        for key, (label, value) in labels.items():
+            wanted[candidates[key].metadata.namespace, label].add(value)
+        self.pods.follow(wanted)
+        gaps, self._pods_of = {}, {}
+        for key, (label, value) in labels.items():
+            workload = candidates[key]
+            if (pods := self.pods.of(workload.metadata.namespace, label, value)) is not None:
+                self._pods_of[key] = [pod for pod in pods if roster.is_pod_of(pod, workload)]
+                gaps[key] = pods.gaps("pods")
+        return gaps
+
+    def _match_leases(self, leases: dict[str, LeaseEvidence], suspects: dict[str, list[Workload]]) -> dict[str, list[LeaseEvidence]]:
+        by_name = defaultdict(list)
+        for key, pods in self._pods_of.items():
+            for pod in pods:
+                by_name[pod.metadata.name].append((key, pod))
+        held = defaultdict(list)
+        owners = {}
+        for key, seen in leases.items():
+            owner, holder = roster.holder_among(seen.lease, by_name) or (self._lease_owners.get(key), None)
+            # An owner is remembered, so that a Lease that outlives its workload is not taken for a controller.
+            if owner := owner or next((workload.key for workload in suspects[key]), None):
+                holder = holder or roster.holder_by_node(seen.lease, self._pods_of.get(owner, []))
+                owners[key] = owner
+                held[owner].append(structs.replace(seen, holder_pod=holder.metadata.name if holder else ""))
+        self._lease_owners = owners
+        return held
+
+    def _member(self, workload: Workload, leases: list[LeaseEvidence], gaps: list[Gap], grants: Grants) -> ControllerEvidence:
+        account = roster.account_of(workload)
+        leaders = {lease.holder_pod for lease in leases}
+        self._pods_of[workload.key].sort(key=partial(_worth_reading, leaders))
+        return ControllerEvidence(
+            workload=workload,
+            leases=tuple(leases),
+            may_own=grants.writable_statuses(account, [crd.metadata.name for crd in self._inventory.crds]),
+            watches=tuple(sorted(grants.watched_custom_resources(account))),
+            gaps=tuple(gaps),
+        )
+
+    def _observe_pods(self) -> None:
+        observers = {}
+        services = defaultdict(list)
+        for service in self._inventory.services:
+            services[service.metadata.namespace].append(service)
+        for key, member in self._members.items():
+            leaders = {lease.holder_pod for lease in member.leases} - {""}
+            for pod in self._pods_of[key][: MOST_PODS_READ + len(leaders)]:
+                uid = pod.metadata.uid
+                observer = self.observers.pop(uid, None) or PodObserver(self._sources, pod, self.profile_of(member.workload))
+                observer.services = list(filter(member.workload.is_selected_by, services[pod.metadata.namespace]))
+                observer.update(pod)
+                observers[uid] = observer
+        for observer in self.observers.values():
+            task = asyncio.create_task(observer.close())
+            self._closing.add(task)
+            task.add_done_callback(self._closing.discard)
+        self.observers = observers
+
+    def _follow_objects(self) -> None:
+        owned = {name for m in self._members.values() for name in (*m.may_own, *self.profile_of(m.workload).owns)}
+        crds = [crd for crd in self._inventory.crds if crd.metadata.name in owned and _tracks_generation(crd)]
+        wanted = {crd.metadata.name: crd for crd in crds[:MOST_KINDS_FOLLOWED]}
+        for name, collection in list(self.followed.items()):
+            if name not in wanted or [r.path for r in collection.reflectors] != self._paths(wanted[name]):
+                del self.followed[name], self.trackers[name]
+                for reflector in collection.reflectors:
+                    reflector.task.cancel()
+        for name in wanted.keys() - self.followed.keys():
+            self.trackers[name] = ProgressTracker(name, wanted[name].spec.names.kind)
+            note, client, interval = partial(self.note_progress, name), self._sources.client, self._sources.config.interval
+            reflectors = [
+                Reflector(client, path, CustomObject, interval, note, page_size=100, most=MOST_OBJECTS_FOLLOWED)
+                for path in self._paths(wanted[name])
+            ]
+            self.followed[name] = Collection(name, reflectors)
+
+    def note_progress(self, resource: str, before: Any, after: Any) -> None:
+        self.trackers[resource].note(before, after, time.time(), self._sources.client.skew)
+
+    def _paths(self, crd: Crd) -> list[str]:
+        namespaces: Iterable[str] = (crd.spec.scope == "Namespaced" and self._namespaces) or [""]
+        return [collection_path(crd.metadata.name, namespace, crd.served_versions[0].name) for namespace in namespaces]
+
+
+def _tracks_generation(crd: Crd) -> bool:
+    return crd.status.holds("Established") and any(version.tracks_generation for version in crd.served_versions[:1])
+
+
+def _worth_reading(leaders: set[str], pod: Pod) -> tuple[object, ...]:
+    """Leaders first, then pods that are not ready, then the newest."""
+    created = pod.metadata.creation_timestamp
+    leaving = bool(pod.metadata.deletion_timestamp)
+    return pod.metadata.name not in leaders, leaving, pod.status.holds("Ready"), -created.timestamp() if created else 0

@@ -1,0 +1,57 @@
+"""Where a controller's pods serve their metrics. No I/O."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from probes.config import Profile
+from probes.kube.objects import Pod, Service
+
+_METRICS_NAME = re.compile(r"metric|prom|monitoring|telemetry")
+_TLS_PORTS = (443, 8443, 9443, 10250, 10257, 10259)
+_SIDECARS = ("kube-rbac-proxy", "istio-proxy", "linkerd-proxy", "vault-agent", "kubevitals")
+
+
+class MetricsEndpoint(NamedTuple):
+    port: int
+    scheme: str
+    path: str
+
+
+def main_container(pod: Pod, profile: Profile) -> str:
+    names = [container.name for container in pod.spec.containers]
+    preferred = (profile.container, pod.metadata.annotations.get("kubectl.kubernetes.io/default-container"), "manager")
+    own = [name for name in names if name not in _SIDECARS]
+    return next((name for name in (*preferred, *own, *names) if name and name in names), "")
+
+
+def metrics_endpoints(pod: Pod, services: Iterable[Service], profile: Profile) -> list[MetricsEndpoint]:
+    """The likeliest first."""
+    annotations = pod.metadata.annotations
+    annotated_path = annotations.get("prometheus.io/path", "")
+    path = profile.metrics_path or (annotated_path if re.fullmatch(r"(/[\w-]+)+/?", annotated_path) else "/metrics")
+    endpoints: dict[int, MetricsEndpoint] = {}
+    for port, hint in _ports(pod, services, profile):
+        secure = "https" in hint or "secure" in hint or port in _TLS_PORTS
+        if 0 < port < 65536:
+            scheme = profile.metrics_scheme or ("https" if secure else "http")
+            endpoints.setdefault(port, MetricsEndpoint(port, scheme, path))
+    return list(endpoints.values())[:3]
+
+
+def _ports(pod: Pod, services: Iterable[Service], profile: Profile) -> Iterator[tuple[int, str]]:
+    annotations = pod.metadata.annotations
+    declared = {port.name: port.container_port for container in pod.spec.containers for port in container.ports}
+    if profile.metrics_port:
+        yield profile.metrics_port, ""
+    if re.fullmatch(r"[0-9]{1,5}", annotated := annotations.get("prometheus.io/port", "")):
+        yield int(annotated), annotations.get("prometheus.io/scheme", "")
+    yield from ((number, name) for name, number in declared.items() if _METRICS_NAME.search(name))
+    for service in services:
+        for port in service.spec.ports:
+            if _METRICS_NAME.search(f"{service.metadata.name} {port.name}"):
+                target = port.target_port or port.port
+                yield target if isinstance(target, int) else declared.get(target, 0), port.name
+    flags = " ".join(flag for container in pod.spec.containers for flag in container.args)
+    for name, number in re.findall(r"-([\w.-]*(?:addr|address|port))[= ](?:\S*:)?([0-9]{1,5})(?= |$)", flags):
+        yield int(number), name

@@ -1,0 +1,68 @@
+"""Reads one container run's log a little at a time."""
+
+import time
+from datetime import datetime
+
+from probes.kube.client import Client
+from probes.logs.digest import Log, LogReader
+from probes.text import iso
+
+HEAD_BYTES = 256 << 10
+TAIL_BYTES = 1 << 20
+TAIL_LINES = 1000
+
+
+class LogTail:
+    def __init__(self, client: Client, namespace: str, pod: str, container: str, previous: bool = False) -> None:
+        self._client = client
+        self._path = f"/api/v1/namespaces/{namespace}/pods/{pod}/log"
+        self._query = {"container": container, "timestamps": "true", "previous": str(previous).lower()}
+        self._reader = LogReader()
+        self._cursor = 0.0  # on the node's clock
+        self._lines_at_cursor = 0
+        self._asked_at: float | None = None
+        self.overflowed = False
+
+    async def read(self, node_ahead: float) -> Log:
+        """`node_ahead` is the best guess at how far the node's clock is ahead of ours."""
+        asked_at = time.time()
+        # Only its beginning says whether an old container ever synced, so that is read first.
+        if self._asked_at or not await self._read(HEAD_BYTES, {}, node_ahead):
+            since = {"sinceTime": iso(self._cursor)} if self._cursor else {}
+            self.overflowed = not await self._read(TAIL_BYTES, {"tailLines": str(TAIL_LINES), **since}, node_ahead)
+            if self.overflowed:  # the limit cuts off the newest lines, so step past the flood
+                self._reader.note_missed_lines()
+                self._cursor, self._lines_at_cursor = max(self._cursor + 1, asked_at + node_ahead), 0
+        self._asked_at = asked_at
+        return self._reader.digest(asked_at)
+
+    async def _read(self, limit: int, query: dict[str, str], node_ahead: float) -> bool:
+        """Returns whether the answer was whole."""
+        query = {**self._query, **query, "limitBytes": str(limit)}
+        answer = await self._client.fetch(self._path, query, limit=2 * limit)
+        if answer.status != 200:
+            raise answer.error()
+        texts = answer.body.decode(errors="replace").split("\n")
+        lines = [line for text in texts if (line := _stamped(text))]
+        if len(texts) > TAIL_LINES and "tailLines" in query and lines and lines[0][0] > self._cursor:
+            self._reader.note_missed_lines()
+        now = time.time()
+        node_ahead = max(node_ahead, lines[-1][0] - now) if lines else node_ahead
+        cursor, repeats = self._cursor, self._lines_at_cursor
+        for stamp, text in lines:
+            # sinceTime has whole seconds, so lines come again.
+            if stamp < cursor or (stamp == cursor and (repeats := repeats - 1) >= 0):
+                continue
+            self._lines_at_cursor = self._lines_at_cursor + 1 if stamp == self._cursor else int(stamp > self._cursor)
+            self._cursor = max(stamp, self._cursor)
+            # Whatever the node's clock says, a new line was written since the last read.
+            self._reader.feed(text, min(now, max(stamp - node_ahead, self._asked_at or 0)))
+        return len(answer.body) < limit
+
+
+def _stamped(line: str) -> tuple[float, str] | None:
+    stamp, _, text = line.partition(" ")
+    try:
+        return datetime.fromisoformat(stamp).timestamp(), text
+    except ValueError:
+        return None

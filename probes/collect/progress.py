@@ -1,0 +1,77 @@
+"""Follows how the objects of one kind keep up with their generation."""
+
+import re
+from collections.abc import Iterable
+
+from probes.evidence import Laggard, Progress
+from probes.kube.objects import CustomObject, FieldManager, Workload
+
+_ROUTING = re.compile(r"(?i)class|shard|^controller|istio\.io/rev|watch-filter")
+_PAUSE = re.compile(r"(?i)paus|suspend")
+
+
+class ProgressTracker:
+    def __init__(self, resource: str, kind: str) -> None:
+        self.resource, self.kind = resource, kind
+        self._routing: dict[str, str] = {}  # each object's class and shard when it was last observed
+        self._behind: dict[str, Laggard] = {}
+        self._caught_up_at: float | None = None
+        self._writers: set[str] = set()
+
+    def progress(self) -> Progress:
+        oldest = sorted(self._behind.values(), key=lambda laggard: laggard.since)[:20]
+        writers = tuple(sorted(self._writers))
+        return Progress(
+            resource=self.resource, kind=self.kind, behind=tuple(oldest), caught_up_at=self._caught_up_at, writers=writers
+        )
+
+    def note(self, before: CustomObject | Workload | None, after: CustomObject | Workload | None, now: float, skew: float) -> None:
+        if after is None:
+            if before:
+                self._routing.pop(before.metadata.key, None)
+                self._behind.pop(before.metadata.key, None)
+            return
+        key, observed = after.metadata.key, _observed(after)
+        managers = after.metadata.managed_fields if isinstance(after, CustomObject) else []
+        status_managers = [manager for manager in managers if manager.subresource == "status"]
+        if len(self._writers) < 20:
+            self._writers.update(manager.manager for manager in status_managers)
+        if before and observed > _observed(before):
+            self._caught_up_at = now
+            self._behind.pop(key, None)
+        elif not before and observed and (written := _latest(status_managers)):
+            self._caught_up_at = max(self._caught_up_at or 0, min(now, written - skew))
+        routing = _routing(after)
+        if observed >= after.metadata.generation:
+            self._routing[key] = routing
+        # An object that was never observed, is paused, or has moved to another class or shard, may be left on purpose.
+        if not 0 < observed < after.metadata.generation or _is_paused(after) or self._routing.get(key, "") != routing:
+            self._behind.pop(key, None)
+            return
+        edited = None if before else _latest(manager for manager in managers if not manager.subresource)
+        since = self._behind[key].since if key in self._behind else min(now, edited - skew) if edited else now
+        self._behind[key] = Laggard(name=key.lstrip("/"), generation=after.metadata.generation, observed=observed, since=since)
+
+
+def _observed(item: CustomObject | Workload) -> int:
+    return int(item.status if isinstance(item, CustomObject) else item.status.observed_generation)
+
+
+def _latest(managers: Iterable[FieldManager]) -> float | None:
+    return max((manager.time.timestamp() for manager in managers if manager.time), default=None)
+
+
+def _settings(item: CustomObject | Workload) -> dict[str, object]:
+    spec = item.spec if isinstance(item, CustomObject) else {"paused": item.spec.paused}
+    return {**item.metadata.labels, **item.metadata.annotations, **spec}
+
+
+def _routing(item: CustomObject | Workload) -> str:
+    return " ".join(f"{key}={value}" for key, value in sorted(_settings(item).items()) if _ROUTING.search(key))
+
+
+def _is_paused(item: CustomObject | Workload) -> bool:
+    return bool(item.metadata.deletion_timestamp) or any(
+        (_PAUSE.search(key) and str(value).lower() not in ("false", "none")) or (key.endswith("/reconcile") and value == "disabled")
+        for key, value in _settings(item).items()
+    )

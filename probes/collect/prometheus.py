@@ -1,0 +1,85 @@
+"""Reads controllers' metrics from the team's own Prometheus, with one query for a whole cluster."""
+
+import asyncio
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import requests
+from prometheus_api_client import PrometheusApiClientException, PrometheusConnect
+from urllib3.util import Retry
+
+from probes.config import Profile, Prometheus
+from probes.errors import UsageError
+from probes.metrics import PROMETHEUS_LAG, Series, name_pattern
+from probes.model import Gap
+from probes.text import clean
+
+MAX_ANSWER_BYTES = 64 << 20
+# Labels that tell series apart. Any other, such as `job` or a replica's, only marks another copy.
+_OWN_LABELS = ("__name__", "name", "controller", "result", "priority", "code", "method", "host", "le")
+
+
+class PrometheusReader:
+    def __init__(self, settings: Prometheus, cluster: str, timeout: float) -> None:
+        self._settings, self._cluster, self._timeout = settings, cluster, timeout
+        self.samples: dict[str, tuple[float, list[Series]]] = {}  # by namespace/pod
+        self.gap: Gap | None = None
+
+    async def read(self, namespaces: Iterable[str], profiles: Iterable[Profile]) -> None:
+        settings = self._settings
+        families = "|".join(sorted({name_pattern(profile, r"\w*") for profile in profiles}))
+        matchers = [f"__name__=~{json.dumps(families)}", f"{settings.namespace_label}=~{json.dumps('|'.join(namespaces))}"]
+        if settings.cluster_label:
+            matchers.append(f"{settings.cluster_label}={json.dumps(settings.cluster_value or self._cluster)}")
+        # A range gives each sample's own time; an instant query would pass off an old one as new.
+        query = f"{{{','.join(matchers)}}}[{PROMETHEUS_LAG}s]"
+        try:
+            self.samples, self.gap = self._by_pod(await asyncio.to_thread(self._query, query)), None
+        except (PrometheusApiClientException, UsageError, OSError, ValueError, KeyError, TypeError) as error:
+            self.samples = {}
+            self.gap = Gap("prometheus", clean(str(error), 300), "Check the prometheus section of the configuration.")
+
+    def _query(self, query: str) -> Any:
+        settings = self._settings
+        deadline = time.monotonic() + 2 * self._timeout
+
+        def read_bounded(response: requests.Response, **_: Any) -> None:
+            if response.is_redirect:
+                raise ValueError("Prometheus answers with a redirect, which is never followed")
+            body = bytearray()
+            while chunk := response.raw.read1(1 << 16, decode_content=True):
+                body += chunk
+                if len(body) > MAX_ANSWER_BYTES or time.monotonic() > deadline:
+                    raise ValueError("the answer of Prometheus is too large or too slow")
+            response._content = bytes(body)
+
+        with requests.Session() as session:
+            session.stream = True
+            session.hooks["response"].append(read_bounded)
+            session.verify = str(settings.ca_file) if settings.ca_file else True
+            return PrometheusConnect(
+                settings.url.rstrip("/"),
+                headers={"Authorization": f"Bearer {settings.token.reveal()}"} if settings.token else None,
+                auth=(settings.username, settings.password.reveal()) if settings.password else None,
+                retry=Retry(0),
+                session=session,
+                timeout=self._timeout,
+            ).custom_query(query)
+
+    def _by_pod(self, result: Any) -> dict[str, tuple[float, list[Series]]]:
+        latest: dict[str, dict[tuple[str, ...], tuple[float, Series]]] = defaultdict(dict)
+        for entry in result:
+            labels, (at, value) = entry["metric"], entry["values"][-1]
+            pod = latest[f"{labels.get(self._settings.namespace_label)}/{labels.get(self._settings.pod_label)}"]
+            identity = tuple(labels.get(name, "") for name in _OWN_LABELS)
+            if identity not in pod or at > pod[identity][0]:
+                pod[identity] = (at, (labels["__name__"], labels, float(value)))
+        samples = {}
+        for key, pod in latest.items():
+            newest = max(at for at, _ in pod.values())
+            # A series that the last scrape lacked belongs to an earlier container.
+            samples[key] = (newest, [series for at, series in pod.values() if at == newest])
+        return samples

@@ -1,0 +1,154 @@
+"""Reads one pod's metrics page, through the API server's proxy or a port-forward, and remembers what works."""
+
+import asyncio
+import time
+from typing import NamedTuple
+
+import aiohttp
+
+from probes.collect.endpoints import MetricsEndpoint
+from probes.collect.gaps import gap
+from probes.config import Profile
+from probes.kube.client import Answer, ApiError, Client, NoAnswer, TooLarge, network_errors, read_capped
+from probes.kube.objects import Object
+from probes.kube.portforward import PodConnector
+from probes.kube.rbac import Grants
+from probes.metrics import Metrics, fold, parse_page
+from probes.model import Gap
+
+MAX_PAGE_BYTES = 8 << 20
+_PORT_REMEDY = "Turn its metrics on, set metrics_port for it in the configuration, or configure prometheus."
+_TOKEN_SECONDS = 600  # the shortest that the API server issues
+
+
+class Unreadable(Exception):
+    def __init__(self, *gaps: Gap) -> None:
+        self.gaps = gaps
+
+
+class _Token(Object):
+    token: str
+
+
+class _TokenRequest(Object):
+    status: _Token
+
+
+class MetricsAccess:
+    """What the scrapers of one cluster share."""
+
+    def __init__(self, client: Client, account: str | None) -> None:
+        self.client = client
+        self.account = account
+        self.grants = Grants((), ())
+        self.proxy_blocked = False
+        self._token = ("", 0.0)
+        self._minting = asyncio.Lock()
+
+    async def token(self) -> str:
+        """Whoever runs the pod sees this token, so it is never our own."""
+        wanted = "the metrics page wants a token, and "
+        if not self.account:
+            raise Unreadable(Gap("metrics", wanted + "metrics_account is off", "Set metrics_account, or prometheus."))
+        if self.grants.rules(self.account):
+            reason = f"{wanted}the account {self.account} may do more than read /metrics"
+            raise Unreadable(Gap("metrics", reason, "Name an account in metrics_account that has no other rights."))
+        async with self._minting:
+            if time.monotonic() > self._token[1]:
+                namespace, name = self.account.split("/")
+                path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"
+                try:
+                    issued = await self.client.post(path, {"spec": {"expirationSeconds": _TOKEN_SECONDS}}, _TokenRequest)
+                except ApiError as error:
+                    raise Unreadable(self.token_gap(f"{wanted}none can be had for {self.account}: {error}")) from None
+                self._token = (issued.status.token, time.monotonic() + _TOKEN_SECONDS / 2)
+        return self._token[0]
+
+    def token_gap(self, reason: str) -> Gap:
+        remedy = "Create the metrics account and let kubevitals use it; `kubevitals doctor` prints the RBAC."
+        return Gap("metrics", reason, remedy, "create serviceaccounts/token")
+
+
+class Route(NamedTuple):
+    endpoint: MetricsEndpoint
+    forwarded: bool
+    with_token: bool = False
+
+
+class Scraper:
+    def __init__(self, access: MetricsAccess, namespace: str, pod: str, interval: float) -> None:
+        self._access, self._namespace, self._pod, self._interval = access, namespace, pod, interval
+        self._route: Route | None = None
+        self._tunnel: aiohttp.ClientSession | None = None
+
+    async def close(self) -> None:
+        if self._tunnel:
+            await self._tunnel.close()
+
+    async def read(self, before: Metrics | None, endpoints: list[MetricsEndpoint], profile: Profile) -> Metrics:
+        if not endpoints:
+            raise Unreadable(Gap("metrics", "no metrics port is declared", _PORT_REMEDY))
+        order = (True, False) if self._access.proxy_blocked else (False, True)
+        routes = [Route(endpoint, forwarded) for endpoint in endpoints for forwarded in order]
+        routes, self._route = [*filter(None, [self._route]), *routes], None
+        tried: set[Route] = set()
+        gaps: dict[bool, Gap] = {}
+        proxy_hung = False
+        while routes:
+            route = routes.pop(0)
+            if route in tried or (proxy_hung and not route.forwarded):
+                continue
+            tried.add(route)
+            try:
+                answer = await self._get(route)
+            except ApiError as error:
+                grant = "get,create pods/portforward" if route.forwarded else "get pods/proxy"
+                gaps.setdefault(route.forwarded, gap("metrics", error, grant, _PORT_REMEDY))
+                proxy_hung |= isinstance(error, NoAnswer) and not route.forwarded
+                if isinstance(error, TooLarge):
+                    break
+                continue
+            source = "port-forward" if route.forwarded else "proxy"
+            series = parse_page(answer.body if answer.status == 200 else b"", profile)
+            if metrics := fold(before, series, profile, time.time(), source):
+                self._route = route
+                self._access.proxy_blocked = route.forwarded and (proxy_hung or self._access.proxy_blocked)
+                return metrics
+            follow_up, reason = self._next_after(route, answer)
+            gaps[route.forwarded] = reason
+            if answer.status < 500:  # the pod has answered, and would say the same the other way
+                tried.add(route._replace(forwarded=not route.forwarded))
+            routes = follow_up + routes
+        raise Unreadable(*dict.fromkeys(gaps.values()))
+
+    def _next_after(self, route: Route, answer: Answer) -> tuple[list[Route], Gap]:
+        endpoint = route.endpoint
+        where = f"{endpoint.scheme} port {endpoint.port}"
+        if answer.status == 200:
+            return [], Gap("metrics", f"{where} has no work queue or client metrics", _PORT_REMEDY)
+        if answer.status in (401, 403):  # the proxy drops the Authorization header, so a token needs a tunnel
+            refused = self._access.token_gap(f"{where} answers {answer.status} to the metrics account's token")
+            wanted = Gap("metrics", f"{where} wants a token", "Allow port-forward, or configure prometheus.")
+            return [Route(endpoint, True, True)], refused if route.with_token else wanted
+        other = endpoint._replace(scheme="http" if endpoint.scheme == "https" else "https")
+        mismatch = answer.status == 400 or b"tls: " in answer.body or b"HTTP response to HTTPS" in answer.body
+        return [route._replace(endpoint=other)] * mismatch, Gap("metrics", f"{where}: {answer.error()}", _PORT_REMEDY)
+
+    async def _get(self, route: Route) -> Answer:
+        port, scheme, path = route.endpoint
+        client = self._access.client
+        if not route.forwarded:
+            proxy = f"/api/v1/namespaces/{self._namespace}/pods/{scheme}:{self._pod}:{port}/proxy{path}"
+            answer = await client.fetch(proxy, limit=MAX_PAGE_BYTES)
+            if answer.status == 403 and "pods/proxy" in (answer.complaint or ""):
+                raise answer.error()
+            return answer
+        headers = {"Authorization": f"Bearer {await self._access.token()}"} if route.with_token else {}
+        self._tunnel = self._tunnel or aiohttp.ClientSession(
+            connector=PodConnector(client, self._namespace, self._pod, keep_for=3 * self._interval),
+            timeout=aiohttp.ClientTimeout(total=client.timeout),
+            headers={"Accept-Encoding": "gzip"},
+        )
+        with network_errors(f"port {port}", client.timeout):
+            async with self._tunnel.get(f"{scheme}://localhost:{port}{path}", headers=headers, allow_redirects=False) as response:
+                return await read_capped(response, MAX_PAGE_BYTES)

@@ -1,0 +1,89 @@
+"""Reads a YAML file into a settings class, and points at the line of whatever is wrong."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from probes.config.fields import UnknownKey
+from probes.errors import UsageError
+
+MAX_BYTES = 1 << 20
+MAX_VALUES = 200_000
+_EXPECTED = {"model_type": "keys and values", "dict_type": "keys and values", "list_type": "a list"}
+Settings = TypeVar("Settings", bound=BaseModel)
+
+
+def load(path: Path, schema: type[Settings]) -> Settings:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise UsageError(f"{path}: larger than the limit of 1 MiB")
+        documents = [node for node in yaml.compose_all(content, yaml.BaseLoader) if node.value]
+        if len(documents) > 1:
+            raise UsageError(f"{path}:{documents[1].start_mark.line + 1}: a second document; keep to one")
+        data = _Reader(path).read(documents[0]) if documents else {}
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except yaml.YAMLError as error:
+        raise UsageError(describe_yaml_error(str(path), error)) from None
+    except RecursionError:
+        raise UsageError(f"{path}: nested too deeply") from None
+    try:
+        return schema.model_validate(data, context={"directory": path.parent})
+    except ValidationError as invalid:
+        problem = invalid.errors()[0]
+        cause = problem.get("ctx", {}).get("error")
+        place = [part for part in problem["loc"] if part != "[key]"]
+        line = _line_of(documents[0], [*place, cause.key] if isinstance(cause, UnknownKey) else place)
+        expected = _EXPECTED.get(problem["type"])
+        message = f"expected {expected}" if expected else str(cause or problem["msg"])
+        name = ".".join(map(str, place))
+        raise UsageError(f"{path}:{line}: {name + ': ' if name else ''}{message}") from None
+
+
+def describe_yaml_error(source: str, error: yaml.YAMLError) -> str:
+    """Leaves out the snippet that PyYAML quotes, which may hold a credential."""
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        return f"{source}:{error.problem_mark.line + 1}: not valid YAML: {error.problem}{hint}"
+    return f"{source}: not UTF-8 or UTF-16 text"
+
+
+class _Reader:
+    """Keeps every scalar as text, for the schema to convert: a label `no` or `1.10` stays as typed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.budget = MAX_VALUES  # aliases can multiply a small file
+
+    def read(self, node: yaml.Node) -> Any:
+        self.budget -= 1
+        if self.budget < 0:
+            raise UsageError(f"{self.path}: more than the limit of {MAX_VALUES:,} values")
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.style is None and node.value in ("null", "~") else node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [self.read(item) for item in node.value]
+        mapping: dict[str, Any] = {}
+        for key, value in node.value:
+            if str(key.value) in mapping:
+                raise UsageError(f"{self.path}:{key.start_mark.line + 1}: {key.value} is given twice; keep one")
+            mapping[str(key.value)] = self.read(value)
+        return {**mapping.pop("<<"), **mapping} if isinstance(mapping.get("<<"), dict) else mapping
+
+
+def _line_of(node: yaml.Node, place: Sequence[int | str]) -> int:
+    line = node.start_mark.line
+    for step in place:
+        if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            line = node.start_mark.line
+        elif isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                if key.value == step:
+                    node, line = value, key.start_mark.line
+    return int(line) + 1

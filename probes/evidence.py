@@ -1,0 +1,146 @@
+"""What is known about one cluster at one moment. All times are on our own clock."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from probes.kube.extensions import ApiService, ClientConfig, Crd, WebhookConfiguration
+from probes.kube.objects import Lease, Pod, Service, Workload
+from probes.logs.digest import Log
+from probes.logs.signals import Complaint
+from probes.metrics import Metrics
+from probes.model import Gap, Proof
+
+
+class Fact(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class Served(Fact):
+    group: str
+    version: str
+    kind: str
+    resource: str
+    namespaced: bool = True
+    since: float = 0
+
+
+class Discovery(Fact):
+    at: float
+    groups: dict[str, tuple[Served, ...]]
+    stale: tuple[str, ...] = ()  # group/version of each aggregated API that does not answer
+
+    def find(self, group: str, version: str = "", kind: str = "", resource: str = "") -> Served | None:
+        for served in self.groups.get(group, ()):
+            named = resource == served.resource if resource else kind in ("", served.kind)
+            if named and version in ("", served.version):
+                return served
+        return None
+
+
+class LeaseEvidence(Fact):
+    lease: Lease
+    first_seen: float
+    seen_at: float
+    moved_at: float | None = None  # when its renewTime was last seen to have changed
+    holder_pod: str = ""
+
+
+class PodEvidence(Fact):
+    pod: Pod
+    container: str
+    started_at: float | None = None  # of the running container
+    metrics: Metrics | None = None
+    log: Log | None = None
+    previous_log: Log | None = None
+    missing: dict[str, Proof] = {}  # 'configmap/name' → how it is known to be missing
+    allowed: dict[str, bool] = {}  # by access_key: what the API server says now to a request that the log says failed
+    gaps: tuple[Gap, ...] = ()
+
+
+class Laggard(Fact):
+    name: str
+    generation: int
+    observed: int
+    since: float
+
+
+class Progress(Fact):
+    """How the objects of one kind keep up with their `generation`."""
+
+    resource: str
+    kind: str
+    behind: tuple[Laggard, ...] = ()
+    caught_up_at: float | None = None
+    writers: tuple[str, ...] = ()
+
+
+class ControllerEvidence(Fact):
+    workload: Workload
+    pods: tuple[PodEvidence, ...] = ()
+    leases: tuple[LeaseEvidence, ...] = ()
+    may_own: tuple[str, ...] = ()  # resources whose status its account may write
+    watches: tuple[str, ...] = ()  # custom resources that its account may watch, installed or not
+    gaps: tuple[Gap, ...] = ()  # with a source of `pods`, nothing is known of its pods
+
+
+class Attempt(Fact):
+    at: float
+    error: str = ""
+    failing_since: float | None = None
+
+
+class Backend(Fact):
+    """What stands behind a webhook's address."""
+
+    ready_endpoints: int | None = None
+    call: Attempt | None = None
+    handshake: Attempt | None = None
+    expires_at: float | None = None
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def is_broken(self) -> bool:
+        return self.ready_endpoints == 0 or any(attempt and attempt.error for attempt in (self.call, self.handshake))
+
+
+class Duplicates(Fact):
+    namespace: str
+    owner_kind: str
+    owner: str
+    revisions: tuple[str, ...]
+    newest_at: float
+
+
+class Evidence(Fact):
+    cluster: str
+    context: str | None = None
+    labels: dict[str, str] = {}
+    at: float | None  # when the cluster was last known to be as shown
+    readable_since: float = 0
+    error: str = ""
+    skew: float = 0
+    namespaces: dict[str, dict[str, str]] = {}
+    discovery: Discovery | None = None
+    crds: tuple[Crd, ...] = ()
+    apiservices: tuple[ApiService, ...] = ()
+    webhook_configurations: tuple[WebhookConfiguration, ...] = ()
+    services: dict[str, Service | None] = {}  # those that something calls; None if absent, left out if not known
+    backends: dict[str, Backend] = {}
+    listings: dict[str, Attempt] = {}  # by CRD: a list of each of its served versions
+    controllers: tuple[ControllerEvidence, ...] = ()
+    other_leases: tuple[LeaseEvidence, ...] = ()
+    progress: dict[str, Progress] = {}
+    duplicates: tuple[Duplicates, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    gaps_by_crd: dict[str, Gap] = {}
+
+    def local(self, time: datetime | None) -> float:
+        return time.timestamp() - self.skew if time else 0
+
+    def backend(self, client: ClientConfig) -> Backend:
+        return self.backends.get(client.key) or Backend()
+
+
+def access_key(complaint: Complaint) -> str:
+    return f"{complaint.verb} {complaint.subject} {complaint.namespace}"

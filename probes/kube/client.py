@@ -1,0 +1,244 @@
+"""Requests to one API server. Each has a deadline and a size cap, and none follows a redirect."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any, TypeVar
+
+import aiohttp
+import msgspec
+from aiolimiter import AsyncLimiter
+from yarl import URL
+
+from probes.errors import UsageError
+from probes.kube.credentials import Credentials, load_credentials
+from probes.kube.targets import Target
+from probes.text import clean
+
+MAX_OBJECT_BYTES = 64 << 20
+Decoded = TypeVar("Decoded")
+
+
+class ApiError(Exception):
+    """`status` is 0 where there was no usable answer."""
+
+    def __init__(self, message: str, status: int = 0, retry_after: float = 0) -> None:
+        super().__init__(clean(message, 400))
+        self.status = status
+        self.retry_after = retry_after
+
+
+class NoAnswer(ApiError):
+    pass
+
+
+class TooLarge(ApiError):
+    pass
+
+
+class _Status(msgspec.Struct):
+    kind: str
+    message: str
+
+
+@dataclass
+class Answer:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    @property
+    def complaint(self) -> str | None:
+        """The message, if the body is a Kubernetes Status."""
+        try:
+            return msgspec.json.decode(self.body, type=_Status).message
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return None
+
+    def error(self) -> ApiError:
+        delay = self.headers.get("Retry-After", "")
+        message = self.complaint or f"HTTP {self.status} {self.body[:100].decode(errors='replace')}"
+        return ApiError(message, self.status, min(int(delay[:9]), 60) if delay.isdecimal() else 0)
+
+
+async def read_capped(response: aiohttp.ClientResponse, limit: int) -> Answer:
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > limit:
+            response.close()
+            raise TooLarge(f"the answer is larger than the limit of {limit >> 10} KiB")
+    return Answer(response.status, response.headers, bytes(body))
+
+
+@contextmanager
+def network_errors(peer: str, timeout: float) -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError:
+        raise NoAnswer(f"no answer from {peer} in {timeout:.0f} s") from None
+    except aiohttp.ClientConnectorCertificateError as error:
+        reason = getattr(error.certificate_error, "verify_message", "")
+        raise ApiError(f"the certificate of {peer} is not trusted: {reason}") from None
+    except aiohttp.ClientResponseError as error:
+        raise ApiError(f"{peer} answered {error.status}: {error.message}", error.status) from None
+    except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
+        code = getattr(error, "errno", None) or 0
+        reason = os.strerror(code) if code > 1 else getattr(error, "strerror", None) or str(error)
+        raise ApiError(f"cannot reach {peer}: {reason or type(error).__name__}") from None
+
+
+def _no_redirects() -> aiohttp.TraceConfig:
+    """Opening a WebSocket has no switch for redirects, so the session refuses them."""
+
+    async def refuse(*_: object) -> None:
+        raise ApiError("the answer is a redirect, which is never followed")
+
+    trace = aiohttp.TraceConfig()
+    trace.on_request_redirect.append(refuse)
+    return trace
+
+
+class Client:
+    def __init__(self, target: Target, timeout: float, requests_per_second: float) -> None:
+        self.target = target
+        self.timeout = timeout
+        self.skew = 0.0  # the API server's clock minus ours
+        self._limiter = AsyncLimiter(2 * requests_per_second, 2)
+        self._paused_until = 0.0
+        self._loading: asyncio.Future[Credentials] | None = None
+        self._loaded_at = 0.0
+        self._rejected = False
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=60),
+            timeout=aiohttp.ClientTimeout(),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            trace_configs=[_no_redirects()],
+            headers={"User-Agent": "kubevitals", "Accept-Encoding": "gzip"},
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def get(self, path: str, kind: type[Decoded], query: Mapping[str, str] | None = None, **how: Any) -> Decoded:
+        return decode(await self.call(path, query, **how), kind)
+
+    async def post(self, path: str, body: object, kind: type[Decoded]) -> Decoded:
+        return decode(await self.call(path, method="POST", json=body), kind)
+
+    async def call(self, path: str, query: Mapping[str, str] | None = None, **how: Any) -> Answer:
+        """A request that the API server itself answers."""
+        answer = await self.fetch(path, query, **how)
+        self._check(answer)
+        return answer
+
+    async def fetch(
+        self,
+        path: str,
+        query: Mapping[str, str] | None = None,
+        *,
+        limit: int = MAX_OBJECT_BYTES,
+        timeout: float | None = None,
+        **how: Any,
+    ) -> Answer:
+        """Returns any status as it came: through a proxy, a pod's 401 or 429 says nothing about the cluster."""
+        async with self._request(path, query, timeout or self.timeout, **how) as response:
+            return await read_capped(response, limit)
+
+    async def lines(self, path: str, query: Mapping[str, str], timeout: float) -> AsyncIterator[bytes]:
+        """Yields an empty line once the stream is open."""
+        async with self._request(path, query, timeout, urgent=True) as response:
+            if response.status != 200:
+                self._check(await read_capped(response, 1 << 16))
+            yield b""
+            unfinished = b""
+            async for chunk in response.content.iter_any():
+                *finished, unfinished = (unfinished + chunk).split(b"\n")
+                if len(unfinished) > MAX_OBJECT_BYTES:
+                    raise TooLarge("a watch event is larger than any object can be")
+                for line in finished:
+                    yield line
+
+    async def websocket(self, path: str, query: Mapping[str, str], protocol: str) -> aiohttp.ClientWebSocketResponse:
+        await self._limiter.acquire()
+        url, options = await self._address(path)
+        with network_errors("the API server", self.timeout):
+            async with asyncio.timeout(self.timeout):
+                return await self._session.ws_connect(url, params=query, protocols=[protocol], **options)
+
+    def note_clock(self, answer: Answer) -> None:
+        if date := answer.headers.get("Date"):
+            skew = parsedate_to_datetime(date).timestamp() + 0.5 - time.time()
+            if abs(skew - self.skew) > 3:  # the header has whole seconds, and the answer took a while
+                self.skew = round(skew)
+
+    def _check(self, answer: Answer) -> None:
+        if answer.status in (200, 201, 304):
+            return
+        error = answer.error()
+        if answer.status == 401:
+            self._rejected = True
+            raise ApiError("the API server rejects the credentials (401 Unauthorized); have they expired?", 401)
+        if answer.status == 429 and "too many requests" in str(error).lower():
+            self._paused_until = time.monotonic() + (error.retry_after or 1)
+        raise error
+
+    @asynccontextmanager
+    async def _request(
+        self,
+        path: str,
+        query: Mapping[str, str] | None,
+        timeout: float,
+        *,
+        method: str = "GET",
+        headers: Mapping[str, str] | None = None,
+        json: object = None,
+        urgent: bool = False,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        if (pause := self._paused_until - time.monotonic()) > 0:
+            await asyncio.sleep(pause)
+        if not urgent:  # the limit slows down looking at pods, never seeing the cluster
+            await self._limiter.acquire()
+        url, options = await self._address(path)
+        options["headers"] = {**options["headers"], **(headers or {})}
+        deadline = aiohttp.ClientTimeout(total=timeout, ceil_threshold=float("inf"))
+        with network_errors(str(url.origin()), timeout):
+            async with self._session.request(
+                method, url, params=query, json=json, allow_redirects=False, timeout=deadline, **options
+            ) as response:
+                yield response
+
+    async def _address(self, path: str) -> tuple[URL, dict[str, Any]]:
+        credentials = await self._credentials()
+        options = {
+            "headers": credentials.headers,
+            "ssl": credentials.tls,
+            "server_hostname": credentials.server_name,
+            "proxy": credentials.proxy,
+        }
+        return URL(credentials.server + path), options
+
+    async def _credentials(self) -> Credentials:
+        if self._loading is None or self._needs_reloading(self._loading):
+            self._loading = asyncio.ensure_future(asyncio.to_thread(load_credentials, self.target))
+            self._loaded_at, self._rejected = time.monotonic(), False
+        try:
+            return self._loading.result() if self._loading.done() else await asyncio.shield(self._loading)
+        except UsageError as error:
+            raise ApiError(str(error)) from None
+
+    def _needs_reloading(self, loading: asyncio.Future[Credentials]) -> bool:
+        if not loading.done() or time.monotonic() - self._loaded_at < 2:
+            return False
+        return self._rejected or loading.exception() is not None or loading.result().good_until < time.time()
+
+
+def decode(answer: Answer, kind: type[Decoded]) -> Decoded:
+    try:
+        return msgspec.json.decode(answer.body, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise ApiError(f"the answer is not what a Kubernetes API server sends: {error}") from None

@@ -1,0 +1,123 @@
+"""Turns a target into an address, TLS settings and an Authorization header."""
+
+import json
+import os
+import ssl
+import subprocess
+import time
+from base64 import b64encode
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from kubernetes.client import Configuration
+from kubernetes.config import ConfigException
+from kubernetes.config.incluster_config import InClusterConfigLoader
+from kubernetes.config.kube_config import KubeConfigLoader
+from requests.utils import should_bypass_proxies
+
+from probes.errors import UsageError
+from probes.kube.targets import SERVICE_ACCOUNT, Target, read_kubeconfig
+
+PLUGIN_TIMEOUT = 20  # cloud CLIs are slow to start, but one that waits for a login never ends
+REREAD_AFTER = 60  # mounted tokens and kubeconfigs are rotated in place
+
+
+@dataclass(frozen=True)
+class Credentials:
+    server: str
+    tls: ssl.SSLContext
+    server_name: str | None
+    proxy: str | None
+    good_until: float
+    headers: dict[str, str] = field(repr=False)
+
+
+def load_credentials(target: Target) -> Credentials:
+    client = Configuration()
+    good_until = time.time() + REREAD_AFTER
+    try:
+        if target.context is None:
+            InClusterConfigLoader(SERVICE_ACCOUNT / "token", str(SERVICE_ACCOUNT / "ca.crt")).load_and_set(client)
+        else:
+            good_until = _load_context(target, target.context, client) or good_until
+        files = (client.ssl_ca_cert, client.cert_file, client.key_file)
+        tls = _tls(client.verify_ssl, files, tuple(Path(name).read_bytes() for name in files if name))
+    except (ConfigException, OSError, KeyError, TypeError, ValueError) as error:
+        raise UsageError(f"the credentials cannot be loaded: {str(error).partition(' in kube-config')[0]}") from None
+    proxy = None if not client.proxy or should_bypass_proxies(client.host, None) else client.proxy
+    token = client.api_key.get("BearerToken", "").strip()
+    headers = {"Authorization": token} if token else {}
+    return Credentials(client.host.rstrip("/"), tls, client.tls_server_name, proxy, good_until, headers)
+
+
+def _load_context(target: Target, name: str, client: Any) -> float | None:
+    kubeconfig = read_kubeconfig(target.paths)
+    context = kubeconfig.contexts.get(name, {})
+    cluster = kubeconfig.clusters.get(str(context.get("cluster")))
+    if not cluster or not cluster.get("server"):
+        raise UsageError(f"the kubeconfig gives no server for the context {name}")
+    user = dict(kubeconfig.users.get(str(context.get("user")), {}))
+    good_until = None
+    if plugin := user.pop("exec", None):
+        issued, good_until = _run_plugin(plugin, cluster)
+        user |= issued
+    document = {
+        "clusters": [{"name": "it", "cluster": cluster}],
+        "users": [{"name": "it", "user": user}],
+        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+    }
+    KubeConfigLoader(document, active_context="it").load_and_set(client)
+    return good_until
+
+
+def _run_plugin(plugin: dict[str, Any], cluster: dict[str, Any]) -> tuple[dict[str, str], float]:
+    """The client library would swallow a plugin's failure and wait for ever, so it is run here."""
+    spec: dict[str, Any] = {"interactive": False}
+    if plugin.get("provideClusterInfo"):
+        extensions = {entry["name"]: entry["extension"] for entry in cluster.get("extensions") or ()}
+        spec["cluster"] = {**cluster, "config": extensions.get("client.authentication.k8s.io/exec")}
+    request = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
+    variables = {item["name"]: str(item["value"]) for item in plugin.get("env") or ()}
+    name = f"the exec plugin {plugin['command']}"
+    try:
+        run = subprocess.run(
+            [plugin["command"], *map(str, plugin.get("args") or ())],
+            env={**os.environ, **variables, "KUBERNETES_EXEC_INFO": json.dumps(request)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=PLUGIN_TIMEOUT,
+        )
+    except OSError as error:
+        raise UsageError(f"{name} cannot be run: {error.strerror}") from None
+    except subprocess.TimeoutExpired:
+        raise UsageError(f"{name} gave no answer in {PLUGIN_TIMEOUT} s; does it wait for a login?") from None
+    if run.returncode:
+        raise UsageError(f"{name} failed with exit code {run.returncode}: {run.stderr.strip()[-300:]}")
+    try:
+        status = json.loads(run.stdout)["status"]
+        if "token" in status:
+            issued = {"token": status["token"]}
+        else:
+            pair = {"client-certificate-data": "clientCertificateData", "client-key-data": "clientKeyData"}
+            issued = {key: b64encode(status[source].encode()).decode() for key, source in pair.items()}
+        expiry = status.get("expirationTimestamp")
+        return issued, datetime.fromisoformat(expiry).timestamp() - 30 if expiry else float("inf")
+    except (ValueError, KeyError, TypeError):
+        raise UsageError(f"{name} did not print an ExecCredential") from None
+
+
+@lru_cache(maxsize=2048)
+def _tls(verify: bool, files: tuple[Any, ...], contents: tuple[bytes, ...]) -> ssl.SSLContext:
+    """Cached by the files' contents, since connections are pooled by context."""
+    authority, certificate, key = files
+    tls = ssl.create_default_context(cafile=authority)
+    tls.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN  # as Go does; Python's strict mode refuses older clusters' CAs
+    if not verify:
+        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    if certificate:
+        tls.load_cert_chain(certificate, key)
+    return tls

@@ -1,0 +1,138 @@
+"""The objects that extend the API server: CRDs, APIServices and admission webhooks."""
+
+import zlib
+
+from msgspec import Raw, field
+
+from probes.kube.objects import Conditions, Object, Resource, Selector
+
+
+class ServiceReference(Object):
+    namespace: str
+    name: str
+    port: int = 443
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+class ClientConfig(Object):
+    service: ServiceReference | None = None
+    url: str = ""
+    ca_bundle: bytes = b""
+
+    @property
+    def address(self) -> str:
+        return f"{self.service.key}:{self.service.port}" if self.service else "/".join(self.url.split("/")[:3])
+
+    @property
+    def key(self) -> str:
+        """Webhooks that call the same address with the same trust share one probe."""
+        return f"{self.address}#{zlib.crc32(self.ca_bundle):x}"
+
+
+class Names(Object):
+    plural: str
+    kind: str
+
+
+class CrdVersion(Object):
+    name: str
+    served: bool = True
+    storage: bool = False
+    schema: Raw = Raw()
+    tracks_generation: bool = False
+
+    def __post_init__(self) -> None:
+        if self.schema:
+            self.tracks_generation, self.schema = b"observedGeneration" in bytes(self.schema) or _is_open(self), Raw()
+
+
+def _is_open(version: CrdVersion) -> bool:
+    """A short schema that keeps unknown fields may hold an observedGeneration without naming it."""
+    return len(version.schema) < 2000 and b"preserve-unknown-fields" in bytes(version.schema)
+
+
+class ConversionWebhook(Object):
+    client_config: ClientConfig = field(default_factory=ClientConfig)
+
+
+class Conversion(Object):
+    webhook: ConversionWebhook | None = None
+
+
+class CrdSpec(Object):
+    group: str
+    names: Names
+    scope: str = "Namespaced"
+    versions: list[CrdVersion] = []
+    conversion: Conversion = field(default_factory=Conversion)
+
+
+class CrdStatus(Conditions):
+    stored_versions: list[str] | None = None
+
+
+class Crd(Resource, kw_only=True):
+    spec: CrdSpec
+    status: CrdStatus = field(default_factory=CrdStatus)
+
+    @property
+    def converter(self) -> ClientConfig | None:
+        return self.spec.conversion.webhook.client_config if self.spec.conversion.webhook else None
+
+    @property
+    def served_versions(self) -> list[CrdVersion]:
+        """The stored version first."""
+        return sorted((version for version in self.spec.versions if version.served), key=lambda v: not v.storage)
+
+    def path(self, version: str) -> str:
+        return f"/apis/{self.spec.group}/{version}/{self.spec.names.plural}"
+
+
+class ApiServiceSpec(Object):
+    group: str = ""
+    version: str = ""
+    service: ServiceReference | None = None
+
+
+class ApiService(Resource):
+    spec: ApiServiceSpec = field(default_factory=ApiServiceSpec)
+    status: Conditions = field(default_factory=Conditions)
+
+
+class AdmissionRule(Object):
+    operations: list[str] = []
+    api_groups: list[str] = []
+    api_versions: list[str] = []
+    resources: list[str] = []
+    scope: str = "*"
+
+
+class MatchCondition(Object):
+    name: str
+
+
+class Webhook(Object):
+    name: str
+    client_config: ClientConfig = field(default_factory=ClientConfig)
+    rules: list[AdmissionRule] = []
+    failure_policy: str = "Fail"
+    match_policy: str = "Equivalent"
+    timeout_seconds: int = 10
+    namespace_selector: Selector = field(default_factory=Selector)
+    object_selector: Selector = field(default_factory=Selector)
+    match_conditions: list[MatchCondition] = []
+
+
+class WebhookConfiguration(Resource):
+    kind: str = "ValidatingWebhookConfiguration"
+    webhooks: list[Webhook] = []
+
+    def subject_name(self, webhook: Webhook) -> str:
+        return f"{self.metadata.name}/{webhook.name}" + (":mutating" if self.kind.startswith("Mutating") else "")
+
+
+class MutatingWebhookConfiguration(WebhookConfiguration):
+    kind: str = "MutatingWebhookConfiguration"

@@ -1,0 +1,344 @@
+"""The fields of Kubernetes objects that kubevitals uses. Everything else is skipped while decoding."""
+
+import hashlib
+import re
+from datetime import datetime
+from typing import Any
+
+from msgspec import Raw, Struct, field
+
+# Annotations and arguments can hold secrets and whole manifests, so only those that are needed are kept.
+_USEFUL_ANNOTATION = re.compile(r"kubevitals\.io/|prometheus\.io/|/default-container$|paus|suspend|/reconcile$|class$")
+_PORT_FLAG = re.compile(r"--?[\w.-]*(metrics|secure-port|diagnostics|monitoring|upstream)[\w.-]*(=|$)|[\w.]*:?\d+$", re.I)
+
+
+class Object(Struct, rename="camel", omit_defaults=True, gc=False):
+    pass
+
+
+class Owner(Object):
+    kind: str
+    name: str
+    uid: str
+
+
+class Metadata(Object):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 0
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    creation_timestamp: datetime | None = None
+    deletion_timestamp: datetime | None = None
+    owner_references: list[Owner] = []
+
+    def __post_init__(self) -> None:
+        if self.annotations:
+            self.annotations = {key: text for key, text in self.annotations.items() if _USEFUL_ANNOTATION.search(key)}
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+class Resource(Object):
+    metadata: Metadata = field(default_factory=Metadata)
+
+
+class Condition(Object):
+    type: str
+    status: str
+    reason: str = ""
+    message: str = ""
+    last_transition_time: datetime | None = None
+    last_update_time: datetime | None = None
+
+
+class Conditions(Object):
+    conditions: list[Condition] | None = None
+
+    def condition(self, name: str) -> Condition | None:
+        return next((condition for condition in self.conditions or () if condition.type == name), None)
+
+    def holds(self, name: str) -> bool:
+        return bool((condition := self.condition(name)) and condition.status == "True")
+
+
+class Requirement(Object):
+    key: str
+    operator: str
+    values: list[str] = []
+
+    def matches(self, labels: dict[str, str]) -> bool:
+        found = labels.get(self.key) in self.values if self.operator in ("In", "NotIn") else self.key in labels
+        return found == (self.operator in ("In", "Exists"))
+
+
+class Selector(Object):
+    match_labels: dict[str, str] = {}
+    match_expressions: list[Requirement] = []
+
+    def matches(self, labels: dict[str, str]) -> bool:
+        return self.match_labels.items() <= labels.items() and all(r.matches(labels) for r in self.match_expressions)
+
+
+class Reference(Object):
+    name: str = ""
+    secret_name: str = ""
+    optional: bool = False
+
+
+class Source(Object):
+    """Any of the places where a pod names a ConfigMap or Secret: a volume, an env entry or an envFrom entry."""
+
+    config_map: Reference | None = None
+    config_map_ref: Reference | None = None
+    config_map_key_ref: Reference | None = None
+    secret: Reference | None = None
+    secret_ref: Reference | None = None
+    secret_key_ref: Reference | None = None
+    value_from: "Source | None" = None
+    projected: "Source | None" = None
+    sources: "list[Source] | None" = None
+
+    def needs(self) -> set[tuple[str, str]]:
+        references = {
+            "configmaps": self.config_map or self.config_map_ref or self.config_map_key_ref,
+            "secrets": self.secret or self.secret_ref or self.secret_key_ref,
+        }
+        own = {(kind, ref.name or ref.secret_name) for kind, ref in references.items() if ref and not ref.optional}
+        return own.union(*(inner.needs() for inner in (self.value_from, self.projected, *(self.sources or ())) if inner))
+
+
+class ContainerPort(Object):
+    container_port: int
+    name: str = ""
+
+
+class Container(Object):
+    name: str
+    image: str = ""
+    command: list[str] = []
+    args: list[str] = []
+    ports: list[ContainerPort] = []
+    env: list[Source] = []
+    env_from: list[Source] = []
+
+    def __post_init__(self) -> None:
+        flags = [flag for flag in self.command + self.args if _PORT_FLAG.match(flag)]
+        self.command, self.args = [], [flag for flag in flags if not re.search(r"(?i)token|passw|secret|key|@", flag)]
+        self.env = [source for source in self.env if source.value_from]
+
+
+class PodSpec(Object):
+    containers: list[Container] = []
+    init_containers: list[Container] = []
+    volumes: list[Source] = []
+    service_account_name: str = "default"
+    node_name: str = ""
+    host_network: bool = False
+
+    def needs(self) -> set[tuple[str, str]]:
+        """The (resource, name) of each ConfigMap and Secret without which the pod cannot start."""
+        containers = self.containers + self.init_containers
+        sources = self.volumes + [source for container in containers for source in container.env + container.env_from]
+        return set().union(*(source.needs() for source in sources))
+
+
+class Phase(Object):
+    reason: str = ""
+    message: str = ""
+    exit_code: int = 0
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    container_id: str = field(default="", name="containerID")
+
+
+class ContainerState(Object):
+    running: Phase | None = None
+    waiting: Phase | None = None
+    terminated: Phase | None = None
+
+
+class ContainerStatus(Object):
+    name: str
+    ready: bool = False
+    restart_count: int = 0
+    state: ContainerState = field(default_factory=ContainerState)
+    last_state: ContainerState = field(default_factory=ContainerState)
+    container_id: str = field(default="", name="containerID")
+
+
+class PodStatus(Conditions):
+    phase: str = ""
+    container_statuses: list[ContainerStatus] = []
+    init_container_statuses: list[ContainerStatus] = []
+
+
+class Pod(Resource):
+    spec: PodSpec = field(default_factory=PodSpec)
+    status: PodStatus = field(default_factory=PodStatus)
+
+    def container(self, name: str) -> ContainerStatus:
+        statuses = self.status.container_statuses + self.status.init_container_statuses
+        return next((status for status in statuses if status.name == name), None) or ContainerStatus(name)
+
+    def run_id(self, container: str) -> str:
+        """Names one run of a container."""
+        status = self.container(container)
+        return status.container_id or f"{self.metadata.uid}/{status.restart_count}"
+
+
+class Template(Resource):
+    spec: PodSpec = field(default_factory=PodSpec)
+
+
+class WorkloadSpec(Object):
+    replicas: int = 1
+    paused: bool = False
+    selector: Selector = field(default_factory=Selector)
+    template: Template = field(default_factory=Template)
+
+
+class WorkloadStatus(Conditions):
+    observed_generation: int = 0
+    replicas: int = 0
+    ready_replicas: int = 0
+    updated_replicas: int = 0
+    desired_number_scheduled: int = 0
+    updated_number_scheduled: int = 0
+    number_ready: int = 0
+
+
+class Workload(Resource):
+    """A Deployment, StatefulSet or DaemonSet; or, with the kind `Pod`, the static pods of one name."""
+
+    kind: str = "Deployment"
+    spec: WorkloadSpec = field(default_factory=WorkloadSpec)
+    status: WorkloadStatus = field(default_factory=WorkloadStatus)
+
+    @property
+    def subject_name(self) -> str:
+        return self.metadata.name + ("" if self.kind in ("Deployment", "Pod") else f":{self.kind.lower()}")
+
+    @property
+    def key(self) -> str:
+        return f"{self.metadata.namespace}/{self.subject_name}"
+
+    @property
+    def images(self) -> tuple[str, ...]:
+        return tuple(container.image for container in self.spec.template.spec.containers)
+
+    @property
+    def wanted(self) -> int:
+        return self.status.desired_number_scheduled if self.kind == "DaemonSet" else self.spec.replicas
+
+    @property
+    def rolling_out(self) -> bool:
+        status = self.status
+        updated = status.updated_number_scheduled if self.kind == "DaemonSet" else status.updated_replicas
+        behind = status.observed_generation < self.metadata.generation
+        return self.kind != "Pod" and not self.spec.paused and (behind or updated < max(self.wanted, status.replicas))
+
+    def is_selected_by(self, service: "Service") -> bool:
+        selector = service.spec.selector
+        beside = service.metadata.namespace == self.metadata.namespace
+        return beside and bool(selector) and selector.items() <= self.spec.template.metadata.labels.items()
+
+
+class StatefulSet(Workload):
+    kind: str = "StatefulSet"  # items of a list carry no kind
+
+
+class DaemonSet(Workload):
+    kind: str = "DaemonSet"
+
+
+class ServicePort(Object):
+    port: int
+    name: str = ""
+    target_port: int | str = 0
+
+
+class ServiceSpec(Object):
+    type: str = "ClusterIP"
+    selector: dict[str, str] = {}
+    ports: list[ServicePort] = []
+
+
+class Service(Resource):
+    spec: ServiceSpec = field(default_factory=ServiceSpec)
+
+
+class EndpointConditions(Object):
+    ready: bool = True
+
+
+class Endpoint(Object):
+    conditions: EndpointConditions = field(default_factory=EndpointConditions)
+    target_ref: Reference | None = None
+
+
+class EndpointPort(Object):
+    port: int = 0
+    name: str = ""
+
+
+class EndpointSlice(Resource):
+    endpoints: list[Endpoint] | None = None
+    ports: list[EndpointPort] | None = None
+
+
+class LeaseSpec(Object):
+    holder_identity: str | None = None
+    lease_duration_seconds: int = 15
+    acquire_time: datetime | None = None
+    renew_time: datetime | None = None
+
+
+class Lease(Resource):
+    spec: LeaseSpec = field(default_factory=LeaseSpec)
+
+
+class Event(Resource):
+    reason: str = ""
+    message: str = ""
+
+
+class Revision(Resource):
+    """A ControllerRevision, with its data reduced to a digest."""
+
+    data: Raw = Raw()
+    digest: str = ""
+
+    def __post_init__(self) -> None:
+        if self.data:
+            self.digest, self.data = hashlib.sha256(self.data).hexdigest(), Raw()
+
+
+class FieldManager(Object):
+    manager: str = ""
+    subresource: str = ""
+    time: datetime | None = None
+
+
+class ManagedMetadata(Metadata):
+    managed_fields: list[FieldManager] = []
+
+
+class CustomObject(Object):
+    """Any custom resource. Its spec and status may have any shape, so they are reduced at once."""
+
+    metadata: ManagedMetadata = field(default_factory=ManagedMetadata)
+    spec: Any = None
+    status: Any = None
+
+    def __post_init__(self) -> None:
+        spec = self.spec if isinstance(self.spec, dict) else {}
+        self.spec = {key: value for key, value in spec.items() if re.search(r"(?i)paus|suspend|class|^controller", key)}
+        status = self.status if isinstance(self.status, dict) else {}
+        conditions = status["conditions"] if isinstance(status.get("conditions"), list) else []
+        seen = [part.get("observedGeneration") for part in (status, *conditions) if isinstance(part, dict)]
+        self.status = max((generation for generation in seen if isinstance(generation, int)), default=0)

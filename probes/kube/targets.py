@@ -1,0 +1,131 @@
+"""Which clusters to read, following kubectl's habits."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from probes.config import Cluster, Config
+from probes.config.fields import suggestion
+from probes.config.loader import describe_yaml_error
+from probes.errors import UsageError
+
+SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_SECTIONS = {"clusters": "cluster", "users": "user", "contexts": "context"}
+_FILE_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+
+
+class NoKubeconfig(UsageError):
+    pass
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    context: str | None = None  # None means the pod's own ServiceAccount
+    paths: tuple[Path, ...] = ()
+    namespace: str = "default"
+    settings: Cluster = field(default_factory=Cluster)
+
+
+@dataclass
+class Kubeconfig:
+    current: str = ""
+    clusters: dict[str, dict[str, Any]] = field(default_factory=dict)
+    users: dict[str, dict[str, Any]] = field(default_factory=dict)
+    contexts: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+def read_kubeconfig(paths: Sequence[Path]) -> Kubeconfig:
+    try:
+        return _merge(tuple((path, path.read_bytes()) for path in paths))
+    except OSError as error:
+        raise UsageError(f"cannot read the kubeconfig {error.filename}: {error.strerror}") from None
+
+
+@lru_cache(maxsize=32)
+def _merge(files: tuple[tuple[Path, bytes], ...]) -> Kubeconfig:
+    """As kubectl merges: the first file to set something wins, and paths are relative to their file."""
+    merged = Kubeconfig()
+    for path, content in files:
+        try:
+            document = next(filter(None, yaml.safe_load_all(content)), {})
+            merged.current = merged.current or str(document.get("current-context") or "")
+            for section, key in _SECTIONS.items():
+                for entry in document.get(section) or ():
+                    body = dict(entry.get(key) or {})
+                    body |= {name: str(path.parent / body[name]) for name in _FILE_KEYS if body.get(name)}
+                    if "/" in (body.get("exec") or {}).get("command", ""):
+                        body["exec"]["command"] = str(path.parent / body["exec"]["command"])
+                    getattr(merged, section).setdefault(str(entry["name"]), body)
+        except yaml.YAMLError as error:
+            raise UsageError(describe_yaml_error(str(path), error)) from None
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise UsageError(f"{path} is not a kubeconfig: expected named clusters, users and contexts") from None
+    return merged
+
+
+def choose_targets(
+    config: Config, kubeconfig: Path | None = None, contexts: Sequence[str] = (), all_contexts: bool = False
+) -> list[Target]:
+    """Flags choose the clusters if any is given; else the configuration's list; else the current context."""
+    paths = (kubeconfig.absolute(),) if kubeconfig else _default_paths()
+    if all_contexts:
+        contexts = _distinct_contexts(read_kubeconfig(paths))
+    configured = {cluster.context: cluster for cluster in config.clusters}
+    chosen = [configured.get(name) or Cluster(context=name) for name in dict.fromkeys(contexts)]
+    targets = [_resolve(cluster, paths) for cluster in chosen or config.clusters or [Cluster()]]
+    by_name: dict[str, Target] = {}
+    for target in targets:
+        if (other := by_name.setdefault(target.name, target)) is not target:
+            raise UsageError(
+                f"the contexts {other.context} and {target.context} would both be named {target.name}; "
+                "give one a name under clusters in the configuration"
+            )
+    return targets
+
+
+def _default_paths() -> tuple[Path, ...]:
+    listed = os.environ.get("KUBECONFIG") or "~/.kube/config"
+    paths = (Path(name).expanduser().absolute() for name in listed.split(os.pathsep) if name)
+    return tuple(path for path in paths if path.exists())
+
+
+def _distinct_contexts(kubeconfig: Kubeconfig) -> list[str]:
+    """`oc` writes one context for each project; those that differ only by namespace are one cluster."""
+    seen: dict[tuple[object, ...], str] = {}
+    for name, context in sorted(kubeconfig.contexts.items()):
+        identity = (context.get("cluster"), context.get("user")) if context.get("namespace") else (name,)
+        seen.setdefault(identity, name)
+    return list(seen.values())
+
+
+def _resolve(cluster: Cluster, paths: tuple[Path, ...]) -> Target:
+    paths = (cluster.kubeconfig,) if cluster.kubeconfig else paths
+    if cluster.in_cluster or not (paths or cluster.context):
+        if "KUBERNETES_SERVICE_HOST" not in os.environ:
+            tried = "in_cluster is set" if cluster.in_cluster else _nothing_found()
+            raise NoKubeconfig(f"{tried}, and this is not a pod; pass --kubeconfig")
+        own = SERVICE_ACCOUNT / "namespace"
+        return Target(cluster.name or "in-cluster", None, (), own.read_text() if own.exists() else "default", cluster)
+    if not paths:
+        raise NoKubeconfig(f"{_nothing_found()}; pass --kubeconfig")
+    kubeconfig = read_kubeconfig(paths)
+    context = cluster.context or kubeconfig.current
+    if not kubeconfig.contexts:
+        raise NoKubeconfig(f"the kubeconfig {paths[0]} has no contexts")
+    if not context:
+        raise UsageError(f"the kubeconfig has no current context; pass --context: {suggestion('', kubeconfig.contexts)}")
+    if context not in kubeconfig.contexts:
+        raise UsageError(f"the kubeconfig has no context {context}; {suggestion(context, kubeconfig.contexts)}")
+    name = cluster.name or re.sub(r"[^A-Za-z0-9._-]", "-", context)
+    return Target(name, context, paths, str(kubeconfig.contexts[context].get("namespace") or "default"), cluster)
+
+
+def _nothing_found() -> str:
+    return f"no kubeconfig at {os.environ.get('KUBECONFIG') or '~/.kube/config'}"

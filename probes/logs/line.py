@@ -1,0 +1,79 @@
+"""Takes a log line apart, whichever library wrote it: klog, zap, logr, logrus, slog, Python, Java or tracing."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+MAX_LENGTH = 16_384
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
+_KLOG = re.compile(r"\b([IWEF])\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ ")
+_LEVEL = re.compile(
+    r"\b(TRACE|DEBUG|DBG|INFO|INF|WARN|WARNING|WRN|ERROR|ERR|SEVERE|FATAL|FTL|CRITICAL|PANIC)\b"
+    r"|(?:^|\t)(debug|info|warn|error|fatal|panic)[\t:]"
+)
+_PAIR = re.compile(r'(?:^|\s)"?([\w.-]{1,40})"?=(?:"((?:[^"\\]|\\.)*)"|(\S*))')
+_EXCEPTION = re.compile(r"(?:^|Z )(?:Caused by: )?(?:\w+\.)+\w*(?:Exception|Error)\b")
+_LEVELS = {"t": "debug", "d": "debug", "i": "info", "w": "warning", "e": "error", "s": "error"}
+_STACK_KEYS = {"stacktrace", "stack", "errorVerbose"}
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    level: str  # debug, info, warning, error or fatal; empty if the line names none
+    text: str  # message and values, with quoting undone
+    fields: dict[str, str]
+    continues: bool  # an exception that belongs to the line before
+
+
+def parse_line(raw: str) -> Line:
+    raw = _COLOUR.sub("", raw[:MAX_LENGTH]).rstrip()
+    head, brace, tail = raw.partition('{"')
+    document = _json_object(brace + tail)
+    if document is None:
+        head = raw
+    fields = {pair[1]: _unquote(pair[2] or pair[3] or "") for pair in _PAIR.finditer(head)}
+    values = dict(_flatten(document or {}))
+    fields |= values
+    # Words without which a value says less, such as the key `reflector`, are kept beside it.
+    text = " ".join([_unquote(head), *(_with_key(key, value) for key, value in values.items())]).strip()
+    return Line(_level(head, fields), text, fields, bool(_EXCEPTION.search(raw[:200])))
+
+
+def _with_key(key: str, value: str) -> str:
+    return value if key in ("msg", "message") else f"{key}={value}"
+
+
+def _json_object(text: str) -> dict[str, Any] | None:
+    try:
+        return msgspec.json.decode(text, type=dict[str, Any]) if text else None
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        return None
+
+
+def _flatten(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in document.items():
+        if isinstance(value, dict):
+            if prefix.count(".") < 2:
+                yield from _flatten(value, "" if key == "fields" and not prefix else f"{prefix}{key}.")
+        elif key not in _STACK_KEYS:
+            yield prefix + key, _unquote(str(value))
+
+
+def _unquote(text: str) -> str:
+    return re.sub(r'(?<!\\)\\+"', '"', text) if "\\" in text else text
+
+
+def _level(head: str, fields: dict[str, str]) -> str:
+    if klog := _KLOG.search(head, 0, 200):
+        word = klog[1]
+    elif named := next((fields[key] for key in ("level", "severity", "lvl", "log.level") if key in fields), ""):
+        word = named
+    elif found := _LEVEL.search(head, 0, 200):
+        word = found[1] or found[2]
+    else:
+        return "error" if "err" in fields or "error" in fields else ""
+    first = word[0].lower()
+    return "fatal" if first in "fpc" else _LEVELS.get(first, "")

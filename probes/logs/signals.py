@@ -1,0 +1,248 @@
+"""What a log line says went wrong.
+
+Programs word their messages as they like, but they quote the errors of the API server and of their
+client library, whose grammar is fixed. The cause comes from that grammar; who complained, from the rest.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from probes.logs.line import Line
+
+Origin = Literal["informer", "reconcile", "election", "other"]
+
+
+class Complaint(Struct, frozen=True, kw_only=True):
+    cause: str  # empty for an informer's error of no known cause
+    subject: str = ""
+    origin: Origin = "other"
+    group: str | None = None
+    version: str = ""
+    kind: str = ""
+    resource: str = ""
+    verb: str = ""
+    namespace: str = ""
+    user: str = ""
+    controller: str = ""
+    from_mapper: bool = False  # the client refused by itself, without asking the API server
+
+
+_NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
+_GROUP_VERSION = rf"(?:(?P<group>{_NAME})?/)?(?P<version>v\d\w{{0,20}})"
+_HARMLESS = re.compile(
+    r"(?i)too old resource version|resource version.{0,20}too old|falling back to (the )?(standard|regular|list)"
+    r"|TLS handshake error|client-side throttling|Throttling request|the object has been modified|context canceled"
+)
+_WATCH_ENDED = re.compile(r"(?i)watch (of \S+ )?ended with")
+_INFORMER = re.compile(
+    r"(?i)reflector|informer|(failed|unable) to (list|watch) (\*|<)|failed to watch|source\.Kind|kind source|runtime\.source"
+    r"|before calling Start|listSyncAndWatch|initial object list|failed to start watching|watcher|watch.?stream"
+    r"|kopf\S* .{0,80}(GET http|watch)|kopf\._cogs\.clients"
+)
+_RECONCILE = re.compile(r"(?i)reconcile(r| error|ID)|reconciliation|error syncing|requeu")
+_ELECTION = re.compile(r"(?i)leaderelection|leader.elect|resource lock|lease lock")
+_GO_TYPE = re.compile(r"\*\w+\.(\w+)")
+_URL = re.compile(
+    rf"/(?:api|apis/(?P<group>{_NAME}))/(?P<version>v\d\w*)(?:/namespaces/(?P<namespace>{_NAME})(?=/))?"
+    rf"/(?P<resource>[a-z0-9]+)(?P<object>/{_NAME})?"
+)
+_ASKED = re.compile(rf"\((?:get|list|watch) (?P<resource>[a-z0-9]+)(?:\.(?P<group>{_NAME}))?(?P<object> \S+)?\)")
+_CODE = r"(?:\bcode\W{{1,3}}|\bstatus\W{{1,3}}|HTTP |\(){0}\b"
+_NETWORK = re.compile(
+    r"(?i)connection refused|i/o timeout|no route to host|network is unreachable|no such host|TLS handshake timeout"
+    r"|Client\.Timeout|connect(ion)? timed out|ConnectException|failed to connect|cannot connect to host"
+    r"|error trying to connect|client error \(Connect\)|dial tcp|x509: "
+)
+
+
+def complaint_of(line: Line) -> Complaint | None:
+    text = line.text
+    if line.level == "debug" or _HARMLESS.search(text):
+        return None
+    origin = _origin(line)
+    found = next(filter(None, (read(text, origin) for read in _READERS)), None)
+    if _WATCH_ENDED.search(text) and not (found and found.cause == "undecodable"):
+        return None
+    if found is None and origin == "informer" and re.search(r"(?i)failed to list \*", text):
+        found = _about(text, "")
+    if found is None:
+        return None
+    # An informer that says only "failed to watch" has listed: its cache is filled, and then left behind.
+    listing = re.search(r"(?i)failed to list|object list|listSync|cannot list", text)
+    watching = re.search(r"(?i)to watch|watch ended|start watching|watch=true", text)
+    verb = found.verb or ("watch" if watching and not listing else "list" if origin == "informer" else "")
+    return structs.replace(found, origin=origin, verb=verb, controller=controller_of(line))
+
+
+def controller_of(line: Line) -> str:
+    logger = line.fields.get("logger", "")
+    named = re.search(r"\.controller\.([\w-]+)", logger or line.text[:200])
+    return (line.fields.get("controller") or (named[1] if named else ""))[:100]
+
+
+def _origin(line: Line) -> Origin:
+    if _ELECTION.search(line.text):
+        return "election"
+    # A reconcile may pass on an informer's words, about a tenant's kind or cluster.
+    if "reconcileID" in line.fields or re.search(r"(?i)reconciler error|reconciliation failed", line.text):
+        return "reconcile"
+    return "informer" if _INFORMER.search(line.text) else "reconcile" if _RECONCILE.search(line.text) else "other"
+
+
+def _qualified(name: str, group: str | None) -> str:
+    return ".".join(filter(None, [name, group]))
+
+
+def _about(text: str, cause: str) -> Complaint:
+    """Names the collection from whatever the line offers: the request, its URL, or the Go type."""
+    go_type = _GO_TYPE.search(text)
+    kind = go_type[1] if go_type else ""
+    if asked := _ASKED.search(text) or _URL.search(text):
+        parts = asked.groupdict()
+        group, resource = parts["group"] or "", parts["resource"]
+        return Complaint(
+            cause=cause,
+            subject=_qualified(resource, group),
+            group=group,
+            resource=resource,
+            kind=kind,
+            version=parts.get("version") or "",
+            namespace=parts.get("namespace") or "",
+        )
+    if typed := re.search(rf"{_GROUP_VERSION}, (?:Kind=(?P<kind>\w+)|Resource=(?P<resource>\w+))", text):
+        return _from_match(typed, cause)
+    return Complaint(cause=cause, subject=kind, kind=kind)
+
+
+def _from_match(match: re.Match[str], cause: str, from_mapper: bool = False) -> Complaint:
+    part = {name: value or "" for name, value in match.groupdict().items()}
+    kind, resource, group = part.get("kind", ""), part.get("resource", ""), part["group"]
+    subject = _qualified(kind or resource, group) if kind or resource else f"{group}/{part['version']}"
+    return Complaint(
+        cause=cause,
+        subject=subject,
+        group=group,
+        version=part.get("version", ""),
+        kind=kind,
+        resource=resource,
+        from_mapper=from_mapper,
+    )
+
+
+def _conversion(text: str, _: Origin) -> Complaint | None:
+    found = re.search(rf"conversion webhook for {_GROUP_VERSION}, Kind=(?P<kind>\w+) (failed|returned)", text)
+    return _from_match(found, "conversion-failed") if found else None
+
+
+def _admission(text: str, _: Origin) -> Complaint | None:
+    found = re.search(rf'failed calling (?:admission )?webhook "({_NAME})"', text)
+    return Complaint(cause="webhook-call-failed", subject=found[1]) if found else None
+
+
+def _no_match(text: str, _: Origin) -> Complaint | None:
+    for pattern in (
+        rf'no matches for kind "(?P<kind>\w+)" in versions? \[?"{_GROUP_VERSION}"',
+        rf'no matches for kind "(?P<kind>\w+)" in group "(?P<group>{_NAME})?"',
+        rf"no matches for (?P<group>{_NAME})?/(?P<version>\w*), (?:Resource=(?P<resource>\w*)|Kind=(?P<kind>\w+))",
+    ):
+        if found := re.search(pattern, text):
+            return _from_match(found, "kind-missing", from_mapper=True)
+    return None
+
+
+def _discovery(text: str, _: Origin) -> Complaint | None:
+    lead = r"complete list of server APIs: |resource list for |stale GroupVersion discovery: |discover some groups.{1,30}?"
+    if found := re.search(rf"(?:{lead})(?P<group>{_NAME})/(?P<version>v\d\w*)", text):
+        absent = "could not find the requested resource" in text
+        return _from_match(found, "kind-missing" if absent else "discovery-failed")
+    if "currently unable to handle the request" in text and "." in ((about := _about(text, "discovery-failed")).group or ""):
+        return about
+    return None
+
+
+def _forbidden(text: str, origin: Origin) -> Complaint | None:
+    denial = re.search(
+        r'User "(?P<user>[^"]{1,300})" cannot (?P<verb>[a-z]+) (?:resource ")?(?P<resource>[a-z0-9][\w/-]*)'
+        rf'(?:" in API group "(?P<group>{_NAME})?"|\.(?P<old_group>{_NAME}))?(?: in the namespace "(?P<namespace>{_NAME})")?',
+        text,
+    )
+    if denial:
+        group = denial["group"] or denial["old_group"] or ""
+        return Complaint(
+            cause="forbidden",
+            subject=_qualified(denial["resource"], group),
+            group=group,
+            resource=denial["resource"],
+            verb=denial["verb"],
+            user=denial["user"],
+            namespace=denial["namespace"] or "",
+        )
+    if origin == "informer" and re.search(rf"unknown \(get |Forbidden|{_CODE.format(403)}", text):
+        return _about(text, "forbidden")
+    return None
+
+
+def _not_found(text: str, origin: Origin) -> Complaint | None:
+    explicit = "could not find the requested resource" in text
+    if explicit or (origin == "informer" and re.search(rf"Not ?Found|404 page not found|{_CODE.format(404)}", text)):
+        asked = _ASKED.search(text) or _URL.search(text)
+        if not (asked and asked["object"]) and (asked or origin == "informer"):
+            return _about(text, "kind-missing")
+    return None
+
+
+def _unauthorized(text: str, origin: Origin) -> Complaint | None:
+    about_the_api = origin in ("informer", "election") or _URL.search(text) or re.search(r"(: |=\"?)Unauthorized\"?( \w+=|$)", text)
+    if "asked for the client to provide credentials" in text or (about_the_api and re.search(rf"Unauthorized|{_CODE.format(401)}", text)):
+        return _about(text, "unauthorized")
+    return None
+
+
+def _undecodable(text: str, origin: Origin) -> Complaint | None:
+    decoder = (
+        r"cannot unmarshal|unable to decode|error found in #\d+ byte|cannot parse|quantities must match|invalid duration"
+        r"|(?i:cannot|error|failed to) deserializ|SerdeError|(MismatchedInput|InvalidFormat|JsonMapping)Exception"
+    )
+    return _about(text, "undecodable") if origin == "informer" and re.search(decoder, text) else None
+
+
+def _lease(text: str, _: Origin) -> Complaint | None:
+    if re.search(r"(?i)leader ?election lost|failed to renew lease|lost (the )?(leader|lease)|leadership lost", text):
+        lease = re.search(rf'(?:lease |lock="?)({_NAME}/{_NAME})', text)
+        return Complaint(cause="lease-lost", subject=lease[1] if lease else "")
+    return None
+
+
+def _sync_timeout(text: str, _: Origin) -> Complaint | None:
+    gave_up = r"(?i)(timed out|timeout: failed|failed|could not|unable to) (to )?(wait(ing)? for|sync) .{0,100}?(caches?|informers?)\b"
+    if re.search(gave_up, text):
+        about = _about(text, "cache-sync-timeout")
+        named = re.search(r"wait for (\S+) caches|sync caches for (.{1,60})", text)
+        return about if about.subject or not named else structs.replace(about, subject=named[1] or named[2])
+    return None
+
+
+def _unreachable(text: str, origin: Origin) -> Complaint | None:
+    api_call = re.search(r"https://[^/\s\"]+/(apis?(/(v1/|\S+/v\d)|[?\"])|version\b)", text)
+    if _NETWORK.search(text) and (origin in ("informer", "election") or api_call):
+        host = re.search(r"https://([\w.:\[\]-]+)", text)
+        return Complaint(cause="apiserver-unreachable", subject=host[1] if host else "")
+    return None
+
+
+def _dependency(text: str, _: Origin) -> Complaint | None:
+    found = re.search(rf'\b((?i:configmap|secret))s? "({_NAME})" not found', text)
+    if found:
+        resource = f"{found[1].lower()}s"
+        return Complaint(cause="dependency-missing", subject=f"{found[1].lower()}/{found[2]}", resource=resource)
+    return None
+
+
+# Errors wrap one another, so the order is from the most telling to the least.
+_READERS: tuple[Callable[[str, Origin], Complaint | None], ...] = (
+    *(_conversion, _admission, _no_match, _discovery, _undecodable, _forbidden, _dependency),
+    *(_not_found, _unauthorized, _lease, _sync_timeout, _unreachable),
+)

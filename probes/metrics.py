@@ -1,0 +1,166 @@
+"""Picks the series that matter out of a metrics page, and follows them from one sample to the next."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from msgspec import Struct
+
+from probes.config import Profile
+from probes.text import clean
+
+MAX_QUEUES = 500
+MAX_SERIES = 20_000
+PROMETHEUS_LAG = 90  # seconds that a sample from Prometheus may be old, which covers a scrape a minute
+Series = tuple[str, dict[str, str], float]
+
+# Knative puts a prefix before `workqueue_`, and renamed the duration.
+_WORKQUEUE = {
+    "depth": "depth",
+    "adds_total": "adds",
+    "work_duration_seconds_count": "done",
+    "process_duration_seconds_count": "done",
+    "longest_running_processor_seconds": "longest",
+    "unfinished_work_seconds": "unfinished",
+}
+_RUNTIME = {"reconcile_total": "results", "active_workers": "active", "max_concurrent_reconciles": "workers"}
+_LABEL = re.compile(r'(\w{1,100})="((?:[^"\\]|\\.)*)"')
+
+
+class Queue(Struct, frozen=True, kw_only=True):
+    name: str
+    depth: float = 0
+    adds: float = 0
+    done: float = 0
+    errors: float = 0
+    active: float = 0
+    workers: float | None = None
+    longest: float = 0
+    unfinished: float = 0
+    rate: float = 0
+    added_at: float | None = None
+    succeeded_after: float | None = None  # the latest success came after this time
+    failed_at: float | None = None
+    failing_since: float | None = None  # errors, and no success since
+
+    @property
+    def successes(self) -> float:
+        return self.done - self.errors
+
+
+class Metrics(Struct, frozen=True, kw_only=True):
+    at: float
+    first_at: float
+    source: str
+    queues: tuple[Queue, ...] = ()
+    leader: bool | None = None
+    synced: bool | None = None
+    requests: dict[str, float] = {}  # to the API server: `ok`, and failed GETs by status code
+    accepted_after: float | None = None
+    refusals: tuple[tuple[float, str], ...] = ()  # the latest samples in which failed GETs grew, with the code
+
+
+def name_pattern(profile: Profile, prefix: str) -> str:
+    own = filter(None, [profile.synced_gauge, profile.work_counter])
+    families = [
+        f"{prefix}workqueue_(?:{'|'.join(_WORKQUEUE)})",
+        f"controller_runtime_(?:{'|'.join(_RUNTIME)})",
+        "leader_election_master_status",
+        "rest_client_requests_total",
+    ]
+    return "|".join([*families, *own])
+
+
+@lru_cache(maxsize=256)
+def _picker(names: str) -> re.Pattern[bytes]:
+    # Anchoring on a literal newline is over a hundred times faster than parsing the page.
+    return re.compile(rf"\n({names})(\{{[^\n]{{0,2000}}\}})? +([-+\d.eE]{{1,30}})(?=[ \r\n])".encode())
+
+
+@lru_cache(maxsize=4096)
+def _labels(text: bytes) -> dict[str, str]:
+    return dict(_LABEL.findall(text.decode(errors="replace")))
+
+
+def parse_page(page: bytes, profile: Profile) -> Iterator[Series]:
+    prefix = ""
+    if b"\nworkqueue_" not in page and (at := page.find(b"_workqueue_")) > 0:
+        prefix = re.split(rb"\W", page[max(0, at - 100) : at + 1])[-1].decode()
+    for _, match in zip(range(MAX_SERIES), _picker(name_pattern(profile, prefix)).finditer(b"\n%b\n" % page), strict=False):
+        try:
+            yield match[1].decode(), _labels(match[2] or b""), float(match[3])
+        except ValueError:
+            continue
+
+
+def fold(before: Metrics | None, series: Iterable[Series], profile: Profile, at: float, source: str) -> Metrics | None:
+    """The next state, or None if no series is of a known family."""
+    queues: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    requests: dict[str, float] = defaultdict(float)
+    gauges: dict[str, bool] = {}
+    for name, labels, value in series:
+        if not math.isfinite(value):
+            continue
+        if name == "rest_client_requests_total":
+            code = labels.get("code", "")[:7]
+            if code.startswith("2") or labels.get("method") == "GET":
+                requests["ok" if code.startswith("2") else code] += value
+        elif name == "leader_election_master_status":
+            gauges["leader"] = gauges.get("leader", False) or value > 0
+        elif name == profile.synced_gauge:
+            gauges["synced"] = gauges.get("synced", True) and value > 0
+        elif name == profile.work_counter:
+            queues[labels.get("controller", name)]["results"] += value
+        elif field := _RUNTIME.get(name.removeprefix("controller_runtime_")):
+            queue = queues[labels.get("controller", "")]
+            queue[field] += value
+            queue["errors"] += value if labels.get("result") == "error" else 0
+        elif field := _WORKQUEUE.get(name.partition("workqueue_")[2]):
+            queues[labels.get("name", "")][field] += value
+    if not (queues or requests or gauges):
+        return None
+    # Without the duration's count, which monitoring set-ups often drop, work shows as adds that left the queue.
+    counts_work = any("done" in values or "results" in values for values in queues.values())
+    earlier = {queue.name: queue for queue in before.queues} if before else {}
+    then = before.at if before else None
+    names = {name: clean(name, 100) for name in sorted(queues)[:MAX_QUEUES]}
+    grown = [code for code, total in requests.items() if before and total > before.requests.get(code, 0)]
+    refusals = (*(before.refusals if before else ()), *((at, code) for code in grown if code != "ok"))
+    return Metrics(
+        at=at,
+        first_at=before.first_at if before else at,
+        source=source,
+        queues=tuple(_queue(safe, queues[name], counts_work, earlier.get(safe), then, at) for name, safe in names.items()),
+        leader=gauges.get("leader"),
+        synced=gauges.get("synced"),
+        requests=dict(list(requests.items())[:50]),
+        accepted_after=then if "ok" in grown else before.accepted_after if before else None,
+        refusals=refusals[-8:],
+    )
+
+
+def _queue(name: str, values: dict[str, float], counts_work: bool, before: Queue | None, then: float | None, at: float) -> Queue:
+    done = values.get("results", values["done"]) if counts_work else max(0, values["adds"] - values["depth"])
+    errors = values["errors"]
+    if before is None or done < before.done or values["adds"] < before.adds:
+        before = Queue(name=name)  # new, or its counters were reset: all that they show is growth
+    succeeded, failed = done - errors > before.successes, errors > before.errors
+    failing_since = None if succeeded else before.failing_since or (at if failed else None)
+    return Queue(
+        name=name,
+        depth=values["depth"],
+        adds=values["adds"],
+        done=done,
+        errors=errors,
+        active=values.get("active", float(values["longest"] > 0)),
+        workers=values.get("workers"),
+        longest=values["longest"],
+        unfinished=values["unfinished"],
+        rate=(done - before.done) / (at - then) if then and at > then else 0,
+        added_at=at if then and values["adds"] > before.adds else before.added_at,
+        succeeded_after=then if succeeded else before.succeeded_after,
+        failed_at=at if failed else before.failed_at,
+        failing_since=failing_since,
+    )

@@ -1,0 +1,160 @@
+"""What judgement produces: findings on subjects, grouped into incidents."""
+
+import hashlib
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["critical", "warning", "info"]
+SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "info")
+Kind = Literal["cluster", "controller", "webhook", "crd", "apiservice", "workload"]
+
+
+class Status(StrEnum):
+    """Worst first."""
+
+    UNKNOWN = "unknown"
+    FAILING = "failing"
+    DEGRADED = "degraded"
+    STARTING = "starting"
+    UNVERIFIED = "unverified"
+    HEALTHY = "healthy"
+
+
+class Restart(StrEnum):
+    """Each outranks those after it."""
+
+    HARMS = "harms"
+    USELESS = "useless"
+    HELPS = "helps"
+    UNKNOWN = "unknown"
+
+
+STATUS_RANK: dict[str, int] = {status: rank for rank, status in enumerate(Status)}
+
+
+def worst(statuses: Iterable[str]) -> Status:
+    return Status(min(statuses, key=STATUS_RANK.__getitem__, default=Status.UNKNOWN))
+
+
+def subject_id(cluster: str, kind: Kind, namespace: str | None, name: str) -> str:
+    return cluster if kind == "cluster" else "/".join(filter(None, [cluster, kind, namespace, name]))
+
+
+def is_within(subject: str, prefix: str) -> bool:
+    """A prefix matches whole segments only."""
+    return f"{subject}/".startswith(f"{prefix.rstrip('/')}/")
+
+
+def short_hash(*parts: object) -> str:
+    return hashlib.sha256("\n".join(map(str, parts)).encode()).hexdigest()[:12]
+
+
+class Gap(Struct, frozen=True):
+    """Something that could not be read. `grant` is the RBAC that would close it, as 'verbs resource[.group]'."""
+
+    source: str
+    reason: str
+    remedy: str
+    grant: str = ""
+
+
+class Proof(Struct, frozen=True):
+    source: str
+    at: float
+    text: str
+
+
+class Step(Struct, frozen=True):
+    text: str
+    command: str = ""
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    subject: str
+    check: str
+    about: str = ""  # the object concerned, where a check can fire more than once on a subject
+    severity: Severity = "critical"
+    since: float
+    summary: str
+    proof: tuple[Proof, ...] = ()
+    steps: tuple[Step, ...] = ()
+    restart: Restart | None = None  # None leaves the verdict to its causes
+    restart_reason: str = ""
+    container: str = ""
+    caused_by: tuple[str, ...] = ()
+    waits_for: tuple[str, ...] = ()  # subjects whose trouble, if they have any, is the cause
+    cycle: tuple[str, ...] = ()
+    hold: float | None = None  # None takes the check's
+    proven: bool = True  # False keeps it pending past its hold
+    pending: bool = True
+    accepted: str | None = None
+
+    @property
+    def id(self) -> str:
+        return short_hash(self.subject, self.check, self.about)
+
+    @property
+    def counts(self) -> bool:
+        return not self.pending and self.accepted is None and self.severity != "info"
+
+
+class Replica(Struct, frozen=True):
+    name: str
+    state: str
+    ready: bool
+    leader: bool
+    restarts: int
+    container: str
+
+
+class Subject(Struct, frozen=True, kw_only=True):
+    cluster: str
+    kind: Kind
+    namespace: str | None = None
+    name: str
+    status: Status  # before findings are applied: what the witnesses alone say
+    summary: str
+    restart: Restart | None = None
+    restart_reason: str = ""
+    findings: tuple[Finding, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    labels: dict[str, str] = {}
+    image: str | None = None
+    pods: tuple[Replica, ...] = ()
+    witnesses: tuple[str, ...] = ()
+    rolling_out: bool = False
+
+    @property
+    def id(self) -> str:
+        return subject_id(self.cluster, self.kind, self.namespace, self.name)
+
+
+class Incident(Struct, frozen=True, kw_only=True):
+    id: str
+    cluster: str
+    root: Finding
+    severity: Severity
+    subjects: tuple[str, ...]
+    opened_at: float
+    restart: Restart
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    cluster: str
+    subjects: tuple[Subject, ...]
+    incidents: tuple[Incident, ...] = ()
+    evidence_at: float | None
+    blind: bool = False  # it speaks of the cluster alone; what was known of the rest is neither confirmed nor ended
+    next_due: float | None = None  # when the next hold runs out
+
+
+class Memory(Struct, frozen=True, kw_only=True):
+    """What one judgement hands to the next."""
+
+    findings: tuple[Finding, ...] = ()
+    incidents: tuple[Incident, ...] = ()
+    lease_controllers: tuple[str, ...] = ()
+    advised: dict[str, str] = {}  # finding → the container that was first told a restart would help

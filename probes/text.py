@@ -1,0 +1,45 @@
+"""Makes text from a cluster safe to keep and show, and puts times and counts into words."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
+_SECRET = re.compile(
+    r"""(?ix)
+      \beyJ[\w-]{8,}\.[\w-]+\.[\w-]*                       # a JWT
+    | (?P<keep> \b(?:bearer|basic)\ (?=\S{12})
+      | (?:token|password|passwd|secret|api[_-]?key|access[_-]?key|signature)(?:=["']?|["']?:\ ?["'])
+      ) [^\s"'&,]+
+    | (?<=://) [^/\s:@]*:[^/\s@]+ (?=@)                    # a URL's user and password
+    """
+)
+
+
+def clean(text: str, limit: int = 600) -> str:
+    """One bounded line, with no terminal escapes and no tokens."""
+    line = _CONTROL.sub(" ", text[: limit * 4]).strip()
+    line = _SECRET.sub(lambda match: (match["keep"] or "") + "[redacted]", line)
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def iso(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def span(seconds: float) -> str:
+    for unit, size, below in (("s", 1, 120), ("min", 60, 7200), ("h", 3600, 172800)):
+        if seconds < below:
+            return f"{int(seconds // size)} {unit}"
+    return f"{int(seconds // 86400)} days"
+
+
+def some(names: Iterable[str], most: int = 3) -> str:
+    """'a, b, c and 7 more'."""
+    unique = sorted(set(names))
+    shown = unique if len(unique) <= most + 1 else [*unique[:most], f"{len(unique) - most} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def count(number: float, noun: str) -> str:
+    return f"{number:.0f} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,86 @@
+"""The loop that `check` and `serve` share: collect, judge, hand over the report, wait for news."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Self
+
+from msgspec import structs
+
+from probes.collect.collector import Collector, readable_namespaces
+from probes.config import Config
+from probes.evidence import Evidence
+from probes.judge import judge
+from probes.kube.client import ApiError, Client
+from probes.kube.targets import Target
+from probes.model import Memory, Report
+
+
+class Watcher:
+    def __init__(self, target: Target, config: Config, memory: Memory | None = None, seen_at: float | None = None) -> None:
+        self._target, self._config = target, config
+        self._access = config.access(target.settings)
+        self._collector: Collector | None = None
+        self._namespaces: list[str] = []
+        self.memory = memory or Memory()
+        self.evidence = Evidence(cluster=target.name, context=target.context, labels=target.settings.labels, at=seen_at)
+
+    async def __aenter__(self) -> Self:
+        self._client = Client(self._target, self._config.timeout, self._access.requests_per_second)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._collector:
+            await self._collector.close()
+        await self._client.close()
+
+    async def sample(self) -> Report:
+        """Looks at everything now."""
+        if self._collector:
+            await self._collector.look_again()
+        else:
+            await self._connect()
+        return self._judge()
+
+    async def reports(self) -> AsyncIterator[Report]:
+        """At least one each interval, and one soon after any news."""
+        interval = self._config.interval
+        connected_at = 0.0
+        while True:
+            # An account that was confined to its namespace may have been granted more since.
+            if not self._collector or (self._namespaces != self._access.namespaces and time.time() > connected_at + 6 * interval):
+                connected_at = time.time()
+                await self._connect()
+            began = time.monotonic()
+            report = self._judge()
+            cost = time.monotonic() - began
+            yield report
+            await asyncio.sleep(min(max(0.2, 5 * cost), interval / 4))  # lets a burst of events pass as one
+            patience = interval / 2 if self.evidence.error else interval + 1
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(patience, (report.next_due or float("inf")) - time.time())):
+                    await (self._collector.news if self._collector else asyncio.Event()).wait()
+
+    async def _connect(self) -> None:
+        try:
+            namespaces = await readable_namespaces(self._client, self._access.namespaces)
+        except ApiError as error:
+            self.evidence = structs.replace(self.evidence, error=str(error))
+            return
+        if not self._collector or namespaces != self._namespaces:
+            if self._collector:
+                await self._collector.close()
+            self._collector, self._namespaces = Collector(self._client, self._config, namespaces), namespaces
+            await self._collector.settle()
+
+    def _judge(self) -> Report:
+        if self._collector:
+            self._collector.news.clear()
+            evidence = self._collector.evidence()
+            self.evidence = evidence if evidence.at else structs.replace(evidence, at=self.evidence.at)
+        report, self.memory = judge(self.evidence, self.memory, self._config, time.time())
+        if self._collector and not report.blind:
+            troubled = (s for s in report.subjects if s.kind == "controller" and s.findings)
+            self._collector.controllers.mark_suspects({f"{s.namespace}/{s.name}" for s in troubled})
+        return report
