@@ -63,6 +63,13 @@ class Api:
             if manifest["kind"] == "CustomResourceDefinition":
                 self._wait_until_served(manifest["spec"])
 
+    def accepts(self, manifest: Manifest) -> bool:
+        try:
+            self.apply(manifest)
+        except Rejected:
+            return False
+        return True
+
     def delete(self, *manifests: Manifest) -> None:
         for manifest in manifests:
             if self.get(path_of(manifest)):

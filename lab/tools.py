@@ -25,7 +25,7 @@ _CONDA = {
 # conda-forge lacks these. Each is a self-contained binary, so unpacking Debian's package needs no root.
 _DEBIAN = {
     "prometheus": "prometheus",
-    "promtool": "promtool",
+    "promtool": "prometheus",
     "prometheus-alertmanager": "prometheus-alertmanager",
     "prometheus-blackbox-exporter": "prometheus-blackbox-exporter",
 }

@@ -12,11 +12,7 @@ from probes.metrics import Metrics
 from probes.model import Gap, Proof
 
 
-class Fact(Struct, frozen=True, kw_only=True):
-    pass
-
-
-class Served(Fact):
+class Served(Struct, frozen=True, kw_only=True):
     group: str
     version: str
     kind: str
@@ -25,7 +21,7 @@ class Served(Fact):
     since: float = 0
 
 
-class Discovery(Fact):
+class Discovery(Struct, frozen=True, kw_only=True):
     at: float
     groups: dict[str, tuple[Served, ...]]
     stale: tuple[str, ...] = ()  # group/version of each aggregated API that does not answer
@@ -38,7 +34,7 @@ class Discovery(Fact):
         return None
 
 
-class LeaseEvidence(Fact):
+class LeaseEvidence(Struct, frozen=True, kw_only=True):
     lease: Lease
     first_seen: float
     seen_at: float
@@ -46,7 +42,7 @@ class LeaseEvidence(Fact):
     holder_pod: str = ""
 
 
-class PodEvidence(Fact):
+class PodEvidence(Struct, frozen=True, kw_only=True):
     pod: Pod
     container: str
     started_at: float | None = None  # of the running container
@@ -58,14 +54,15 @@ class PodEvidence(Fact):
     gaps: tuple[Gap, ...] = ()
 
 
-class Laggard(Fact):
+class Laggard(Struct, frozen=True, kw_only=True):
     name: str
     generation: int
     observed: int
     since: float
+    edited_at: float
 
 
-class Progress(Fact):
+class Progress(Struct, frozen=True, kw_only=True):
     """How the objects of one kind keep up with their `generation`."""
 
     resource: str
@@ -75,7 +72,7 @@ class Progress(Fact):
     writers: tuple[str, ...] = ()
 
 
-class ControllerEvidence(Fact):
+class ControllerEvidence(Struct, frozen=True, kw_only=True):
     workload: Workload
     pods: tuple[PodEvidence, ...] = ()
     leases: tuple[LeaseEvidence, ...] = ()
@@ -84,13 +81,13 @@ class ControllerEvidence(Fact):
     gaps: tuple[Gap, ...] = ()  # with a source of `pods`, nothing is known of its pods
 
 
-class Attempt(Fact):
+class Attempt(Struct, frozen=True, kw_only=True):
     at: float
     error: str = ""
     failing_since: float | None = None
 
 
-class Backend(Fact):
+class Backend(Struct, frozen=True, kw_only=True):
     """What stands behind a webhook's address."""
 
     ready_endpoints: int | None = None
@@ -104,7 +101,7 @@ class Backend(Fact):
         return self.ready_endpoints == 0 or any(attempt and attempt.error for attempt in (self.call, self.handshake))
 
 
-class Duplicates(Fact):
+class Duplicates(Struct, frozen=True, kw_only=True):
     namespace: str
     owner_kind: str
     owner: str
@@ -112,7 +109,7 @@ class Duplicates(Fact):
     newest_at: float
 
 
-class Evidence(Fact):
+class Evidence(Struct, frozen=True, kw_only=True):
     cluster: str
     context: str | None = None
     labels: dict[str, str] = {}

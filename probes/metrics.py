@@ -44,6 +44,7 @@ class Queue(Struct, frozen=True, kw_only=True):
     succeeded_after: float | None = None  # the latest success came after this time
     failed_at: float | None = None
     failing_since: float | None = None  # errors, and no success since
+    starved_since: float | None = None  # items wait, and none has ever been taken
 
     @property
     def successes(self) -> float:
@@ -57,6 +58,7 @@ class Metrics(Struct, frozen=True, kw_only=True):
     queues: tuple[Queue, ...] = ()
     leader: bool | None = None
     synced: bool | None = None
+    synced_at: float | None = None
     requests: dict[str, float] = {}  # to the API server: `ok`, and failed GETs by status code
     accepted_after: float | None = None
     refusals: tuple[tuple[float, str], ...] = ()  # the latest samples in which failed GETs grew, with the code
@@ -135,6 +137,7 @@ def fold(before: Metrics | None, series: Iterable[Series], profile: Profile, at:
         queues=tuple(_queue(safe, queues[name], counts_work, earlier.get(safe), then, at) for name, safe in names.items()),
         leader=gauges.get("leader"),
         synced=gauges.get("synced"),
+        synced_at=at if gauges.get("synced") else before.synced_at if before else None,
         requests=dict(list(requests.items())[:50]),
         accepted_after=then if "ok" in grown else before.accepted_after if before else None,
         refusals=refusals[-8:],
@@ -148,13 +151,14 @@ def _queue(name: str, values: dict[str, float], counts_work: bool, before: Queue
         before = Queue(name=name)  # new, or its counters were reset: all that they show is growth
     succeeded, failed = done - errors > before.successes, errors > before.errors
     failing_since = None if succeeded else before.failing_since or (at if failed else None)
+    active = values.get("active", float(values["longest"] > 0))
     return Queue(
         name=name,
         depth=values["depth"],
         adds=values["adds"],
         done=done,
         errors=errors,
-        active=values.get("active", float(values["longest"] > 0)),
+        active=active,
         workers=values.get("workers"),
         longest=values["longest"],
         unfinished=values["unfinished"],
@@ -163,4 +167,5 @@ def _queue(name: str, values: dict[str, float], counts_work: bool, before: Queue
         succeeded_after=then if succeeded else before.succeeded_after,
         failed_at=at if failed else before.failed_at,
         failing_since=failing_since,
+        starved_since=(before.starved_since or at) if values["depth"] and not (done or active) else None,
     )

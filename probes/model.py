@@ -88,6 +88,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     waits_for: tuple[str, ...] = ()  # subjects whose trouble, if they have any, is the cause
     cycle: tuple[str, ...] = ()
     hold: float | None = None  # None takes the check's
+    configured: Severity | None = None  # by its controller's profile
     proven: bool = True  # False keeps it pending past its hold
     pending: bool = True
     accepted: str | None = None
@@ -126,6 +127,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     pods: tuple[Replica, ...] = ()
     witnesses: tuple[str, ...] = ()
     rolling_out: bool = False
+    served_from: str | None = None  # for a subject outside any namespace, that of its Service
 
     @property
     def id(self) -> str:

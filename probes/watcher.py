@@ -24,6 +24,7 @@ class Watcher:
         self._collector: Collector | None = None
         self._namespaces: list[str] = []
         self.memory = memory or Memory()
+        self.judged_at = 0.0
         self.evidence = Evidence(cluster=target.name, context=target.context, labels=target.settings.labels, at=seen_at)
 
     async def __aenter__(self) -> Self:
@@ -79,7 +80,8 @@ class Watcher:
             self._collector.news.clear()
             evidence = self._collector.evidence()
             self.evidence = evidence if evidence.at else structs.replace(evidence, at=self.evidence.at)
-        report, self.memory = judge(self.evidence, self.memory, self._config, time.time())
+        self.judged_at = time.time()
+        report, self.memory = judge(self.evidence, self.memory, self._config, self.judged_at)
         if self._collector and not report.blind:
             troubled = (s for s in report.subjects if s.kind == "controller" and s.findings)
             self._collector.controllers.mark_suspects({f"{s.namespace}/{s.name}" for s in troubled})

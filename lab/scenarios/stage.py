@@ -9,6 +9,7 @@ import urllib3
 from lab import manifests as m
 from lab import pki
 from lab.api import Api, Manifest, Rejected, path_of
+from lab.programs.widget_operator import LEASE
 from lab.waiting import wait_for
 
 LEASES = m.rule("coordination.k8s.io", "leases", m.WRITE)
@@ -159,13 +160,13 @@ class Stage:
             every=0.3,
         )
 
-    def leader(self) -> Manifest:
-        def holder() -> Manifest | None:
-            lease = self.api.get(f"/apis/coordination.k8s.io/v1/namespaces/{self.namespace}/leases/widget-operator-lock")
-            name = lease["spec"].get("holderIdentity", "").partition("_")[0] if lease else ""
-            return self.api.get(f"/api/v1/namespaces/{self.namespace}/pods/{name}") if name else None
+    def holder(self) -> Manifest | None:
+        lease = self.api.get(f"/apis/coordination.k8s.io/v1/namespaces/{self.namespace}/leases/{LEASE}")
+        name = lease["spec"].get("holderIdentity", "").partition("_")[0] if lease else ""
+        return self.api.get(f"/api/v1/namespaces/{self.namespace}/pods/{name}") if name else None
 
-        return wait_for(holder, f"a leader in {self.namespace}", timeout=300, every=0.3)
+    def leader(self) -> Manifest:
+        return wait_for(self.holder, f"a leader in {self.namespace}", timeout=300, every=0.3)
 
     def inject(self, fault: str) -> None:
         def accepted() -> bool:

@@ -49,8 +49,11 @@ class ProgressTracker:
             self._behind.pop(key, None)
             return
         edited = None if before else _latest(manager for manager in managers if not manager.subresource)
-        since = self._behind[key].since if key in self._behind else min(now, edited - skew) if edited else now
-        self._behind[key] = Laggard(name=key.lstrip("/"), generation=after.metadata.generation, observed=observed, since=since)
+        known, generation = self._behind.get(key), after.metadata.generation
+        if not known or known.generation != generation:
+            at = min(now, edited - skew) if edited else now
+            since = known.since if known else at
+            self._behind[key] = Laggard(name=key.lstrip("/"), generation=generation, observed=observed, since=since, edited_at=at)
 
 
 def _observed(item: CustomObject | Workload) -> int:

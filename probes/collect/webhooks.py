@@ -83,6 +83,7 @@ class BackendObserver:
     async def _call_service(self, service: ServiceReference) -> None:
         if self._endpoints == []:
             self._call = None
+            self._gaps.clear()
             return
         # `/` rather than the webhook's path, whose log would fill with errors. Any answer means reachable.
         path = f"/api/v1/namespaces/{service.namespace}/services/https:{service.name}:{service.port}/proxy/"

@@ -4,7 +4,7 @@ import zlib
 
 from msgspec import Raw, field
 
-from probes.kube.objects import Conditions, Object, Resource, Selector
+from probes.kube.objects import DROPPED, Conditions, Object, Resource, Selector
 
 
 class ServiceReference(Object):
@@ -21,6 +21,10 @@ class ClientConfig(Object):
     service: ServiceReference | None = None
     url: str = ""
     ca_bundle: bytes = b""
+
+    @property
+    def namespace(self) -> str | None:
+        return self.service.namespace if self.service else None
 
     @property
     def address(self) -> str:
@@ -41,12 +45,12 @@ class CrdVersion(Object):
     name: str
     served: bool = True
     storage: bool = False
-    schema: Raw = Raw()
+    schema: Raw = DROPPED
     tracks_generation: bool = False
 
     def __post_init__(self) -> None:
         if self.schema:
-            self.tracks_generation, self.schema = b"observedGeneration" in bytes(self.schema) or _is_open(self), Raw()
+            self.tracks_generation, self.schema = b"observedGeneration" in bytes(self.schema) or _is_open(self), DROPPED
 
 
 def _is_open(version: CrdVersion) -> bool:

@@ -11,6 +11,8 @@ from msgspec import Raw, Struct, field
 _USEFUL_ANNOTATION = re.compile(r"kubevitals\.io/|prometheus\.io/|/default-container$|paus|suspend|/reconcile$|class$")
 _PORT_FLAG = re.compile(r"--?[\w.-]*(metrics|secure-port|diagnostics|monitoring|upstream)[\w.-]*(=|$)|[\w.]*:?\d+$", re.I)
 
+DROPPED = Raw()  # stands for bulk that has been reduced to what is needed of it
+
 
 class Object(Struct, rename="camel", omit_defaults=True, gc=False):
     pass
@@ -213,7 +215,7 @@ class WorkloadStatus(Conditions):
 
 
 class Workload(Resource):
-    """A Deployment, StatefulSet or DaemonSet; or, with the kind `Pod`, the static pods of one name."""
+    """A Deployment, StatefulSet or DaemonSet; the static pods of one name (`Pod`); or a lone `Lease`."""
 
     kind: str = "Deployment"
     spec: WorkloadSpec = field(default_factory=WorkloadSpec)
@@ -240,7 +242,8 @@ class Workload(Resource):
         status = self.status
         updated = status.updated_number_scheduled if self.kind == "DaemonSet" else status.updated_replicas
         behind = status.observed_generation < self.metadata.generation
-        return self.kind != "Pod" and not self.spec.paused and (behind or updated < max(self.wanted, status.replicas))
+        rolls = self.kind not in ("Pod", "Lease") and not self.spec.paused
+        return rolls and (behind or updated < max(self.wanted, status.replicas))
 
     def is_selected_by(self, service: "Service") -> bool:
         selector = service.spec.selector
@@ -310,12 +313,12 @@ class Event(Resource):
 class Revision(Resource):
     """A ControllerRevision, with its data reduced to a digest."""
 
-    data: Raw = Raw()
+    data: Raw = DROPPED
     digest: str = ""
 
     def __post_init__(self) -> None:
         if self.data:
-            self.digest, self.data = hashlib.sha256(self.data).hexdigest(), Raw()
+            self.digest, self.data = hashlib.sha256(self.data).hexdigest(), DROPPED
 
 
 class FieldManager(Object):

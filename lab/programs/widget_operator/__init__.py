@@ -3,3 +3,5 @@
 It stands in where no program on conda-forge or PyPI can show a fault. It really lists, watches, elects
 and reconciles, and every API error that it logs is the API server's own.
 """
+
+LEASE = "widget-operator-lock"

@@ -5,10 +5,10 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from lab.programs.widget_operator import LEASE
 from lab.programs.widget_operator.runtime import NAMESPACE, POD, Failure, call, faults, log, options
 
 LEASES = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases"
-NAME = "widget-operator-lock"
 
 
 class Elector:
@@ -18,7 +18,7 @@ class Elector:
         self._seen: tuple[Any, float] = (None, 0)
 
     def run(self) -> None:
-        log("info", "Attempting to acquire leader lease...", lock=f"{NAMESPACE}/{NAME}")
+        log("info", "Attempting to acquire leader lease...", lock=f"{NAMESPACE}/{LEASE}")
         while "stop-renewing" not in faults:
             with suppress(Failure):
                 self._acquire_or_renew()
@@ -28,11 +28,11 @@ class Elector:
         if self.leading.is_set() and not options.keep_lease:
             faults.add("stop-renewing")
             with suppress(Failure):
-                call("PATCH", f"{LEASES}/{NAME}", {"spec": {"holderIdentity": ""}})
+                call("PATCH", f"{LEASES}/{LEASE}", {"spec": {"holderIdentity": ""}})
 
     def _acquire_or_renew(self) -> None:
-        found = call("GET", f"{LEASES}?fieldSelector=metadata.name={NAME}")["items"]
-        lease = found[0] if found else {"metadata": {"name": NAME}, "spec": {}}
+        found = call("GET", f"{LEASES}?fieldSelector=metadata.name={LEASE}")["items"]
+        lease = found[0] if found else {"metadata": {"name": LEASE}, "spec": {}}
         spec = lease["spec"]
         if spec.get("renewTime") != self._seen[0]:
             self._seen = (spec.get("renewTime"), time.monotonic())
@@ -42,7 +42,7 @@ class Elector:
                 return
             spec.update(holderIdentity=self.identity, acquireTime=now, leaseDurationSeconds=options.lease_seconds)
         spec["renewTime"] = now
-        call(*(("PUT", f"{LEASES}/{NAME}") if found else ("POST", LEASES)), lease)
+        call(*(("PUT", f"{LEASES}/{LEASE}") if found else ("POST", LEASES)), lease)
         if not self.leading.is_set():
-            log("info", "Successfully acquired lease", lock=f"{NAMESPACE}/{NAME}")
+            log("info", "Successfully acquired lease", lock=f"{NAMESPACE}/{LEASE}")
             self.leading.set()

@@ -1,0 +1,1 @@
+"""What each command does. `dashboard.cli` holds their flags."""

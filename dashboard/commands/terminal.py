@@ -1,0 +1,97 @@
+"""Reports for a terminal. Cluster text is printed as text, never as markup."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from probes.catalogue import BLINDNESS
+from probes.diagnose import ancestry
+from probes.model import STATUS_RANK, Finding, Status, Step, Subject
+from probes.text import count, iso
+
+_LOOKS = {
+    Status.UNKNOWN: ("?", "bold magenta"),
+    Status.FAILING: ("✖", "bold red"),
+    Status.DEGRADED: ("▲", "yellow"),
+    Status.STARTING: ("◔", "blue"),
+    Status.UNVERIFIED: ("○", "dim"),
+    Status.HEALTHY: ("✔", "green"),
+}
+MOST_CAUSES_SHOWN = 3
+
+
+def terminal() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200
+    return console
+
+
+def table(*headings: str) -> Table:
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        grid.add_column(heading, overflow="fold")
+    return grid
+
+
+def badge(status: Status) -> Text:
+    shape, style = _LOOKS[status]
+    return Text(f"{shape} {status}", style)
+
+
+def print_report(subjects: Sequence[Subject]) -> None:
+    console = terminal()
+    ordered = sorted(subjects, key=lambda subject: (STATUS_RANK[subject.status], subject.id))
+    # A cluster has hundreds of CRDs, and those that are well are only counted.
+    shown = [s for s in ordered if s.kind != "crd" or s.status != Status.HEALTHY or s.findings]
+    grid = table("STATUS", "SUBJECT", "RESTART", "WHY")
+    grid.columns[0].min_width, grid.columns[2].min_width = 12, 7
+    for subject in shown:
+        pending = any(f.pending and f.severity == "critical" for f in subject.findings)
+        grid.add_row(badge(subject.status), subject.id, subject.restart or "", subject.summary + " (see below)" * pending)
+    console.print(grid)
+    findings = {finding.id: finding for subject in subjects for finding in subject.findings}
+    for subject in shown:
+        if any(finding.check not in BLINDNESS for finding in subject.findings):
+            _print_details(console, subject, findings)
+    counts = Counter(subject.status for subject in ordered)
+    console.print(Text.assemble("\n", Text(", ").join(Text(f"{n} {s}", _LOOKS[s][1]) for s, n in counts.items())))
+    if blind_spots := sum(bool(subject.gaps) for subject in subjects):
+        console.print(f"Some witnesses of {count(blind_spots, 'subject')} could not be read: run `kubevitals doctor`.")
+
+
+def print_steps(console: Console, steps: Iterable[Step]) -> None:
+    for step in steps:
+        console.print(Padding(Text(f"→ {step.text}"), (0, 0, 0, 4), expand=False))
+        if step.command:
+            console.print(Text(f"      {step.command}", "cyan"), soft_wrap=True)  # unbroken, so that it pastes
+
+
+def _print_details(console: Console, subject: Subject, findings: dict[str, Finding]) -> None:
+    def line(text: Text, indent: int) -> None:
+        console.print(Padding(text, (0, 0, 0, indent), expand=False))
+
+    console.print(Text.assemble("\n", badge(subject.status), " ", (subject.id, "bold")))
+    seen: Counter[str] = Counter()
+    for finding in subject.findings:
+        seen[finding.check] += 1
+        state = f"accepted: {finding.accepted}" if finding.accepted else "pending" if finding.pending else finding.severity
+        line(Text.assemble((finding.check, "bold"), f" ({state}, since {iso(finding.since)}) {finding.summary}"), 2)
+        if seen[finding.check] > MOST_CAUSES_SHOWN:
+            continue
+        for number, link in enumerate(finding.cycle, 1):
+            line(Text(f"{number}. {link}" + " Back to 1." * (number == len(finding.cycle))), 4)
+        for proof in () if finding.cycle else finding.proof[:2]:
+            line(Text(f"{proof.source} {iso(proof.at)}: {proof.text}", "dim"), 4)
+        for cause in (findings[key] for key in finding.caused_by if key in findings):
+            if cause.subject != subject.id:
+                line(Text(f"caused by {cause.check} on {cause.subject}"), 4)
+        # Within a deadlock only its own steps, in their order, are of any use.
+        if not any(cause.cycle for cause in ancestry(finding, findings)[1:]):
+            print_steps(console, finding.steps)
+    if subject.restart:
+        line(Text.assemble((f"Restart: {subject.restart}.", "bold"), f" {subject.restart_reason}"), 2)

@@ -1,0 +1,48 @@
+import re
+
+from lab.api import Api
+from lab.scenarios.stage import Stage
+
+OPERATOR = "controller/{namespace}/widget-operator"
+WEBHOOK = "webhook/{namespace}/guard.{group}"
+WIDGETS = "crd/widgets.{group}"
+
+
+class Scenario(Stage):
+    """Lives in the namespace that bears its name. Its docstring says what it shows."""
+
+    subject = OPERATOR
+
+    def __init__(self, api: Api, namespace: str = "") -> None:
+        super().__init__(api, namespace or self.name())
+
+    @classmethod
+    def name(cls) -> str:
+        return re.sub(r"(?<!^)(?=[A-Z])", "-", cls.__name__).lower()
+
+    def subject_id(self, cluster: str = "lab") -> str:
+        return f"{cluster}/{self.subject.format(namespace=self.namespace, group=self.group)}"
+
+    def prepare(self) -> None:
+        """Sets up whatever is healthy."""
+
+
+class Fault(Scenario):
+    status = "failing"
+    checks: tuple[str, ...] = ()
+    restart_verdict: str | None = "useless"
+
+    def strike(self) -> None:
+        raise NotImplementedError
+
+    def mend(self) -> None:
+        raise NotImplementedError
+
+
+class LookAlike(Scenario):
+    """Healthy, though it resembles a fault."""
+
+    settles_as = "healthy"
+
+    def stir(self) -> None:
+        """Does once more what looks like trouble."""

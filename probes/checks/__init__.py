@@ -1,0 +1,80 @@
+"""Runs every check. Each returns what it sees now; holds, causes and status are left to `judge`."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec import structs
+
+from probes.catalogue import CAUSES
+from probes.checks import apis, caches, dead_watch, leader, mapper, queues, revisions, webhooks, witnesses, workload
+from probes.checks.controller import Controller, controllers_of
+from probes.checks.scene import Scene
+from probes.model import Finding, Replica, Restart, Subject
+
+CONTROLLER_CHECKS: tuple[Callable[[Controller], Iterable[Finding]], ...] = (
+    caches.check,
+    mapper.check,
+    dead_watch.check,
+    leader.check,
+    queues.check,
+    workload.check,
+)
+
+
+def examine(scene: Scene) -> list[Subject]:
+    controllers = controllers_of(scene)
+    subjects = [_subject(controller) for controller in controllers]
+    extensions = (*webhooks.subjects(scene, controllers), *apis.subjects(scene, controllers))
+    return [*subjects, *extensions, *revisions.subjects(scene, subjects)]
+
+
+def _subject(controller: Controller) -> Subject:
+    findings: dict[str, Finding] = {}
+    for finding in (finding for check in CONTROLLER_CHECKS for finding in check(controller)):
+        findings.setdefault(finding.id, finding)
+    for finding in _unresolved(controller):
+        findings.setdefault(finding.id, finding)
+    status, summary, shown = witnesses.assess(controller)
+    containers = [c for run in controller.acting[:1] for c in run.pod.spec.containers if c.name == run.container]
+    return Subject(
+        cluster=controller.scene.evidence.cluster,
+        kind="controller",
+        namespace=controller.namespace,
+        name=controller.workload.subject_name,
+        status=status,
+        summary=summary,
+        findings=tuple(findings.values()),
+        gaps=witnesses.gaps(controller, status),
+        labels=controller.scene.labels(controller.namespace, controller.workload.metadata.labels),
+        image=containers[0].image if containers else next(iter(controller.workload.images), None),
+        pods=tuple(
+            Replica(run.name, workload.state_of(run), run.ready, run.leads, run.status.restart_count, run.id)
+            for run in controller.runs
+        ),
+        witnesses=shown,
+        rolling_out=controller.workload.rolling_out,
+    )
+
+
+def _unresolved(controller: Controller) -> Iterator[Finding]:
+    """Earlier findings that can be neither confirmed nor ended: their witness is unread, or the container is new."""
+    earlier = controller.scene.confirmed(controller.id) if controller.workload.wanted else []
+    kept = [finding for finding in earlier if finding.check not in CAUSES and _is_in_doubt(controller, finding)]
+    causes = {cause for finding in kept for cause in finding.caused_by}
+    for finding in kept + [finding for finding in earlier if finding.id in causes and finding.check in CAUSES]:
+        unproven = finding.restart == Restart.HELPS
+        yield structs.replace(finding, restart=None, restart_reason="") if unproven else finding
+
+
+def _is_in_doubt(controller: Controller, finding: Finding) -> bool:
+    if finding.check == "startup-deadlock" or controller.workload.kind == "Lease":
+        return False
+    if not controller.pods_known:
+        return True
+    if finding.check in ("workload-down", "rollout-stuck"):
+        return False
+    run = next((run for run in controller.acting if run.id == finding.container), None)
+    if run is None:
+        return not any(run.past_startup and not run.standby for run in controller.acting)
+    readable = {"log": bool(run.log), "metrics": bool(run.metrics)}
+    unread = not all(readable.get(proof.source, True) for proof in finding.proof[:1])
+    return (unread or not run.running) and not run.worked_after(controller.scene.now - controller.scene.config.max_age)

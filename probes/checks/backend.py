@@ -1,0 +1,86 @@
+"""What is wrong behind the address of an admission or conversion webhook, if anything."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from probes.checks.controller import Controller
+from probes.checks.scene import Scene
+from probes.checks.workload import down_since
+from probes.kube.extensions import ClientConfig, ServiceReference
+from probes.model import Proof, Step
+from probes.text import iso
+
+
+@dataclass(frozen=True)
+class Fault:
+    check: Literal["webhook-orphaned", "webhook-unreachable", "webhook-certificate"]
+    reason: str
+    proof: Proof
+    since: float
+    steps: tuple[Step, ...]
+    servers: tuple[Controller, ...] = ()
+    proven: bool = True
+
+    @property
+    def waits_for(self) -> tuple[str, ...]:
+        return tuple(server.id for server in self.servers)
+
+    def is_part_of_install(self, scene: Scene, created_at: float) -> bool:
+        """A release registers its webhook at once, and its pod comes up some moments later."""
+        runs = [run for server in self.servers for run in server.runs]
+        coming_up = bool(self.servers) and all(server.workload.wanted for server in self.servers)
+        undisturbed = all(run.young and not (run.status.restart_count or run.seen.missing) for run in runs)
+        fresh = scene.now - created_at < scene.thresholds.startup_grace
+        return fresh and coming_up and undisturbed and all(run.created_at > created_at - 30 and not run.past_startup for run in runs)
+
+
+def servers_of(scene: Scene, reference: ServiceReference | None, controllers: Sequence[Controller]) -> tuple[Controller, ...]:
+    service = scene.evidence.services.get(reference.key) if reference else None
+    return tuple(controller for controller in controllers if service and controller.workload.is_selected_by(service))
+
+
+def serves_only_webhooks(controller: Controller) -> bool:
+    """A webhook that answers says nothing of a controller that also reconciles."""
+    evidence = controller.scene.evidence
+    if controller.seen.leases or controller.seen.may_own:
+        return False
+    clients = [hook.client_config for configuration in evidence.webhook_configurations for hook in configuration.webhooks]
+    clients += filter(None, (crd.converter for crd in evidence.crds))
+    calls = [evidence.backend(c).call for c in clients if servers_of(controller.scene, c.service, [controller])]
+    return any(call and not call.error for call in calls)
+
+
+def fault_of(scene: Scene, client: ClientConfig, controllers: Sequence[Controller], hold: float) -> Fault | None:
+    backend, service, now = scene.evidence.backend(client), client.service, scene.now
+    if service and service.key in scene.evidence.services and scene.evidence.services[service.key] is None:
+        proof = Proof("api", now, f"there is no Service {service.key}")
+        return Fault("webhook-orphaned", f"its Service {service.key} does not exist", proof, now, ())
+    servers = servers_of(scene, service, controllers)
+    look = []
+    if service:
+        selector = f"kubernetes.io/service-name={service.name}"
+        look = [Step("See what stands behind its Service.", scene.kubectl("-n", service.namespace, "get", "endpointslices", "-l", selector))]
+    if backend.ready_endpoints == 0:
+        runs = [run for server in servers for run in server.runs]
+        since = max(map(down_since, runs)) if runs and not any(run.ready or run.leaving for run in runs) else now
+        proof = Proof("api", since, f"the Service {client.address} has no ready endpoint")
+        return Fault("webhook-unreachable", "no ready pod stands behind its Service", proof, since, tuple(look), servers)
+    if (call := backend.call) and call.failing_since:
+        firewall = Step("If its pods listen, check that firewalls and NetworkPolicies let the API server reach them.")
+        reason = f"{client.address} does not answer" + " the API server" * bool(service)
+        proof, repeated = Proof("probe", call.at, call.error), call.at - call.failing_since >= hold / 2
+        return Fault("webhook-unreachable", reason, proof, call.failing_since, (*look, firewall), servers, repeated)
+    if (handshake := backend.handshake) and handshake.failing_since:
+        renew = Step("Issue a certificate for the Service's name, and put its authority in the caBundle.")
+        reason = f"its certificate is refused ({handshake.error})"
+        proof, repeated = Proof("certificate", handshake.at, handshake.error), handshake.at - handshake.failing_since >= hold / 2
+        return Fault("webhook-certificate", reason, proof, handshake.failing_since, (renew,), (), repeated)
+    return None
+
+
+def expiry_of(scene: Scene, client: ClientConfig) -> Proof | None:
+    expires_at = scene.evidence.backend(client).expires_at
+    if expires_at and expires_at - scene.now < scene.thresholds.certificate_expiry:
+        return Proof("certificate", scene.now, f"the certificate of {client.address} expires at {iso(expires_at)}")
+    return None

@@ -1,0 +1,57 @@
+"""cache-stale for a watch that died without a word: objects change, and the controller never hears of it."""
+
+from collections.abc import Iterator
+
+from probes.checks.controller import Controller
+from probes.checks.run import Run, letters
+from probes.evidence import Laggard, Progress
+from probes.metrics import Queue
+from probes.model import Finding, Proof, Restart
+from probes.text import count, iso
+
+
+def check(controller: Controller) -> Iterator[Finding]:
+    # With several replicas at work there is no telling whose object it is.
+    if len(controller.acting) != 1 or not (run := controller.acting[0]).running or run.standby or run.waits():
+        return
+    for progress in controller.owned:
+        # A container lists everything when it starts, so what was edited before that it has seen, and left.
+        heard_until = max(run.acting_since, progress.caught_up_at or 0)
+        behind = [laggard for laggard in progress.behind if laggard.edited_at >= heard_until - 1]
+        named = [queue for queue in run.queues if letters(queue.name) == letters(progress.kind)]
+        queues = named or run.queues
+        if behind and not any(_is_occupied(queue, behind[0].since) for queue in queues):
+            yield _finding(controller, run, progress, behind, queues)
+
+
+def _is_occupied(queue: Queue, since: float) -> bool:
+    return bool(queue.active or queue.depth or queue.failing_since or (queue.failed_at or 0) > since)
+
+
+def _finding(controller: Controller, run: Run, progress: Progress, behind: list[Laggard], queues: list[Queue]) -> Finding:
+    scene, edited_at = controller.scene, max(laggard.edited_at for laggard in behind)
+    added_at = max((queue.added_at or 0 for queue in queues), default=0)
+    # An add that was sampled just after the edit may belong to an object that caught up just before it.
+    explained = added_at - (progress.caught_up_at or 0) <= scene.config.interval + 1
+    deaf = bool(queues) and (added_at < edited_at or explained)
+    mute = not queues and (len(behind) > 1 or bool(run.log and run.log.last_line_at < behind[0].since))
+    proof = [
+        Proof("objects", each.since, f"{each.name} is at generation {each.generation}, observed {each.observed}")
+        for each in behind[:3]
+    ]
+    if deaf and run.metrics:
+        proof.append(Proof("metrics", run.metrics.at, f"its queue is idle, and has had no add for the edit of {iso(edited_at)}"))
+    changed = count(len(behind), progress.kind)
+    return controller.finding(
+        "cache-stale",
+        run,
+        about=progress.resource,
+        severity="critical" if deaf or mute else "warning",
+        since=behind[0].since,
+        hold=scene.thresholds.silent_watch,
+        summary=f"Its watch seems dead: {changed} changed, and it " + ("never heard." if deaf else "has not caught up."),
+        proof=tuple(proof),
+        steps=(controller.restart(run),) if deaf else (controller.read_log(run), controller.restart(run, "If that shows nothing, restart it.")),
+        restart=Restart.HELPS if deaf else None,
+        restart_reason="The API server delivers these changes to kubevitals; a new container opens a new watch." * deaf,
+    )

@@ -1,0 +1,92 @@
+"""reconcile-hung, reconcile-failing, queue-backlog and hot-loop. Queues are judged on the leader only."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from probes.checks.controller import Controller
+from probes.checks.obstacles import obstacles, with_causes
+from probes.checks.run import Run
+from probes.logs.digest import RECONCILE_PAUSE
+from probes.metrics import Metrics, Queue
+from probes.model import Finding, Proof, Restart, Step
+from probes.text import count, span
+
+
+def check(controller: Controller) -> Iterator[Finding]:
+    for run in controller.acting:
+        if run.metrics and not run.standby:
+            for queue in run.queues:
+                if queue.done or queue.active:
+                    yield from _hung(controller, run, run.metrics, queue)
+                    yield from _failing(controller, run, run.metrics, queue)
+                    yield from _overworked(controller, run, run.metrics, queue)
+
+
+def _hung(controller: Controller, run: Run, metrics: Metrics, queue: Queue) -> Iterator[Finding]:
+    if queue.longest < controller.scene.thresholds.slow_reconcile:
+        return
+    jammed = run.is_jammed(queue)
+    who = f"Every worker of {queue.name} is" if jammed else f"A worker of {queue.name} is"
+    yield controller.finding(
+        "reconcile-hung",
+        run,
+        about=queue.name,
+        severity="critical" if jammed else "warning",
+        since=metrics.at - queue.longest,
+        summary=f"{who} stuck in a reconcile that does not return.",
+        proof=(Proof("metrics", metrics.at, f"one reconcile has run for {span(queue.longest)}; {queue.depth:.0f} waiting"),),
+        steps=(controller.read_log(run), Step("Take a stack dump if it offers one, before you restart it.")),
+        restart=Restart.UNKNOWN,
+        restart_reason="A restart cures a one-off hang, but not one that the same object causes again.",
+    )
+
+
+def _failing(controller: Controller, run: Run, metrics: Metrics, queue: Queue) -> Iterator[Finding]:
+    earlier = [found for found in controller.confirmed(run, "reconcile-failing") if found.about == queue.name]
+    since = queue.failing_since or (earlier[0].since if earlier and not queue.succeeded_after else None)
+    retried = metrics.at - (queue.failed_at or 0) <= RECONCILE_PAUSE
+    if since is None or not retried or (controller.profile.relays_errors and queue.successes):
+        return
+    last_error = [Proof("log", run.log.last_line_at, run.log.last_error)] if run.log and run.log.last_error else []
+    symptom = controller.finding(
+        "reconcile-failing",
+        run,
+        about=queue.name,
+        severity="warning",
+        since=since,
+        summary=f"Every reconcile of {queue.name} fails.",
+        proof=(Proof("metrics", queue.failed_at or since, f"{count(queue.errors, 'error')}, and no success since they began"), *last_error),
+        steps=(controller.read_log(run),),
+    )
+    yield from with_causes(symptom, obstacles(controller, run, "reconcile"))
+
+
+def _overworked(controller: Controller, run: Run, metrics: Metrics, queue: Queue) -> Iterator[Finding]:
+    thresholds = controller.scene.thresholds
+    if queue.depth < thresholds.backlog_depth and queue.rate < thresholds.hot_loop_rate and metrics.at > metrics.first_at:
+        return
+    if any(fnmatchcase(queue.name, pattern) for pattern in controller.profile.busy_queues):
+        return
+    proof = (Proof("metrics", metrics.at, f"{queue.depth:.0f} waiting, {queue.rate:.1f} reconciles a second"),)
+    by_design = Step("If that is by design, list the queue under busy_queues.")
+    common = {"about": queue.name, "severity": "warning", "since": metrics.at, "proof": proof, "restart": Restart.USELESS}
+    if queue.depth >= thresholds.backlog_depth:
+        yield controller.finding(
+            "queue-backlog",
+            run,
+            summary=f"It cannot keep up with the queue {queue.name}.",
+            steps=(Step("Give it more workers or CPU, or a higher limit on API requests."), by_design),
+            restart_reason="A new container would queue every object again.",
+            **common,
+        )
+    elif queue.rate >= thresholds.hot_loop_rate:
+        yield controller.finding(
+            "hot-loop",
+            run,
+            summary=f"It reconciles {queue.name} without rest.",
+            steps=(controller.read_log(run), Step("Look for an object that it, or a rival, rewrites each time."), by_design),
+            restart_reason="The same objects would start the loop again.",
+            **common,
+        )
+    elif metrics.at == metrics.first_at:  # one sample gives no rate
+        yield from (found for found in controller.confirmed(run, "hot-loop") if found.about == queue.name)

@@ -1,0 +1,114 @@
+"""One pod of a controller, and what its current container run shows."""
+
+import re
+from fnmatch import fnmatchcase
+
+from probes.checks.scene import Scene
+from probes.config import Profile
+from probes.evidence import LeaseEvidence, PodEvidence
+from probes.metrics import PROMETHEUS_LAG, Queue
+from probes.model import Proof
+from probes.text import count, span
+
+
+class Run:
+    def __init__(self, scene: Scene, seen: PodEvidence, leases: tuple[LeaseEvidence, ...], profile: Profile) -> None:
+        self.scene, self.seen, self.pod, self.log = scene, seen, seen.pod, seen.log
+        self.name = seen.pod.metadata.name
+        self.container = seen.container or next((container.name for container in seen.pod.spec.containers), "")
+        self.status = self.pod.container(self.container)
+        self.id = self.pod.run_id(self.container)
+        self.running = bool(self.status.state.running)
+        self.ready = self.pod.status.holds("Ready")
+        self.leaving = bool(self.pod.metadata.deletion_timestamp)
+        self.created_at = min(scene.now, scene.evidence.local(self.pod.metadata.creation_timestamp))
+        self.started_at = seen.started_at or self.created_at
+        self.grace = profile.startup_grace or scene.thresholds.startup_grace
+
+        lag = PROMETHEUS_LAG if seen.metrics and seen.metrics.source == "prometheus" else 0
+        fresh = seen.metrics and scene.now - seen.metrics.at <= scene.config.max_age + lag
+        self.metrics = seen.metrics if fresh else None
+        queues = self.metrics.queues if self.metrics else ()
+        self.queues = [q for q in queues if not any(fnmatchcase(q.name, name) for name in profile.ignore_queues)]
+        self.log_readable = bool(self.log) and not any(gap.source == "log" for gap in seen.gaps)
+        self.synced_at = self.log.synced_at if self.log else None
+
+        self.leases = [lease for lease in leases if lease.holder_pod == self.name and self.running]
+        gauge = self.metrics.leader if self.metrics else None
+        says_it_waits = bool(self.log and self.log.standing_by) if gauge is None else not gauge
+        # A restarted container waits for the Lease that still bears its pod's name.
+        self.leads = bool(gauge or (self.leases and not says_it_waits))
+        another_leads = any(lease.moved_at or lease.holder_pod for lease in leases)
+        self.standby = self.running and not self.leads and (says_it_waits or another_leads)
+        self.acting_since = max(self.started_at, min(map(_taken_at, self.leases), default=0))
+        if self.leads and leases and not self.leases:  # it took over since the Lease was read
+            self.acting_since = max(self.started_at, scene.now - scene.config.interval)
+
+    @property
+    def young(self) -> bool:
+        return self.scene.now - self.acting_since < self.grace
+
+    @property
+    def has_worked(self) -> bool:
+        return any(queue.successes > 0 for queue in self.queues)
+
+    def worked_after(self, time: float) -> bool:
+        return any((queue.succeeded_after or 0) >= time for queue in self.queues)
+
+    def is_jammed(self, queue: Queue) -> bool:
+        """Every worker of the queue is stuck."""
+        slow = self.scene.thresholds.slow_reconcile
+        if queue.longest < slow or queue.rate > 0:
+            return False
+        if not queue.workers:
+            return queue.depth > 0
+        return queue.active >= queue.workers and max(queue.unfinished, queue.longest) >= queue.workers * slow
+
+    def waits(self) -> list[Proof]:
+        """Signs that it still waits for its caches, each dated when the wait began."""
+        if self.standby or not self.running:
+            return []
+        taken = {letters(queue.name) for queue in self.queues if queue.done}
+        waiting = self.log.waiting if self.log else {}
+        signs = [
+            Proof("log", since, f"{name} began to wait for its caches, and has not said that they synced")
+            for name, since in waiting.items()
+            if letters(name) not in taken
+        ]
+        signs += [
+            Proof("metrics", since, f"the queue {queue.name} holds {count(queue.depth, 'item')} and has never been worked")
+            for queue in self.queues
+            if (since := queue.starved_since)
+        ]
+        if self.metrics and self.metrics.synced is False and not self.metrics.synced_at:
+            signs.append(Proof("metrics", self.metrics.first_at, "its own gauge says that it has not synced"))
+        return signs
+
+    def hangs_since(self, time: float) -> list[Proof]:
+        """Workers that have been stuck from about that time, as one is that started an informer and waits for it."""
+        at, interval = self.metrics.at if self.metrics else 0, self.scene.config.interval
+        return [
+            Proof("metrics", at, f"a worker of {queue.name} has been on one item for {span(queue.longest)}")
+            for queue in self.queues
+            if queue.longest > interval / 2 and abs(at - queue.longest - time) < interval
+        ]
+
+    @property
+    def past_startup(self) -> bool:
+        """It shows work, or has run long enough for the errors of a bad start to have been read."""
+        if not self.running or self.waits():
+            return False
+        read_at = self.log.read_at if self.log else self.scene.now if not self.young else 0
+        return bool(self.has_worked or self.synced_at or read_at - self.started_at > 1.5 * self.scene.config.interval)
+
+
+def _taken_at(seen: LeaseEvidence) -> float:
+    # Both times are on the holder's clock, so their difference is true however wrong that clock is.
+    spec = seen.lease.spec
+    held_for = (spec.renew_time - spec.acquire_time).total_seconds() if spec.renew_time and spec.acquire_time else 0
+    return (seen.moved_at or seen.first_seen) - held_for
+
+
+def letters(name: str) -> str:
+    """`stateful set`, `StatefulSet` and `statefulset-controller` are one name."""
+    return re.sub(r"controller|reconciler|[^a-z0-9]", "", name.lower())

@@ -1,0 +1,63 @@
+"""What every check is given: the evidence, what was found last time, the settings and the time."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from probes.catalogue import HOLDS
+from probes.config import Config, Profile
+from probes.evidence import Evidence
+from probes.kube.admission import Called, Write, is_called
+from probes.kube.extensions import ApiService, Crd
+from probes.model import Finding, Kind, Memory, subject_id
+
+
+class Scene:
+    def __init__(self, evidence: Evidence, memory: Memory, config: Config, now: float) -> None:
+        self.evidence, self.memory, self.config, self.now = evidence, memory, config, now
+        self.thresholds = config.thresholds
+        self._earlier: dict[str, list[Finding]] = defaultdict(list)
+        for finding in memory.findings:
+            self._earlier[finding.subject].append(finding)
+
+    def id_of(self, kind: Kind, name: str, namespace: str | None = None) -> str:
+        return subject_id(self.evidence.cluster, kind, namespace, name)
+
+    def labels(self, namespace: str | None, own: dict[str, str]) -> dict[str, str]:
+        return {**self.evidence.labels, **self.evidence.namespaces.get(namespace or "", {}), **own}
+
+    def hold(self, check: str, profile: Profile | None = None, default: float | None = None) -> float:
+        holds = {**self.config.holds, **profile.holds} if profile else self.config.holds
+        return holds.get(check, (HOLDS.get(check) or 0) if default is None else default)
+
+    def confirmed(self, subject: str, *checks: str) -> list[Finding]:
+        """The subject's findings that were past their hold last time."""
+        earlier = self._earlier.get(subject, ())
+        return [finding for finding in earlier if not finding.pending and (not checks or finding.check in checks)]
+
+    def kubectl(self, *words: str) -> str:
+        context = self.evidence.context
+        return shlex.join(["kubectl", *([f"--context={context}"] if context else []), *words])
+
+    def crd(self, group: str | None, kind: str = "", resource: str = "") -> Crd | None:
+        named = (crd for crd in self.evidence.crds if kind == crd.spec.names.kind or resource == crd.spec.names.plural)
+        return next((crd for crd in named if group in (None, crd.spec.group)), None)
+
+    def apiservice(self, group: str | None, version: str = "") -> ApiService | None:
+        serving = (api for api in self.evidence.apiservices if api.spec.group == group)
+        return next((api for api in serving if version in ("", api.spec.version)), None)
+
+    def gatekeepers(self, write: Write) -> Iterator[tuple[str, Called]]:
+        """The webhooks that would reject this write because they cannot be called."""
+        for configuration in self.evidence.webhook_configurations:
+            for webhook in configuration.webhooks:
+                fatal = webhook.failure_policy == "Fail" and self.evidence.backend(webhook.client_config).is_broken
+                if fatal and (called := is_called(webhook, write, self.evidence.namespaces)):
+                    yield self.id_of("webhook", configuration.subject_name(webhook)), called
+
+    @cached_property
+    def kinds(self) -> dict[str, str]:
+        """The kind of each resource whose objects may be followed."""
+        followed = {name: progress.kind for name, progress in self.evidence.progress.items()}
+        return {crd.metadata.name: crd.spec.names.kind for crd in self.evidence.crds} | followed

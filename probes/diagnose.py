@@ -1,0 +1,62 @@
+"""Links symptoms to their causes across subjects, and settles whether a restart would help."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec import structs
+
+from probes.model import Finding, Restart
+
+Findings = dict[str, Finding]
+# What can keep a subject from serving those that wait for it.
+_BLOCKING = {
+    *("workload-down", "cache-not-synced", "webhook-unreachable", "webhook-orphaned", "webhook-certificate"),
+    *("conversion-failed", "crd-unhealthy", "discovery-failed"),
+}
+# Where one of these is found, it is why the controller's other symptoms appear.
+_EXPLAINS = {
+    "mapper-stale": ("cache-not-synced", "reconcile-failing"),
+    "cache-not-synced": ("reconcile-hung", "leader-missing"),
+    "leader-missing": ("cache-stale",),
+}
+_RANK = list(Restart)
+
+
+def link(findings: Findings) -> Findings:
+    by_subject: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings.values():
+        by_subject[finding.subject].append(finding)
+
+    def causes(finding: Finding) -> Iterator[str]:
+        yield from (cause for cause in finding.caused_by if cause in findings)
+        for subject in finding.waits_for:
+            yield from (found.id for found in by_subject[subject] if found.check in _BLOCKING and found.about != "expiry")
+        if not finding.caused_by:
+            yield from (found.id for found in by_subject[finding.subject] if finding.check in _EXPLAINS.get(found.check, ()))
+
+    return {key: structs.replace(found, caused_by=tuple(dict.fromkeys(causes(found)))) for key, found in findings.items()}
+
+
+def ancestry(finding: Finding, findings: Findings) -> list[Finding]:
+    """The finding and everything behind it, nearest first."""
+    chain = {finding.id: finding}
+    waiting = [finding]
+    for current in waiting:
+        for key in current.caused_by:
+            if key in findings and key not in chain:
+                chain[key] = findings[key]
+                waiting.append(findings[key])
+    return waiting
+
+
+def verdict(own: Iterable[Finding], findings: Findings) -> tuple[Restart | None, str]:
+    """One verdict for a subject. `harms` outranks `useless`, then `helps`."""
+    own = sorted(own, key=lambda finding: bool(finding.caused_by))  # the root cause gives the best reason
+    opinions = [(f.restart or Restart.UNKNOWN, f.restart_reason) for f in own if f.counts]
+    if not opinions:
+        return None, ""
+    opinions += [(Restart.HARMS, f.restart_reason) for f in own if f.restart == Restart.HARMS and f.accepted is None]
+    if any(cause.subject != f.subject for f in own if f.counts for cause in ancestry(f, findings)):
+        opinions.append((Restart.USELESS, "The cause lies outside it."))
+    restart, reason = min(opinions, key=lambda opinion: (_RANK.index(opinion[0]), not opinion[1]))
+    return restart, reason or "Nothing shows whether a new container would fare better."

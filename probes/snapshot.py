@@ -1,0 +1,57 @@
+"""Evidence saved to a file, to be judged again elsewhere."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from probes.config import Config
+from probes.errors import UsageError
+from probes.evidence import Evidence
+from probes.judge import judge
+from probes.model import Memory, Report
+
+FORMAT = 1
+MAX_BYTES = 256 << 20
+
+
+class Saved(msgspec.Struct):
+    taken_at: float
+    evidence: Evidence
+    memory: Memory
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+class _Snapshot(_Header):
+    clusters: list[Saved]
+
+
+def save(path: Path, clusters: Sequence[Saved]) -> None:
+    try:
+        # Log excerpts and object names are for whoever the user chooses to show them to.
+        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(msgspec.json.encode(_Snapshot(FORMAT, list(clusters))))
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+def replay(path: Path, config: Config) -> list[Report]:
+    """Judges each cluster as of the moment it was saved."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise UsageError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB")
+        text = content.decode("utf-8-sig")
+        if (found := msgspec.json.decode(text, type=_Header).format) != FORMAT:
+            raise UsageError(f"{path} is in snapshot format {found}; this release reads format {FORMAT}")
+        clusters = msgspec.json.decode(text, type=_Snapshot).clusters
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not a kubevitals snapshot: {error}") from None
+    return [judge(saved.evidence, saved.memory, config, saved.taken_at)[0] for saved in clusters]

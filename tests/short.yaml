@@ -1,0 +1,27 @@
+# The default timings, shrunk about fivefold or more.
+interval: 2s
+timeout: 3s
+thresholds:
+  startup_grace: 30s
+  error_backoff: 20s
+  silent_watch: 8s
+  slow_reconcile: 4s
+  hot_loop_rate: 20
+holds:
+  cache-not-synced: 6s
+  cache-stale: 6s
+  cache-partial: 6s
+  queue-backlog: 6s
+  hot-loop: 6s
+  reconcile-failing: 8s
+  reconcile-hung: 8s
+  workload-down: 6s
+  rollout-stuck: 6s
+  mapper-stale: 6s
+  startup-deadlock: 6s
+  webhook-unreachable: 6s
+  webhook-orphaned: 3s
+  webhook-certificate: 3s
+  conversion-failed: 6s
+  crd-unhealthy: 3s
+  discovery-failed: 6s
