@@ -30,7 +30,9 @@ clusters = options(
     config_file,
 )
 output = click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
-namespaces = click.option("-n", "--namespace", "namespaces", multiple=True, help="Report on this namespace. Repeatable.")
+namespaces = click.option(
+    "-n", "--namespace", "namespaces", multiple=True, help="Report on this namespace. Repeatable."
+)
 data_dir = click.option("--data-dir", type=FILE, envvar="KUBEVITALS_DATA_DIR", help="Default: the user's data folder.")
 
 
@@ -72,7 +74,9 @@ def check(**given: Any) -> None:
 
 @kubevitals.command()
 @options(clusters, namespaces)
-@click.option("--account", default="kubevitals/kubevitals", show_default=True, help="The ServiceAccount to print RBAC for.")
+@click.option(
+    "--account", default="kubevitals/kubevitals", show_default=True, help="The ServiceAccount to print RBAC for."
+)
 def doctor(**given: Any) -> None:
     """Show which witnesses can be read, and the RBAC for the rest."""
     from dashboard.commands import doctor
@@ -101,8 +105,11 @@ def explain(**given: Any) -> None:
 
 
 @kubevitals.command()
-@click.option("-f", "--filename", "paths", type=FILE, multiple=True, required=True, help="A file, a folder, or - for stdin.")
+@click.option(
+    "-f", "--filename", "paths", type=FILE, multiple=True, required=True, help="A file, a folder, or - for stdin."
+)
 @click.option("-n", "--namespace", help="For objects that name none. Default: the context's.")
+@click.option("--write-stages", type=FILE, metavar="FOLDER", help="Save each stage of the safe order as a file.")
 @options(clusters, output)
 def preflight(**given: Any) -> None:
     """Would these manifests deadlock on this cluster? Writes nothing."""

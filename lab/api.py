@@ -87,7 +87,7 @@ class Api:
         return {
             **self.config,
             "contexts": [{**context, "context": {**context["context"], "namespace": namespace}}],
-            "users": [{"name": "lab", "user": {"token": token}}],
+            "users": [{"name": context["name"], "user": {"token": token}}],
         }
 
     def _wait_until_served(self, spec: Manifest) -> None:

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from base64 import b64encode
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
@@ -115,6 +116,13 @@ class Lab:
         path.write_text(json.dumps(self.api.kubeconfig_with(token, namespace)))
         return path
 
+    def write_contexts(self, names: Iterable[str]) -> Path:
+        """A kubeconfig in which this one cluster goes by many names."""
+        path = self.directory / f"contexts-{secrets.token_hex(4)}"
+        contexts = [{**self.api.config["contexts"][0], "name": name} for name in names]
+        path.write_text(json.dumps({**self.api.config, "contexts": contexts}))
+        return path
+
     def _start_etcd(self) -> None:
         peers = f"http://{self.host}:2380"
         self._run(
@@ -164,8 +172,8 @@ class Lab:
             "apiVersion": "v1",
             "kind": "Config",
             "current-context": self.context,
-            "clusters": [{"name": "lab", "cluster": cluster}],
-            "contexts": [{"name": self.context, "context": {"cluster": "lab", "user": "lab"}}],
-            "users": [{"name": "lab", "user": {"token": token}}],
+            "clusters": [{"name": self.context, "cluster": cluster}],
+            "contexts": [{"name": self.context, "context": {"cluster": self.context, "user": self.context}}],
+            "users": [{"name": self.context, "user": {"token": token}}],
         }
         self.kubeconfig.write_text(json.dumps(kubeconfig))

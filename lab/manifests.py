@@ -110,7 +110,12 @@ def admission_webhook(namespace: str, client: Manifest, resources: str = "config
         "timeoutSeconds": 3,
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
         "rules": [
-            {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "resources": resources.split()}
+            {
+                "apiGroups": [""],
+                "apiVersions": ["v1"],
+                "operations": ["CREATE", "UPDATE"],
+                "resources": resources.split(),
+            }
         ],
         **fields,
     }

@@ -15,7 +15,9 @@ def break_cycles(scene: Scene, findings: Findings) -> Findings:
     """Each cycle becomes one finding that causes its members, so that `caused_by` always leads to a root."""
     findings = dict(findings)
     while cycle := _find_cycle(findings):
-        start = next((n for n, found in enumerate(cycle) if _is_controller(found) and not _is_controller(cycle[n - 1])), 0)
+        start = next(
+            (n for n, found in enumerate(cycle) if _is_controller(found) and not _is_controller(cycle[n - 1])), 0
+        )
         cycle = cycle[start:] + cycle[:start]
         deadlock = _deadlock(scene, cycle)
         findings.setdefault(deadlock.id, deadlock)
@@ -51,7 +53,8 @@ def _name(finding: Finding) -> str:
 def _deadlock(scene: Scene, cycle: list[Finding]) -> Finding:
     first, last = cycle[0], cycle[-1]
     needs = {
-        "conversion-failed": f"it must read {_name(last)} to start, and that needs the conversion webhook that it serves once started",
+        "conversion-failed": f"it must read {_name(last)} to start, "
+        "and that needs the conversion webhook that it serves once started",
         "discovery-failed": f"it needs the API {_name(last)} to start, which it serves itself",
     }.get(last.check, f"the webhook {_name(last)} rejects what its own pod needs in order to start")
     doubt = " The webhook's matchConditions or objectSelector may let that write through." * _is_uncertain(scene, cycle)
@@ -83,16 +86,25 @@ def _way_out(scene: Scene, cycle: list[Finding]) -> Iterator[Step]:
     last, name = cycle[-1], _name(cycle[-1])
     namespace, _, workload = _name(cycle[0]).partition("/")
     workload, _, kind = workload.partition(":")
-    wait = Step("Wait until it is up.", scene.kubectl("-n", namespace, "rollout", "status", f"{kind or 'deployment'}/{workload}"))
+    wait = Step(
+        "Wait until it is up.",
+        scene.kubectl("-n", namespace, "rollout", "status", f"{kind or 'deployment'}/{workload}"),
+    )
     if last.check == "discovery-failed":
         yield Step("Remove the APIService for now.", scene.kubectl("delete", "apiservice", name))
         yield from (wait, Step("Apply its release again, which registers the APIService."))
     elif last.check == "conversion-failed":
-        yield Step("The safe way out: run a release that serves its webhook before it syncs, or roll back to one that reads the stored version.")
+        yield Step(
+            "The safe way out: run a release that serves its webhook before it syncs, "
+            "or roll back to one that reads the stored version."
+        )
         save = scene.kubectl("get", "crd", name, "-o", "yaml")
         yield Step("Otherwise, and only if the versions have the same fields, keep a copy of the CRD.", save)
         patch = json.dumps({"spec": {"conversion": {"strategy": "None", "webhook": None}}})
-        yield Step("Turn conversion off, so that its caches can sync.", scene.kubectl("patch", "crd", name, "--type=merge", "-p", patch))
+        yield Step(
+            "Turn conversion off, so that its caches can sync.",
+            scene.kubectl("patch", "crd", name, "--type=merge", "-p", patch),
+        )
         yield Step("As soon as its webhook listens, apply its release again to turn conversion back on.")
     else:
         yield from _past_the_webhook(scene, cycle, wait)
@@ -104,7 +116,9 @@ def _past_the_webhook(scene: Scene, cycle: list[Finding], wait: Step) -> Iterato
             if configuration.subject_name(webhook) == _name(cycle[-1]):
                 target = ("patch", configuration.kind.lower(), configuration.metadata.name, "--type=json", "-p")
                 change = {"op": "replace", "path": f"/webhooks/{index}/failurePolicy"}
-                ignore, fail = (scene.kubectl(*target, json.dumps([{**change, "value": v}])) for v in ("Ignore", "Fail"))
+                ignore, fail = (
+                    scene.kubectl(*target, json.dumps([{**change, "value": v}])) for v in ("Ignore", "Fail")
+                )
                 yield Step("Let writes past the webhook for now.", ignore)
                 yield from (step for found in cycle if found.check == "dependency-missing" for step in found.steps)
                 yield from (wait, Step("Make the webhook binding again.", fail))

@@ -30,11 +30,17 @@ def link(findings: Findings) -> Findings:
     def causes(finding: Finding) -> Iterator[str]:
         yield from (cause for cause in finding.caused_by if cause in findings)
         for subject in finding.waits_for:
-            yield from (found.id for found in by_subject[subject] if found.check in _BLOCKING and found.about != "expiry")
+            yield from (
+                found.id for found in by_subject[subject] if found.check in _BLOCKING and found.about != "expiry"
+            )
         if not finding.caused_by:
-            yield from (found.id for found in by_subject[finding.subject] if finding.check in _EXPLAINS.get(found.check, ()))
+            yield from (
+                found.id for found in by_subject[finding.subject] if finding.check in _EXPLAINS.get(found.check, ())
+            )
 
-    return {key: structs.replace(found, caused_by=tuple(dict.fromkeys(causes(found)))) for key, found in findings.items()}
+    return {
+        key: structs.replace(found, caused_by=tuple(dict.fromkeys(causes(found)))) for key, found in findings.items()
+    }
 
 
 def ancestry(finding: Finding, findings: Findings) -> list[Finding]:

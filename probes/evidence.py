@@ -85,6 +85,11 @@ class Attempt(Struct, frozen=True, kw_only=True):
     at: float
     error: str = ""
     failing_since: float | None = None
+    failures: int = 0
+
+    def has_failed_for(self, seconds: float) -> bool:
+        """One failure may be a pod that was just stopping."""
+        return self.failures > 1 and self.at - (self.failing_since or self.at) >= seconds
 
 
 class Backend(Struct, frozen=True, kw_only=True):

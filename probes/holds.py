@@ -21,7 +21,9 @@ def apply_hold(scene: Scene, finding: Finding, before: Finding | None) -> Findin
     if before and (before.severity, severity) == ("warning", "critical"):
         severity = severity if finding.proven and scene.now - finding.since >= hold else "warning"
     pending = not (served or (before and not before.pending))
-    return structs.replace(finding, since=since, hold=hold, severity=severity, pending=pending, accepted=_acceptance(scene, finding))
+    return structs.replace(
+        finding, since=since, hold=hold, severity=severity, pending=pending, accepted=_acceptance(scene, finding)
+    )
 
 
 def _acceptance(scene: Scene, finding: Finding) -> str | None:
@@ -38,7 +40,9 @@ def align_causes(findings: Findings) -> Findings:
     findings = dict(findings)
     symptoms: dict[str, list[Finding]] = defaultdict(list)
     for key, finding in findings.items():
-        causes = [findings[cause] for cause in finding.caused_by if cause in findings and findings[cause].check in CAUSES]
+        causes = [
+            findings[cause] for cause in finding.caused_by if cause in findings and findings[cause].check in CAUSES
+        ]
         if causes and not finding.accepted and all(cause.accepted for cause in causes):
             finding = findings[key] = structs.replace(finding, accepted=causes[0].accepted)
         for cause in causes:
@@ -46,7 +50,9 @@ def align_causes(findings: Findings) -> Findings:
     for key, found in symptoms.items():
         gravest = min(found, key=lambda symptom: (not symptom.counts, SEVERITIES.index(symptom.severity)))
         accepted = findings[key].accepted or gravest.accepted
-        findings[key] = structs.replace(findings[key], severity=gravest.severity, pending=gravest.pending, accepted=accepted)
+        findings[key] = structs.replace(
+            findings[key], severity=gravest.severity, pending=gravest.pending, accepted=accepted
+        )
     return {key: finding for key, finding in findings.items() if finding.check not in CAUSES or key in symptoms}
 
 

@@ -26,7 +26,8 @@ def group(cluster: str, findings: Findings, earlier: Sequence[Incident], now: fl
                 severity=min((finding.severity for finding in members), key=SEVERITIES.index),
                 subjects=tuple(sorted(subjects)),
                 opened_at=known.opened_at if known else now,
-                restart=verdict((f for f in findings.values() if f.subject == root.subject), findings)[0] or Restart.UNKNOWN,
+                restart=verdict((f for f in findings.values() if f.subject == root.subject), findings)[0]
+                or Restart.UNKNOWN,
             )
         )
     return tuple(incidents)
@@ -38,7 +39,9 @@ def _components(findings: Findings) -> Iterable[list[Finding]]:
         if finding.counts:
             chain = ancestry(finding, findings)
             marks = {found.subject for found in chain}
-            marks |= {f"{found.check} {found.about}" for found in chain if found.check in _SHARED_CAUSES and found.about}
+            marks |= {
+                f"{found.check} {found.about}" for found in chain if found.check in _SHARED_CAUSES and found.about
+            }
             members = [finding]
             for component in [component for component in components if component[0] & marks]:
                 components.remove(component)
@@ -52,5 +55,10 @@ def _root(members: list[Finding], findings: Findings) -> Finding:
     reach = Counter(cause.id for causes in behind.values() for cause in causes)
     return min(
         (member for member in members if not behind[member.id]),
-        key=lambda root: (root.check != "startup-deadlock", SEVERITIES.index(root.severity), -reach[root.id], root.about),
+        key=lambda root: (
+            root.check != "startup-deadlock",
+            SEVERITIES.index(root.severity),
+            -reach[root.id],
+            root.about,
+        ),
     )

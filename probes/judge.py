@@ -10,7 +10,7 @@ from probes.deadlock import break_cycles
 from probes.diagnose import Findings, link, verdict
 from probes.evidence import Evidence
 from probes.holds import align_causes, apply_hold, retract_advice
-from probes.model import SEVERITIES, Finding, Memory, Proof, Report, Restart, Status, Step, Subject
+from probes.model import SEVERITIES, Finding, Memory, Proof, Report, Restart, Status, Step, Subject, unseen
 from probes.text import iso
 
 
@@ -34,7 +34,9 @@ def judge(evidence: Evidence, memory: Memory, config: Config, now: float) -> tup
     for finding in findings.values():
         by_subject.setdefault(finding.subject, []).append(finding)
     concluded = (_conclude(s, by_subject.get(s.id, []), findings) if s.findings else s for s in subjects)
-    due = [found.since + (found.hold or 0) for found in findings.values() if found.pending and found.check not in CAUSES]
+    due = [
+        found.since + (found.hold or 0) for found in findings.values() if found.pending and found.check not in CAUSES
+    ]
     report = Report(
         cluster=evidence.cluster,
         subjects=(_cluster(evidence), *concluded),
@@ -43,13 +45,23 @@ def judge(evidence: Evidence, memory: Memory, config: Config, now: float) -> tup
         next_due=min((time for time in due if time > now), default=None),
     )
     alone = tuple(f"{s.namespace}/{s.name.removesuffix(':lease')}" for s in subjects if s.name.endswith(":lease"))
-    return report, Memory(findings=tuple(findings.values()), incidents=open_incidents, lease_controllers=alone, advised=advised)
+    return report, Memory(
+        findings=tuple(findings.values()), incidents=open_incidents, lease_controllers=alone, advised=advised
+    )
 
 
 def _conclude(subject: Subject, own: list[Finding], findings: Findings) -> Subject:
     """Puts first the finding that sums it up: a deadlock, else the gravest symptom."""
     explains = {cause for finding in own if finding.check not in CAUSES for cause in finding.caused_by}
-    own.sort(key=lambda f: (not f.counts, SEVERITIES.index(f.severity), f.check != "startup-deadlock", f.check in CAUSES, f.id not in explains))
+    own.sort(
+        key=lambda f: (
+            not f.counts,
+            SEVERITIES.index(f.severity),
+            f.check != "startup-deadlock",
+            f.check in CAUSES,
+            f.id not in explains,
+        )
+    )
     restart, reason = verdict(own, findings)
     subject = structs.replace(subject, findings=tuple(own), restart=restart, restart_reason=reason)
     if not (own and own[0].counts):
@@ -77,19 +89,28 @@ def _blind(scene: Scene) -> tuple[Report, Memory]:
     finding = _blindness(scene)
     cluster = structs.replace(_cluster(evidence), findings=(finding,), witnesses=())
     if not finding.pending:
-        reason = "Nothing can be said until the cluster is seen again."
-        cluster = structs.replace(cluster, status=Status.UNKNOWN, summary=finding.summary, restart=Restart.UNKNOWN, restart_reason=reason)
+        cluster = structs.replace(unseen(cluster), summary=finding.summary)
         own = [incident for incident in memory.incidents if incident.root.check in BLINDNESS]
         memory = structs.replace(
             memory,
-            findings=(finding, *(found for found in memory.findings if not found.pending and found.check not in BLINDNESS)),
+            findings=(
+                finding,
+                *(found for found in memory.findings if not found.pending and found.check not in BLINDNESS),
+            ),
             incidents=(
                 *incidents.group(evidence.cluster, {finding.id: finding}, own, now),
                 *(incident for incident in memory.incidents if incident not in own),
             ),
         )
     next_due = finding.since + scene.config.max_age + 0.1 if finding.pending else None
-    report = Report(cluster=evidence.cluster, subjects=(cluster,), incidents=memory.incidents, evidence_at=evidence.at, blind=True, next_due=next_due)
+    report = Report(
+        cluster=evidence.cluster,
+        subjects=(cluster,),
+        incidents=memory.incidents,
+        evidence_at=evidence.at,
+        blind=True,
+        next_due=next_due,
+    )
     return report, memory
 
 

@@ -90,7 +90,9 @@ def parse_page(page: bytes, profile: Profile) -> Iterator[Series]:
     prefix = ""
     if b"\nworkqueue_" not in page and (at := page.find(b"_workqueue_")) > 0:
         prefix = re.split(rb"\W", page[max(0, at - 100) : at + 1])[-1].decode()
-    for _, match in zip(range(MAX_SERIES), _picker(name_pattern(profile, prefix)).finditer(b"\n%b\n" % page), strict=False):
+    for _, match in zip(
+        range(MAX_SERIES), _picker(name_pattern(profile, prefix)).finditer(b"\n%b\n" % page), strict=False
+    ):
         try:
             yield match[1].decode(), _labels(match[2] or b""), float(match[3])
         except ValueError:
@@ -134,7 +136,9 @@ def fold(before: Metrics | None, series: Iterable[Series], profile: Profile, at:
         at=at,
         first_at=before.first_at if before else at,
         source=source,
-        queues=tuple(_queue(safe, queues[name], counts_work, earlier.get(safe), then, at) for name, safe in names.items()),
+        queues=tuple(
+            _queue(safe, queues[name], counts_work, earlier.get(safe), then, at) for name, safe in names.items()
+        ),
         leader=gauges.get("leader"),
         synced=gauges.get("synced"),
         synced_at=at if gauges.get("synced") else before.synced_at if before else None,
@@ -144,7 +148,9 @@ def fold(before: Metrics | None, series: Iterable[Series], profile: Profile, at:
     )
 
 
-def _queue(name: str, values: dict[str, float], counts_work: bool, before: Queue | None, then: float | None, at: float) -> Queue:
+def _queue(
+    name: str, values: dict[str, float], counts_work: bool, before: Queue | None, then: float | None, at: float
+) -> Queue:
     done = values.get("results", values["done"]) if counts_work else max(0, values["adds"] - values["depth"])
     errors = values["errors"]
     if before is None or done < before.done or values["adds"] < before.adds:

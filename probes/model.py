@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 Severity = Literal["critical", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "info")
@@ -105,6 +105,7 @@ class Finding(Struct, frozen=True, kw_only=True):
 class Replica(Struct, frozen=True):
     name: str
     state: str
+    running: bool
     ready: bool
     leader: bool
     restarts: int
@@ -151,6 +152,14 @@ class Report(Struct, frozen=True, kw_only=True):
     evidence_at: float | None
     blind: bool = False  # it speaks of the cluster alone; what was known of the rest is neither confirmed nor ended
     next_due: float | None = None  # when the next hold runs out
+
+
+def unseen(subject: Subject) -> Subject:
+    """As it stands while its cluster is out of sight: findings stay listed, and nothing is claimed."""
+    summary, reason = "Its cluster is out of sight.", "Nothing can be said until the cluster is seen again."
+    return structs.replace(
+        subject, status=Status.UNKNOWN, summary=summary, restart=Restart.UNKNOWN, restart_reason=reason
+    )
 
 
 class Memory(Struct, frozen=True, kw_only=True):

@@ -1,6 +1,7 @@
 """Makes text from a cluster safe to keep and show, and puts times and counts into words."""
 
 import re
+import shlex
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -21,6 +22,13 @@ def clean(text: str, limit: int = 600) -> str:
     line = _CONTROL.sub(" ", text[: limit * 4]).strip()
     line = _SECRET.sub(lambda match: (match["keep"] or "") + "[redacted]", line)
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def kubectl(context: str | None, *words: str) -> str:
+    """A command that can be pasted, whatever the words hold."""
+    return shlex.join(
+        ["kubectl", *[f"--context={context}"] * bool(context), *(_CONTROL.sub(" ", word) for word in words)]
+    )
 
 
 def iso(time: float) -> str:

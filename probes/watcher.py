@@ -18,12 +18,16 @@ from probes.model import Memory, Report
 
 
 class Watcher:
-    def __init__(self, target: Target, config: Config, memory: Memory | None = None, seen_at: float | None = None) -> None:
+    def __init__(
+        self, target: Target, config: Config, memory: Memory | None = None, seen_at: float | None = None
+    ) -> None:
         self._target, self._config = target, config
         self._access = config.access(target.settings)
         self._collector: Collector | None = None
         self._namespaces: list[str] = []
-        self.memory = memory or Memory()
+        # A hold counts only time that was watched, so what was pending before starts anew.
+        memory = memory or Memory()
+        self.memory = structs.replace(memory, findings=tuple(found for found in memory.findings if not found.pending))
         self.judged_at = 0.0
         self.evidence = Evidence(cluster=target.name, context=target.context, labels=target.settings.labels, at=seen_at)
 
@@ -50,7 +54,9 @@ class Watcher:
         connected_at = 0.0
         while True:
             # An account that was confined to its namespace may have been granted more since.
-            if not self._collector or (self._namespaces != self._access.namespaces and time.time() > connected_at + 6 * interval):
+            if not self._collector or (
+                self._namespaces != self._access.namespaces and time.time() > connected_at + 6 * interval
+            ):
                 connected_at = time.time()
                 await self._connect()
             began = time.monotonic()

@@ -23,7 +23,9 @@ from probes.wire import report_json
 Sampled = tuple[Watcher, Report]
 
 
-def run(config: Path | None, namespaces: Sequence[str], output: str, wait: str | None, snapshot: Path | None, **where: Any) -> int:
+def run(
+    config: Path | None, namespaces: Sequence[str], output: str, wait: str | None, snapshot: Path | None, **where: Any
+) -> int:
     settings = load_config(config)
     try:
         patience = parse_duration(wait or 0)
@@ -59,7 +61,9 @@ def save(file: Path, config: Path | None, **where: Any) -> int:
     return 3 if name_unreadable([report for _, report in sampled]) else 0
 
 
-def sample(targets: Sequence[Target], config: Config, patience: float = 0, done: Callable[[Report], bool] = bool) -> list[Sampled]:
+def sample(
+    targets: Sequence[Target], config: Config, patience: float = 0, done: Callable[[Report], bool] = bool
+) -> list[Sampled]:
     """Looks at each cluster twice, an interval apart; then on, until all are `done` or patience runs out."""
     deadline = time.monotonic() + patience
     finished: dict[str, bool] = {}
@@ -91,7 +95,9 @@ def in_scope(reports: Sequence[Report], namespaces: Sequence[str]) -> list[Subje
         return subjects
     findings = {finding.id: finding for subject in subjects for finding in subject.findings}
     own = {s.id for s in subjects if s.kind == "cluster" or (s.namespace or s.served_from) in namespaces}
-    causes = {cause.subject for found in findings.values() if found.subject in own for cause in ancestry(found, findings)}
+    causes = {
+        cause.subject for found in findings.values() if found.subject in own for cause in ancestry(found, findings)
+    }
     return [subject for subject in subjects if subject.id in own or subject.id in causes]
 
 

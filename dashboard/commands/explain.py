@@ -13,7 +13,7 @@ from probes.logs.line import MAX_LENGTH
 from probes.text import clean, count
 
 _MEANINGS = {
-    "kind-missing": "The kind is not served, or was not when the controller started. Install its CRD; if it is there, restart.",
+    "kind-missing": "The kind is not served, or was not at its start. Install the CRD; if it is there, restart.",
     "forbidden": "RBAC denies the request. Grant it; a restart does not help.",
     "unauthorized": "The API server rejects the credential. A restart helps if it merely expired.",
     "conversion-failed": "The CRD's conversion webhook fails. If this controller serves it, that is a deadlock.",
@@ -35,15 +35,24 @@ def run(file: BinaryIO, output: str) -> None:
     for signal in reader.digest(0).signals:
         cause, subject = signal.complaint.cause, clean(signal.complaint.subject)
         if cause:
-            entry = {"cause": cause, "subject": subject, "count": 0, "meaning": _MEANINGS[cause], "example": signal.text}
+            entry = {
+                "cause": cause,
+                "subject": subject,
+                "count": 0,
+                "meaning": _MEANINGS[cause],
+                "example": signal.text,
+            }
             merged.setdefault((cause, subject), entry)["count"] += signal.count
     signals = sorted(merged.values(), key=lambda signal: -signal["count"])
     if output == "json":
         print(json.dumps({"signals": signals}, indent=2))
         return
     console = terminal()
+    entry: dict[str, Any]
     for entry in signals:
-        console.print(Text.assemble((entry["cause"], "bold red"), f" {entry['subject']} ({count(entry['count'], 'time')})"))
+        console.print(
+            Text.assemble((entry["cause"], "bold red"), f" {entry['subject']} ({count(entry['count'], 'time')})")
+        )
         console.print(Text.assemble(f"  {entry['meaning']}\n", (f"  {entry['example']}\n", "dim")))
     if not signals:
         console.print("Nothing in this log shows trouble with caches, credentials, webhooks or the API server.")

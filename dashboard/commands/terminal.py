@@ -52,7 +52,9 @@ def print_report(subjects: Sequence[Subject]) -> None:
     grid.columns[0].min_width, grid.columns[2].min_width = 12, 7
     for subject in shown:
         pending = any(f.pending and f.severity == "critical" for f in subject.findings)
-        grid.add_row(badge(subject.status), subject.id, subject.restart or "", subject.summary + " (see below)" * pending)
+        grid.add_row(
+            badge(subject.status), subject.id, subject.restart or "", subject.summary + " (see below)" * pending
+        )
     console.print(grid)
     findings = {finding.id: finding for subject in subjects for finding in subject.findings}
     for subject in shown:
@@ -79,7 +81,9 @@ def _print_details(console: Console, subject: Subject, findings: dict[str, Findi
     seen: Counter[str] = Counter()
     for finding in subject.findings:
         seen[finding.check] += 1
-        state = f"accepted: {finding.accepted}" if finding.accepted else "pending" if finding.pending else finding.severity
+        state = (
+            f"accepted: {finding.accepted}" if finding.accepted else "pending" if finding.pending else finding.severity
+        )
         line(Text.assemble((finding.check, "bold"), f" ({state}, since {iso(finding.since)}) {finding.summary}"), 2)
         if seen[finding.check] > MOST_CAUSES_SHOWN:
             continue

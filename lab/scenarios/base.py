@@ -1,4 +1,5 @@
 import re
+from typing import Any
 
 from lab.api import Api
 from lab.scenarios.stage import Stage
@@ -31,6 +32,12 @@ class Fault(Scenario):
     status = "failing"
     checks: tuple[str, ...] = ()
     restart_verdict: str | None = "useless"
+
+    def is_diagnosed(self, subject: dict[str, Any]) -> bool:
+        """`subject` is kubevitals' JSON for it."""
+        found = {finding["check"] for finding in subject.get("findings", ()) if not finding["pending"]}
+        verdict = (subject.get("status"), subject.get("restart"))
+        return verdict == (self.status, self.restart_verdict) and found >= set(self.checks)
 
     def strike(self) -> None:
         raise NotImplementedError

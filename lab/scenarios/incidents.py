@@ -121,7 +121,7 @@ class WorkBeforeSync(Fault):
     """E: an operator works without its ControllerRevision cache, and creates the same revision again."""
 
     status = "degraded"
-    checks = ("cache-partial", "forbidden")
+    checks: tuple[str, ...] = ("cache-partial", "forbidden")
     restart_verdict = "harms"
 
     def prepare(self) -> None:
@@ -137,7 +137,9 @@ class WorkBeforeSync(Fault):
         self.api.call("DELETE", f"/apis/apps/v1/namespaces/{self.namespace}/controllerrevisions")
 
     def _grant(self, *verbs: str) -> None:
-        self.api.apply(*self.operator_account(m.rule("apps", "controllerrevisions", verbs), m.rule("apps", "statefulsets")))
+        self.api.apply(
+            *self.operator_account(m.rule("apps", "controllerrevisions", verbs), m.rule("apps", "statefulsets"))
+        )
 
 
 class DuplicateRevisions(WorkBeforeSync):

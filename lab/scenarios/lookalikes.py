@@ -122,7 +122,9 @@ class TenantErrors(Busy):
 
     def prepare(self) -> None:
         super().prepare()
-        self.api.apply(self.widget("tenant", behaviour="fail", error=self.error), self.widget("steady", behaviour="slow"))
+        self.api.apply(
+            self.widget("tenant", behaviour="fail", error=self.error), self.widget("steady", behaviour="slow")
+        )
 
 
 class TenantManifest(TenantErrors):

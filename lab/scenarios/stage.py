@@ -118,7 +118,9 @@ class Stage:
             m.rule("discovery.k8s.io", "endpointslices"),
         ]
         container = {"image": "traefik:v3", "args": args, "readinessProbe": m.http_probe(8080, "/ping")}
-        self.api.apply(*m.account("traefik", self.namespace, *rules), m.deployment("traefik", self.namespace, container))
+        self.api.apply(
+            *m.account("traefik", self.namespace, *rules), m.deployment("traefik", self.namespace, container)
+        )
 
     def kopf_account(self, verbs: Sequence[str] = m.WRITE) -> list[Manifest]:
         rules = [
@@ -142,8 +144,14 @@ class Stage:
         )
 
     def run_prop(self, name: str, *args: str) -> None:
-        container = {"image": "stage-prop:1.0", "args": list(args), "ports": [{"name": "metrics", "containerPort": 8080}]}
-        self.api.apply(*m.account(name, self.namespace, m.rule("", "nodes")), m.deployment(name, self.namespace, container))
+        container = {
+            "image": "stage-prop:1.0",
+            "args": list(args),
+            "ports": [{"name": "metrics", "containerPort": 8080}],
+        }
+        self.api.apply(
+            *m.account(name, self.namespace, m.rule("", "nodes")), m.deployment(name, self.namespace, container)
+        )
 
     def wait_until_observed(self, name: str = "first") -> None:
         def observed() -> bool:

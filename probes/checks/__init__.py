@@ -47,7 +47,9 @@ def _subject(controller: Controller) -> Subject:
         labels=controller.scene.labels(controller.namespace, controller.workload.metadata.labels),
         image=containers[0].image if containers else next(iter(controller.workload.images), None),
         pods=tuple(
-            Replica(run.name, workload.state_of(run), run.ready, run.leads, run.status.restart_count, run.id)
+            Replica(
+                run.name, workload.state_of(run), run.running, run.ready, run.leads, run.status.restart_count, run.id
+            )
             for run in controller.runs
         ),
         witnesses=shown,

@@ -20,7 +20,9 @@ def _crd(scene: Scene, crd: Crd, controllers: Sequence[Controller]) -> Subject:
     name = crd.metadata.name
     subject = scene.id_of("crd", name)
     findings = list(_unhealthy(scene, subject, crd))
-    status, summary = (Status.HEALTHY, "It is served.") if crd.status.holds("Established") else (Status.STARTING, "It is new.")
+    status, summary = (
+        (Status.HEALTHY, "It is served.") if crd.status.holds("Established") else (Status.STARTING, "It is new.")
+    )
     gaps = []
     if client := crd.converter:
         backend = scene.evidence.backend(client)
@@ -42,13 +44,17 @@ def _crd(scene: Scene, crd: Crd, controllers: Sequence[Controller]) -> Subject:
     )
 
 
-def _conversion(scene: Scene, subject: str, crd: Crd, client: ClientConfig, controllers: Sequence[Controller]) -> Iterator[Finding]:
+def _conversion(
+    scene: Scene, subject: str, crd: Crd, client: ClientConfig, controllers: Sequence[Controller]
+) -> Iterator[Finding]:
     hold, listing = scene.hold("conversion-failed"), scene.evidence.listings.get(crd.metadata.name)
     fault = fault_of(scene, client, controllers, hold)
     failed = listing if listing and listing.failing_since else None
     if not (failed or fault):
         yield from expiring(scene, subject, expiry_of(scene, client))
-        yield from () if listing or scene.evidence.backend(client).call else scene.confirmed(subject, "conversion-failed")
+        yield from (
+            () if listing or scene.evidence.backend(client).call else scene.confirmed(subject, "conversion-failed")
+        )
         return
     if fault and not failed and fault.is_part_of_install(scene, scene.evidence.local(crd.metadata.creation_timestamp)):
         return
@@ -59,12 +65,12 @@ def _conversion(scene: Scene, subject: str, crd: Crd, client: ClientConfig, cont
         subject=subject,
         check="conversion-failed",
         severity="critical" if unreadable else "warning",
-        since=min(filter(None, [failed and failed.failing_since, fault and fault.since])),
+        since=min((failed.failing_since or scene.now) if failed else scene.now, fault.since if fault else scene.now),
         summary=f"{kind} objects cannot be {'read' if unreadable else 'converted between versions'}: {reason}.",
         proof=(*([Proof("list", failed.at, failed.error)] if failed else []), *([fault.proof] if fault else [])),
         steps=(Step(f"Bring back the conversion webhook at {client.address}."), *(fault.steps if fault else ())),
         waits_for=fault.waits_for if fault else tuple(s.id for s in servers_of(scene, client.service, controllers)),
-        proven=bool(failed and failed.at - (failed.failing_since or 0) >= hold / 2) or bool(fault and fault.proven),
+        proven=bool(failed and failed.has_failed_for(hold / 2)) or bool(fault and fault.proven),
     )
 
 
@@ -111,11 +117,18 @@ def _apiservice(scene: Scene, api: ApiService, controllers: Sequence[Controller]
                 subject=scene.id_of("apiservice", name),
                 check="discovery-failed",
                 since=since,
-                summary=f"{api.spec.group}/{api.spec.version} does not answer, which breaks discovery and the deletion of namespaces.",
+                summary=f"{api.spec.group}/{api.spec.version} does not answer, "
+                "which breaks discovery and the deletion of namespaces.",
                 proof=(Proof("api", since, clean(f"{available.reason}: {available.message}")),),
                 steps=(
-                    Step(f"Bring back the Service {service.key if service else ''}.", scene.kubectl("describe", "apiservice", name)),
-                    Step("If it was uninstalled, delete what it left behind.", scene.kubectl("delete", "apiservice", name)),
+                    Step(
+                        f"Bring back the Service {service.key if service else ''}.",
+                        scene.kubectl("describe", "apiservice", name),
+                    ),
+                    Step(
+                        "If it was uninstalled, delete what it left behind.",
+                        scene.kubectl("delete", "apiservice", name),
+                    ),
                 ),
                 waits_for=tuple(server.id for server in servers),
             )

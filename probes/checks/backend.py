@@ -32,10 +32,17 @@ class Fault:
         coming_up = bool(self.servers) and all(server.workload.wanted for server in self.servers)
         undisturbed = all(run.young and not (run.status.restart_count or run.seen.missing) for run in runs)
         fresh = scene.now - created_at < scene.thresholds.startup_grace
-        return fresh and coming_up and undisturbed and all(run.created_at > created_at - 30 and not run.past_startup for run in runs)
+        return (
+            fresh
+            and coming_up
+            and undisturbed
+            and all(run.created_at > created_at - 30 and not run.past_startup for run in runs)
+        )
 
 
-def servers_of(scene: Scene, reference: ServiceReference | None, controllers: Sequence[Controller]) -> tuple[Controller, ...]:
+def servers_of(
+    scene: Scene, reference: ServiceReference | None, controllers: Sequence[Controller]
+) -> tuple[Controller, ...]:
     service = scene.evidence.services.get(reference.key) if reference else None
     return tuple(controller for controller in controllers if service and controller.workload.is_selected_by(service))
 
@@ -45,7 +52,9 @@ def serves_only_webhooks(controller: Controller) -> bool:
     evidence = controller.scene.evidence
     if controller.seen.leases or controller.seen.may_own:
         return False
-    clients = [hook.client_config for configuration in evidence.webhook_configurations for hook in configuration.webhooks]
+    clients = [
+        hook.client_config for configuration in evidence.webhook_configurations for hook in configuration.webhooks
+    ]
     clients += filter(None, (crd.converter for crd in evidence.crds))
     calls = [evidence.backend(c).call for c in clients if servers_of(controller.scene, c.service, [controller])]
     return any(call and not call.error for call in calls)
@@ -60,21 +69,28 @@ def fault_of(scene: Scene, client: ClientConfig, controllers: Sequence[Controlle
     look = []
     if service:
         selector = f"kubernetes.io/service-name={service.name}"
-        look = [Step("See what stands behind its Service.", scene.kubectl("-n", service.namespace, "get", "endpointslices", "-l", selector))]
+        look = [
+            Step(
+                "See what stands behind its Service.",
+                scene.kubectl("-n", service.namespace, "get", "endpointslices", "-l", selector),
+            )
+        ]
     if backend.ready_endpoints == 0:
         runs = [run for server in servers for run in server.runs]
         since = max(map(down_since, runs)) if runs and not any(run.ready or run.leaving for run in runs) else now
         proof = Proof("api", since, f"the Service {client.address} has no ready endpoint")
-        return Fault("webhook-unreachable", "no ready pod stands behind its Service", proof, since, tuple(look), servers)
+        return Fault(
+            "webhook-unreachable", "no ready pod stands behind its Service", proof, since, tuple(look), servers
+        )
     if (call := backend.call) and call.failing_since:
         firewall = Step("If its pods listen, check that firewalls and NetworkPolicies let the API server reach them.")
         reason = f"{client.address} does not answer" + " the API server" * bool(service)
-        proof, repeated = Proof("probe", call.at, call.error), call.at - call.failing_since >= hold / 2
+        proof, repeated = Proof("probe", call.at, call.error), call.has_failed_for(hold / 2)
         return Fault("webhook-unreachable", reason, proof, call.failing_since, (*look, firewall), servers, repeated)
     if (handshake := backend.handshake) and handshake.failing_since:
         renew = Step("Issue a certificate for the Service's name, and put its authority in the caBundle.")
         reason = f"its certificate is refused ({handshake.error})"
-        proof, repeated = Proof("certificate", handshake.at, handshake.error), handshake.at - handshake.failing_since >= hold / 2
+        proof, repeated = Proof("certificate", handshake.at, handshake.error), handshake.has_failed_for(hold / 2)
         return Fault("webhook-certificate", reason, proof, handshake.failing_since, (renew,), (), repeated)
     return None
 

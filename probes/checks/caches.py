@@ -91,7 +91,9 @@ def _what(errors: Sequence[Obstacle]) -> str:
     return some(complaint.kind or complaint.subject or "a kind" for complaint in complaints)
 
 
-def _from_errors(controller: Controller, run: Run, check: str, errors: Sequence[Obstacle], **fields: object) -> list[Finding]:
+def _from_errors(
+    controller: Controller, run: Run, check: str, errors: Sequence[Obstacle], **fields: object
+) -> list[Finding]:
     explained = any(error.cause or error.waits_for for error in errors)
     defaults = {
         "since": min(error.signal.first_at for error in errors),
@@ -155,7 +157,9 @@ def _not_synced_silently(controller: Controller, run: Run, waits: list[Proof]) -
     if not (refusals or (waits and (not run.young or controller.confirmed(run, "cache-not-synced")))):
         return
     causes = [_guess_cause(controller, run, code, at) for code, at in {code: at for at, code in refusals}.items()]
-    refused = [Proof("metrics", at, f"its GET requests were answered with {code}") for at, code in refusals[:MOST_PROOFS]]
+    refused = [
+        Proof("metrics", at, f"its GET requests were answered with {code}") for at, code in refusals[:MOST_PROOFS]
+    ]
     yield controller.finding(
         "cache-not-synced",
         run,
@@ -183,14 +187,19 @@ def _refusals(controller: Controller, run: Run) -> list[tuple[float, str]]:
 def _unserved(controller: Controller) -> list[str]:
     discovery = controller.scene.evidence.discovery
     parts = {name: name.partition(".") for name in controller.seen.watches}
-    return [name for name, (plural, _, group) in parts.items() if discovery and not discovery.find(group, resource=plural)]
+    return [
+        name for name, (plural, _, group) in parts.items() if discovery and not discovery.find(group, resource=plural)
+    ]
 
 
 def _guess_cause(controller: Controller, run: Run, code: str, at: float) -> Finding | None:
     absent = _unserved(controller)
     check, summary = {
         "403": ("forbidden", "The API server refuses its reads with 403; its log names the resource."),
-        "404": ("kind-missing", f"It may watch {some(absent)}, and the cluster lacks {count(len(absent), 'such kind')}."),
+        "404": (
+            "kind-missing",
+            f"It may watch {some(absent)}, and the cluster lacks {count(len(absent), 'such kind')}.",
+        ),
     }.get(code, ("", ""))
     if not check:
         return None

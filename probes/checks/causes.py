@@ -1,4 +1,4 @@
-"""Holds what a log complains of against the API side, and turns it into a cause: kind-missing, forbidden and the rest."""
+"""Holds what a log complains of against the API side, and names the cause: kind-missing, forbidden and the rest."""
 
 from dataclasses import dataclass
 
@@ -52,7 +52,9 @@ def examine(controller: Controller, run: Run, signal: Signal) -> Obstacle:
                 return Obstacle(signal, False)
             listing, backend = scene.evidence.listings.get(crd.metadata.name), scene.evidence.backend(crd.converter)
             broken = bool(listing and listing.error) or backend.is_broken
-            return Obstacle(signal, broken or (False if listing else None), None, (scene.id_of("crd", crd.metadata.name),))
+            return Obstacle(
+                signal, broken or (False if listing else None), None, (scene.id_of("crd", crd.metadata.name),)
+            )
         case "webhook-call-failed":
             hooks = tuple(
                 scene.id_of("webhook", configuration.subject_name(webhook))
@@ -71,8 +73,10 @@ def examine(controller: Controller, run: Run, signal: Signal) -> Obstacle:
 
 def served(scene: Scene, complaint: Complaint) -> Served | None:
     discovery = scene.evidence.discovery
-    groups = () if not discovery else discovery.groups if complaint.group is None else [complaint.group]
-    found = (discovery and discovery.find(group, complaint.version, complaint.kind, complaint.resource) for group in groups)
+    if not discovery:
+        return None
+    groups = discovery.groups if complaint.group is None else [complaint.group]
+    found = (discovery.find(group, complaint.version, complaint.kind, complaint.resource) for group in groups)
     return next(filter(None, found), None)
 
 
@@ -84,7 +88,9 @@ def _gets_through(run: Run, signal: Signal) -> bool:
     return max(renewed_after, accepted_after) > max(signal.first_at, signal.last_at - 2 * interval)
 
 
-def _cause(controller: Controller, signal: Signal, summary: str, verdict: tuple[Restart, str], *steps: Step, said: str = "") -> Finding:
+def _cause(
+    controller: Controller, signal: Signal, summary: str, verdict: tuple[Restart, str], *steps: Step, said: str = ""
+) -> Finding:
     api = [Proof("api", controller.scene.now, said)] if said else []
     return controller.finding(
         signal.complaint.cause,
@@ -116,8 +122,13 @@ def _kind_missing(controller: Controller, signal: Signal, missing: bool | None) 
         controller,
         signal,
         summary,
-        (Restart.USELESS, "A new container would miss the same kind." if missing is not False else "It retries by itself."),
-        Step(advice, scene.kubectl("api-resources", *[f"--api-group={complaint.group}"] * (complaint.group is not None))),
+        (
+            Restart.USELESS,
+            "A new container would miss the same kind." if missing is not False else "It retries by itself.",
+        ),
+        Step(
+            advice, scene.kubectl("api-resources", *[f"--api-group={complaint.group}"] * (complaint.group is not None))
+        ),
         said=f"discovery does not list {complaint.subject}" if missing else "",
     )
 
@@ -186,5 +197,7 @@ def _unreachable(controller: Controller, run: Run, signal: Signal) -> Finding:
         signal,
         "It cannot reach the API server, though kubevitals can.",
         (Restart.USELESS, "The fault lies in the network between its pod and the API server."),
-        Step(f"Check NetworkPolicies, its mesh sidecar, and the network of the node {run.pod.spec.node_name}.", policies),
+        Step(
+            f"Check NetworkPolicies, its mesh sidecar, and the network of the node {run.pod.spec.node_name}.", policies
+        ),
     )

@@ -42,7 +42,9 @@ class Controller:
 
     def read_log(self, run: Run) -> Step:
         previous = ["--previous"] * bool(run.status.last_state.terminated and not run.running)
-        command = self.scene.kubectl("-n", self.namespace, "logs", run.name, "-c", run.container, "--tail=50", *previous)
+        command = self.scene.kubectl(
+            "-n", self.namespace, "logs", run.name, "-c", run.container, "--tail=50", *previous
+        )
         return Step("Read its log.", command)
 
     def restart(self, run: Run, text: str = "Restart it.") -> Step:

@@ -28,7 +28,9 @@ def _is_occupied(queue: Queue, since: float) -> bool:
     return bool(queue.active or queue.depth or queue.failing_since or (queue.failed_at or 0) > since)
 
 
-def _finding(controller: Controller, run: Run, progress: Progress, behind: list[Laggard], queues: list[Queue]) -> Finding:
+def _finding(
+    controller: Controller, run: Run, progress: Progress, behind: list[Laggard], queues: list[Queue]
+) -> Finding:
     scene, edited_at = controller.scene, max(laggard.edited_at for laggard in behind)
     added_at = max((queue.added_at or 0 for queue in queues), default=0)
     # An add that was sampled just after the edit may belong to an object that caught up just before it.
@@ -40,7 +42,9 @@ def _finding(controller: Controller, run: Run, progress: Progress, behind: list[
         for each in behind[:3]
     ]
     if deaf and run.metrics:
-        proof.append(Proof("metrics", run.metrics.at, f"its queue is idle, and has had no add for the edit of {iso(edited_at)}"))
+        proof.append(
+            Proof("metrics", run.metrics.at, f"its queue is idle, and has had no add for the edit of {iso(edited_at)}")
+        )
     changed = count(len(behind), progress.kind)
     return controller.finding(
         "cache-stale",
@@ -49,9 +53,12 @@ def _finding(controller: Controller, run: Run, progress: Progress, behind: list[
         severity="critical" if deaf or mute else "warning",
         since=behind[0].since,
         hold=scene.thresholds.silent_watch,
-        summary=f"Its watch seems dead: {changed} changed, and it " + ("never heard." if deaf else "has not caught up."),
+        summary=f"Its watch seems dead: {changed} changed, and it "
+        + ("never heard." if deaf else "has not caught up."),
         proof=tuple(proof),
-        steps=(controller.restart(run),) if deaf else (controller.read_log(run), controller.restart(run, "If that shows nothing, restart it.")),
+        steps=(controller.restart(run),)
+        if deaf
+        else (controller.read_log(run), controller.restart(run, "If that shows nothing, restart it.")),
         restart=Restart.HELPS if deaf else None,
         restart_reason="The API server delivers these changes to kubevitals; a new container opens a new watch." * deaf,
     )

@@ -71,12 +71,17 @@ def _stalled(controller: Controller, seen: LeaseEvidence, candidates: list[Run],
     longest_waiting = min((run.started_at for run in candidates), default=0)
     since = max(seen.moved_at or seen.first_seen, scene.evidence.readable_since, longest_waiting)
     hold = scene.hold("leader-missing", controller.profile, 2 * lease.spec.lease_duration_seconds)
-    look = Step("See who holds it.", scene.kubectl("-n", lease.metadata.namespace, "get", "lease", lease.metadata.name, "-o", "yaml"))
+    look = Step(
+        "See who holds it.",
+        scene.kubectl("-n", lease.metadata.namespace, "get", "lease", lease.metadata.name, "-o", "yaml"),
+    )
     summary = f"It has no leader: nobody renews the Lease {lease.metadata.key}."
     steps = [look, *map(controller.read_log, candidates[:1])]
     if controller.workload.kind == "Lease":
         remove = scene.kubectl("-n", lease.metadata.namespace, "delete", "lease", lease.metadata.name)
-        steps.append(Step("Its holder runs outside the cluster. If that was stopped for good, delete the Lease.", remove))
+        steps.append(
+            Step("Its holder runs outside the cluster. If that was stopped for good, delete the Lease.", remove)
+        )
     helps = holder is not None and not errors
     if holder and helps:
         summary = f"The leader {holder.name} still runs, but no longer renews the Lease {lease.metadata.key}."
@@ -90,8 +95,15 @@ def _stalled(controller: Controller, seen: LeaseEvidence, candidates: list[Run],
         hold=hold,
         proven=seen.seen_at - since >= hold - 1,
         summary=summary,
-        proof=(Proof("lease", seen.seen_at, f"renewTime has not moved for {unmoved}; held by {lease.spec.holder_identity or 'nobody'}"),),
+        proof=(
+            Proof(
+                "lease",
+                seen.seen_at,
+                f"renewTime has not moved for {unmoved}; held by {lease.spec.holder_identity or 'nobody'}",
+            ),
+        ),
         steps=tuple(steps),
         restart=Restart.HELPS if helps else None,
-        restart_reason="The API server answers and nothing refuses it; a new container runs the election again." * helps,
+        restart_reason="The API server answers and nothing refuses it; a new container runs the election again."
+        * helps,
     )

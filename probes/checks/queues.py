@@ -34,7 +34,9 @@ def _hung(controller: Controller, run: Run, metrics: Metrics, queue: Queue) -> I
         severity="critical" if jammed else "warning",
         since=metrics.at - queue.longest,
         summary=f"{who} stuck in a reconcile that does not return.",
-        proof=(Proof("metrics", metrics.at, f"one reconcile has run for {span(queue.longest)}; {queue.depth:.0f} waiting"),),
+        proof=(
+            Proof("metrics", metrics.at, f"one reconcile has run for {span(queue.longest)}; {queue.depth:.0f} waiting"),
+        ),
         steps=(controller.read_log(run), Step("Take a stack dump if it offers one, before you restart it.")),
         restart=Restart.UNKNOWN,
         restart_reason="A restart cures a one-off hang, but not one that the same object causes again.",
@@ -55,7 +57,12 @@ def _failing(controller: Controller, run: Run, metrics: Metrics, queue: Queue) -
         severity="warning",
         since=since,
         summary=f"Every reconcile of {queue.name} fails.",
-        proof=(Proof("metrics", queue.failed_at or since, f"{count(queue.errors, 'error')}, and no success since they began"), *last_error),
+        proof=(
+            Proof(
+                "metrics", queue.failed_at or since, f"{count(queue.errors, 'error')}, and no success since they began"
+            ),
+            *last_error,
+        ),
         steps=(controller.read_log(run),),
     )
     yield from with_causes(symptom, obstacles(controller, run, "reconcile"))
@@ -63,13 +70,23 @@ def _failing(controller: Controller, run: Run, metrics: Metrics, queue: Queue) -
 
 def _overworked(controller: Controller, run: Run, metrics: Metrics, queue: Queue) -> Iterator[Finding]:
     thresholds = controller.scene.thresholds
-    if queue.depth < thresholds.backlog_depth and queue.rate < thresholds.hot_loop_rate and metrics.at > metrics.first_at:
+    if (
+        queue.depth < thresholds.backlog_depth
+        and queue.rate < thresholds.hot_loop_rate
+        and metrics.at > metrics.first_at
+    ):
         return
     if any(fnmatchcase(queue.name, pattern) for pattern in controller.profile.busy_queues):
         return
     proof = (Proof("metrics", metrics.at, f"{queue.depth:.0f} waiting, {queue.rate:.1f} reconciles a second"),)
     by_design = Step("If that is by design, list the queue under busy_queues.")
-    common = {"about": queue.name, "severity": "warning", "since": metrics.at, "proof": proof, "restart": Restart.USELESS}
+    common = {
+        "about": queue.name,
+        "severity": "warning",
+        "since": metrics.at,
+        "proof": proof,
+        "restart": Restart.USELESS,
+    }
     if queue.depth >= thresholds.backlog_depth:
         yield controller.finding(
             "queue-backlog",
@@ -84,7 +101,11 @@ def _overworked(controller: Controller, run: Run, metrics: Metrics, queue: Queue
             "hot-loop",
             run,
             summary=f"It reconciles {queue.name} without rest.",
-            steps=(controller.read_log(run), Step("Look for an object that it, or a rival, rewrites each time."), by_design),
+            steps=(
+                controller.read_log(run),
+                Step("Look for an object that it, or a rival, rewrites each time."),
+                by_design,
+            ),
             restart_reason="The same objects would start the loop again.",
             **common,
         )

@@ -22,7 +22,8 @@ def subjects(scene: Scene, controllers: Sequence[Subject]) -> Iterator[Subject]:
             check="duplicate-revisions",
             severity="warning",
             since=found.newest_at,
-            summary=f"{len(found.revisions)} of its ControllerRevisions repeat the same data: a controller worked before its cache had synced.",
+            summary=f"{len(found.revisions)} of its ControllerRevisions repeat the same data: "
+            "a controller worked before its cache had synced.",
             proof=(Proof("api", found.newest_at, f"equal data in {some(found.revisions)}"),),
             steps=(
                 Step("Mend or upgrade the controller that made them, so that it waits for all of its caches."),

@@ -76,7 +76,9 @@ class Run:
             if letters(name) not in taken
         ]
         signs += [
-            Proof("metrics", since, f"the queue {queue.name} holds {count(queue.depth, 'item')} and has never been worked")
+            Proof(
+                "metrics", since, f"the queue {queue.name} holds {count(queue.depth, 'item')} and has never been worked"
+            )
             for queue in self.queues
             if (since := queue.starved_since)
         ]

@@ -1,6 +1,5 @@
 """What every check is given: the evidence, what was found last time, the settings and the time."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -11,6 +10,7 @@ from probes.evidence import Evidence
 from probes.kube.admission import Called, Write, is_called
 from probes.kube.extensions import ApiService, Crd
 from probes.model import Finding, Kind, Memory, subject_id
+from probes.text import kubectl
 
 
 class Scene:
@@ -37,8 +37,7 @@ class Scene:
         return [finding for finding in earlier if not finding.pending and (not checks or finding.check in checks)]
 
     def kubectl(self, *words: str) -> str:
-        context = self.evidence.context
-        return shlex.join(["kubectl", *([f"--context={context}"] if context else []), *words])
+        return kubectl(self.evidence.context, *words)
 
     def crd(self, group: str | None, kind: str = "", resource: str = "") -> Crd | None:
         named = (crd for crd in self.evidence.crds if kind == crd.spec.names.kind or resource == crd.spec.names.plural)

@@ -30,7 +30,9 @@ def subjects(scene: Scene, controllers: Sequence[Controller]) -> Iterator[Subjec
             yield _subject(scene, configuration, webhook, controllers)
 
 
-def _subject(scene: Scene, configuration: WebhookConfiguration, webhook: Webhook, controllers: Sequence[Controller]) -> Subject:
+def _subject(
+    scene: Scene, configuration: WebhookConfiguration, webhook: Webhook, controllers: Sequence[Controller]
+) -> Subject:
     name = configuration.subject_name(webhook)
     subject, client = scene.id_of("webhook", name), webhook.client_config
     backend = scene.evidence.backend(client)
@@ -46,7 +48,9 @@ def _subject(scene: Scene, configuration: WebhookConfiguration, webhook: Webhook
         findings.append(_broken(scene, subject, configuration, webhook, fault))
         summary = "Its last call failed."
     elif not backend.call:
-        findings += (found for found in scene.confirmed(subject, "webhook-unreachable") if found.proof[0].source == "probe")
+        findings += (
+            found for found in scene.confirmed(subject, "webhook-unreachable") if found.proof[0].source == "probe"
+        )
     else:
         status, summary = Status.HEALTHY, "It answers" + ", with a valid certificate" * bool(backend.handshake) + "."
         findings += expiring(scene, subject, expiry_of(scene, client))
@@ -67,12 +71,16 @@ def _subject(scene: Scene, configuration: WebhookConfiguration, webhook: Webhook
 
 def _broken(scene: Scene, subject: str, configuration: WebhookConfiguration, webhook: Webhook, fault: Fault) -> Finding:
     rejects = webhook.failure_policy == "Fail"
-    guarded = clean(some(resource for rule in webhook.rules for resource in rule.resources).replace("*", "any resource"), 200)
+    guarded = clean(
+        some(resource for rule in webhook.rules for resource in rule.resources).replace("*", "any resource"), 200
+    )
     some_of = "Some writes" if webhook.match_conditions else "Writes"
     effect = f"{some_of} to {guarded} are rejected" if rejects else f"It is silently skipped for {guarded}"
     orphaned = fault.check == "webhook-orphaned"
     remove = Step(
-        "If its operator was uninstalled, delete what it left behind." if orphaned else "If writes cannot wait, remove it for now; this turns its checks off.",
+        "If its operator was uninstalled, delete what it left behind."
+        if orphaned
+        else "If writes cannot wait, remove it for now; this turns its checks off.",
         scene.kubectl("delete", configuration.kind.lower(), configuration.metadata.name),
     )
     return Finding(
@@ -112,7 +120,9 @@ def _risks(scene: Scene, subject: str, webhook: Webhook, controllers: Sequence[C
         return
     vital = [write.resource for write in (*_NEEDED_TO_RECOVER, _LEASES) if is_called(webhook, write, namespaces)]
     for server in servers_of(scene, webhook.client_config.service, controllers):
-        own_pod = Write(resource="pods", namespace=server.namespace, labels=server.workload.spec.template.metadata.labels)
+        own_pod = Write(
+            resource="pods", namespace=server.namespace, labels=server.workload.spec.template.metadata.labels
+        )
         vital += ["its own pods"] * bool(is_called(webhook, own_pod, namespaces))
     if vital:
         policy = f"failurePolicy is {webhook.failure_policy} and timeoutSeconds is {webhook.timeout_seconds}"
@@ -121,7 +131,12 @@ def _risks(scene: Scene, subject: str, webhook: Webhook, controllers: Sequence[C
             check="webhook-risky",
             severity="info",
             since=scene.now,
-            summary=f"If it goes down, it {'blocks' if rejects else 'stalls'} what the cluster needs to recover: {some(vital)}.",
+            summary=f"If it goes down, it {'blocks' if rejects else 'stalls'} what the cluster needs to recover: "
+            f"{some(vital)}.",
             proof=(Proof("api", scene.now, policy),),
-            steps=(Step("Leave out kube-system and its own namespace with a namespaceSelector, and keep its timeout short."),),
+            steps=(
+                Step(
+                    "Leave out kube-system and its own namespace with a namespaceSelector, and keep its timeout short."
+                ),
+            ),
         )

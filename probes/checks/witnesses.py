@@ -6,7 +6,9 @@ from probes.checks.run import Run
 from probes.model import Gap, Status
 from probes.text import some
 
-_LEASE_ONLY = Gap("pods", "its holder is no pod that kubevitals can see", "Nothing more can be read of a managed control plane.")
+_LEASE_ONLY = Gap(
+    "pods", "its holder is no pod that kubevitals can see", "Nothing more can be read of a managed control plane."
+)
 _NO_SIGN = Gap(
     "witness",
     "it has no work to show, and does not log that its caches synced",
@@ -37,7 +39,9 @@ def gaps(controller: Controller, status: Status) -> tuple[Gap, ...]:
     found += [by_crd[name] for name in controller.seen.may_own if name in by_crd][:5]
     if controller.workload.kind == "Lease":
         found.append(_LEASE_ONLY)
-    elif status == Status.UNVERIFIED and not found and any(run.running and not run.standby for run in controller.acting):
+    elif (
+        status == Status.UNVERIFIED and not found and any(run.running and not run.standby for run in controller.acting)
+    ):
         found.append(_NO_SIGN)
     return tuple(dict.fromkeys(found))
 
@@ -45,7 +49,9 @@ def gaps(controller: Controller, status: Status) -> tuple[Gap, ...]:
 def _witnesses(controller: Controller, run: Run) -> dict[str, str]:
     if not run.running or run.waits() or (run.metrics and run.metrics.synced is False):
         return {}
-    troubled = [queue for queue in run.queues if run.is_jammed(queue) or (not queue.successes and (queue.done or queue.active))]
+    troubled = [
+        queue for queue in run.queues if run.is_jammed(queue) or (not queue.successes and (queue.done or queue.active))
+    ]
     working = [queue for queue in run.queues if queue.successes > 0 and queue not in troubled]
     if run.standby and not working:
         return {}

@@ -64,7 +64,9 @@ def _is_up(controller: Controller, run: Run) -> bool:
 def _crashes_often(run: Run) -> bool:
     """Without a readiness probe, a container is Ready between its crashes."""
     last = run.status.last_state.terminated
-    lived = (last.finished_at - last.started_at).total_seconds() if last and last.finished_at and last.started_at else None
+    lived = (
+        (last.finished_at - last.started_at).total_seconds() if last and last.finished_at and last.started_at else None
+    )
     short_lived = lived is not None and lived < run.grace
     return short_lived and run.status.restart_count > 1 and run.young and not run.past_startup
 
@@ -86,7 +88,9 @@ def _has_failed(run: Run) -> bool:
 
 def _some_down(controller: Controller, broken: list[Run]) -> list[Finding]:
     run, rolling = broken[0], controller.workload.rolling_out
-    lead = "Its rollout is stuck" if rolling else f"{count(len(broken), 'replica')} of {controller.workload.wanted} down"
+    lead = (
+        "Its rollout is stuck" if rolling else f"{count(len(broken), 'replica')} of {controller.workload.wanted} down"
+    )
     return _explained(
         controller,
         run,
@@ -139,7 +143,12 @@ def _missing(controller: Controller, run: Run, key: str, how: Proof) -> Finding:
         since=min(how.at, down_since(run)),
         summary=f"Its pod needs the {what}, which does not exist.",
         proof=(how,),
-        steps=(Step(f"Create the {what} by applying its release again, then see that it is there.", controller.scene.kubectl("-n", controller.namespace, "get", kind, name)),),
+        steps=(
+            Step(
+                f"Create the {what} by applying its release again, then see that it is there.",
+                controller.scene.kubectl("-n", controller.namespace, "get", kind, name),
+            ),
+        ),
         restart=Restart.USELESS,
         restart_reason=f"No container can start without the {what}.",
         waits_for=_gatekeepers(run, key),

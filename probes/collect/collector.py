@@ -49,12 +49,16 @@ class Collector:
         self._changed: set[type] = {Role, Revision}
         self._duplicates: tuple[Any, ...] = ()
         self._inventory = Inventory(client, namespaces, config.interval, self._object_changed)
-        self._slices = Selections(client, "endpointslices.discovery.k8s.io", EndpointSlice, config.interval, self._slice_changed)
+        self._slices = Selections(
+            client, "endpointslices.discovery.k8s.io", EndpointSlice, config.interval, self._slice_changed
+        )
         self._leases = Leases(client, namespaces)
         self._discovery = DiscoveryReader(client)
         self._backends: dict[str, BackendObserver] = {}
         self._conversions: dict[str, ConversionObserver] = {}
-        self._sources = Sources(client, config, MetricsAccess(client, self._access.metrics_account), None, self.news.set)
+        self._sources = Sources(
+            client, config, MetricsAccess(client, self._access.metrics_account), None, self.news.set
+        )
         self.controllers = Controllers(self._sources, self._inventory, namespaces)
         self._heartbeat = Poller(self._read_leases, config.interval)
         self._discovering = Poller(self._read_discovery, config.interval)
@@ -109,7 +113,9 @@ class Collector:
             crds=tuple(inventory.crds),
             apiservices=tuple(api for api in inventory.apiservices if api.spec.service),
             webhook_configurations=inventory.webhook_configurations(),
-            services={key: inventory.services.get(key) for key in inventory.called_services() if self._sees_service(key)},
+            services={
+                key: inventory.services.get(key) for key in inventory.called_services() if self._sees_service(key)
+            },
             backends={key: observer.evidence() for key, observer in self._backends.items()},
             listings={name: observer.attempt for name, observer in self._conversions.items() if observer.attempt},
             controllers=self.controllers.evidence(leases),
@@ -143,8 +149,13 @@ class Collector:
 
     def _gaps(self) -> Iterator[Gap]:
         if self._namespaces and not self._access.namespaces:
-            reason = f"kubevitals may not list deployments.apps cluster-wide, so it sees only the namespace {self._namespaces[0]}"
-            yield Gap("api", reason, "Grant it cluster-wide, or list the namespaces in the configuration.", "list,watch deployments.apps")
+            reason = f"kubevitals may not list deployments.apps cluster-wide, so it sees only {self._namespaces[0]}"
+            yield Gap(
+                "api",
+                reason,
+                "Grant it cluster-wide, or list the namespaces in the configuration.",
+                "list,watch deployments.apps",
+            )
         yield from chain(self._leases.gaps, self._discovery.gaps, *(c.gaps() for c in self._inventory.collections))
         yield from self._slices.gaps()
 
@@ -153,7 +164,11 @@ class Collector:
         return in_scope and self._inventory.services.listed
 
     def _reflectors(self) -> list[Reflector[Any]]:
-        return [*self._inventory.reflectors, *self._slices.reflectors.values(), *self.controllers.pods.reflectors.values()]
+        return [
+            *self._inventory.reflectors,
+            *self._slices.reflectors.values(),
+            *self.controllers.pods.reflectors.values(),
+        ]
 
     def _object_reflectors(self) -> list[Reflector[Any]]:
         return [reflector for objects in self.controllers.followed.values() for reflector in objects.reflectors]
@@ -191,7 +206,12 @@ class Collector:
         self._changed.add(type(item))
         if isinstance(item, Workload):
             self.controllers.note_progress(f"{item.kind.lower()}s.apps", before, after)
-            same = before and after and (before.spec.template, before.metadata.annotations) == (after.spec.template, after.metadata.annotations)
+            same = (
+                before
+                and after
+                and (before.spec.template, before.metadata.annotations)
+                == (after.spec.template, after.metadata.annotations)
+            )
             if same and not self.controllers.knows(item):
                 return  # an ordinary application scaling, which may go on all day
         if isinstance(item, Crd | ApiService):
@@ -235,7 +255,9 @@ class Collector:
         slices = self._slices.of(reference.namespace, _SERVICE_NAME, reference.name)
         if slices is None or slices.gaps() or service.spec.type == "ExternalName":
             return None
-        return ready_pods(service, reference.port, (s for s in slices if s.metadata.labels[_SERVICE_NAME] == reference.name))
+        return ready_pods(
+            service, reference.port, (s for s in slices if s.metadata.labels[_SERVICE_NAME] == reference.name)
+        )
 
     def _observe_conversions(self) -> None:
         crds = {crd.metadata.name: crd for crd in self._inventory.crds if crd.converter}

@@ -53,14 +53,18 @@ class Controllers:
 
     def profile_of(self, workload: Workload) -> Profile:
         metadata = workload.metadata
-        return self._sources.config.profile(self._sources.client.target.name, metadata.namespace, metadata.name, workload.images)
+        return self._sources.config.profile(
+            self._sources.client.target.name, metadata.namespace, metadata.name, workload.images
+        )
 
     def evidence(self, leases: dict[str, LeaseEvidence]) -> tuple[ControllerEvidence, ...]:
         return tuple(
             structs.replace(
                 member,
                 pods=tuple(map(self._pod_evidence, self._pods_of[key][:MOST_PODS_LISTED])),
-                leases=tuple(structs.replace(leases[e.lease.metadata.key], holder_pod=e.holder_pod) for e in member.leases),
+                leases=tuple(
+                    structs.replace(leases[e.lease.metadata.key], holder_pod=e.holder_pod) for e in member.leases
+                ),
             )
             for key, member in self._members.items()
         )
@@ -130,7 +134,9 @@ class Controllers:
                 gaps[key] = pods.gaps("pods")
         return gaps
 
-    def _match_leases(self, leases: dict[str, LeaseEvidence], suspects: dict[str, list[Workload]]) -> dict[str, list[LeaseEvidence]]:
+    def _match_leases(
+        self, leases: dict[str, LeaseEvidence], suspects: dict[str, list[Workload]]
+    ) -> dict[str, list[LeaseEvidence]]:
         by_name = defaultdict(list)
         for key, pods in self._pods_of.items():
             for pod in pods:
@@ -147,7 +153,9 @@ class Controllers:
         self._lease_owners = owners
         return held
 
-    def _member(self, workload: Workload, leases: list[LeaseEvidence], gaps: list[Gap], grants: Grants) -> ControllerEvidence:
+    def _member(
+        self, workload: Workload, leases: list[LeaseEvidence], gaps: list[Gap], grants: Grants
+    ) -> ControllerEvidence:
         account = roster.account_of(workload)
         leaders = {lease.holder_pod for lease in leases}
         self._pods_of[workload.key].sort(key=partial(_worth_reading, leaders))
@@ -168,7 +176,9 @@ class Controllers:
             leaders = {lease.holder_pod for lease in member.leases} - {""}
             for pod in self._pods_of[key][: MOST_PODS_READ + len(leaders)]:
                 uid = pod.metadata.uid
-                observer = self.observers.pop(uid, None) or PodObserver(self._sources, pod, self.profile_of(member.workload))
+                observer = self.observers.pop(uid, None) or PodObserver(
+                    self._sources, pod, self.profile_of(member.workload)
+                )
                 observer.services = list(filter(member.workload.is_selected_by, services[pod.metadata.namespace]))
                 observer.update(pod)
                 observers[uid] = observer
@@ -189,7 +199,11 @@ class Controllers:
                     reflector.task.cancel()
         for name in wanted.keys() - self.followed.keys():
             self.trackers[name] = ProgressTracker(name, wanted[name].spec.names.kind)
-            note, client, interval = partial(self.note_progress, name), self._sources.client, self._sources.config.interval
+            note, client, interval = (
+                partial(self.note_progress, name),
+                self._sources.client,
+                self._sources.config.interval,
+            )
             reflectors = [
                 Reflector(client, path, CustomObject, interval, note, page_size=100, most=MOST_OBJECTS_FOLLOWED)
                 for path in self._paths(wanted[name])

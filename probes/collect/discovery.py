@@ -57,7 +57,9 @@ class DiscoveryReader:
             self.gaps = [gap("discovery", error, "get /apis")]
             return
         self.gaps = []
-        self.discovery = self._digest() if changed or not self.discovery else structs.replace(self.discovery, at=time.time())
+        self.discovery = (
+            self._digest() if changed or not self.discovery else structs.replace(self.discovery, at=time.time())
+        )
 
     async def _read_page(self, path: str) -> bool:
         etag = self._pages.get(path, ("", []))[0]

@@ -7,5 +7,7 @@ def gap(source: str, error: ApiError, grant: str, remedy: str = "It is tried aga
     if error.status == 403:
         verbs, resource = grant.split()
         needed = f"{verbs.replace(',', ' and ')} {resource}"
-        return Gap(source, f"kubevitals may not {needed}", f"Grant {needed}; `kubevitals doctor` prints the RBAC.", grant)
+        return Gap(
+            source, f"kubevitals may not {needed}", f"Grant {needed}; `kubevitals doctor` prints the RBAC.", grant
+        )
     return Gap(source, str(error), remedy)

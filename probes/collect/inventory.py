@@ -64,7 +64,9 @@ class Selections(Generic[Item]):
                 namespace, key = place
                 selector = f"{key} in ({','.join(sorted(wanted[place]))})"
                 path = collection_path(self._resource, namespace)
-                new = self.reflectors[place] = Reflector(self._client, path, self._kind, self._interval, self._on_change, selector)
+                new = self.reflectors[place] = Reflector(
+                    self._client, path, self._kind, self._interval, self._on_change, selector
+                )
                 # Until the new list arrives, what the old watch knew still stands.
                 new.items = old.items if old else {}
                 if old is None or old.listed:

@@ -137,7 +137,9 @@ class PodObserver:
     def _prometheus_gaps(self) -> list[Gap]:
         remedy = "Have Prometheus scrape it, or correct cluster_label, namespace_label and pod_label."
         reader = self._sources.prometheus
-        return [reader.gap or Gap("prometheus", "Prometheus has no recent series of this pod", remedy)] if reader else []
+        return (
+            [reader.gap or Gap("prometheus", "Prometheus has no recent series of this pod", remedy)] if reader else []
+        )
 
     async def _read_log(self) -> None:
         if time.time() < self._log_due and not self.suspect:
@@ -163,12 +165,16 @@ class PodObserver:
 
     def _news(self) -> object:
         logs = [log for log in (self._log, self._previous[1]) if log]
-        facts = [(log.synced_at, [min(s.count, 2) for s in log.signals if s.complaint.origin == "informer"]) for log in logs]
+        facts = [
+            (log.synced_at, [min(s.count, 2) for s in log.signals if s.complaint.origin == "informer"]) for log in logs
+        ]
         return facts, set(self._questions.missing), self._questions.allowed
 
     async def _read_previous_log(self) -> None:
         """Why the last run ended, while that may still matter."""
-        statuses = [s for s in self._pod.status.init_container_statuses if not s.ready] + [self._pod.container(self._container)]
+        statuses = [s for s in self._pod.status.init_container_statuses if not s.ready] + [
+            self._pod.container(self._container)
+        ]
         for status in statuses:
             ended = status.state.terminated or status.last_state.terminated
             if ended and (ended.exit_code or status.name == self._container) and self._is_young:

@@ -22,10 +22,16 @@ class ProgressTracker:
         oldest = sorted(self._behind.values(), key=lambda laggard: laggard.since)[:20]
         writers = tuple(sorted(self._writers))
         return Progress(
-            resource=self.resource, kind=self.kind, behind=tuple(oldest), caught_up_at=self._caught_up_at, writers=writers
+            resource=self.resource,
+            kind=self.kind,
+            behind=tuple(oldest),
+            caught_up_at=self._caught_up_at,
+            writers=writers,
         )
 
-    def note(self, before: CustomObject | Workload | None, after: CustomObject | Workload | None, now: float, skew: float) -> None:
+    def note(
+        self, before: CustomObject | Workload | None, after: CustomObject | Workload | None, now: float, skew: float
+    ) -> None:
         if after is None:
             if before:
                 self._routing.pop(before.metadata.key, None)
@@ -53,7 +59,9 @@ class ProgressTracker:
         if not known or known.generation != generation:
             at = min(now, edited - skew) if edited else now
             since = known.since if known else at
-            self._behind[key] = Laggard(name=key.lstrip("/"), generation=generation, observed=observed, since=since, edited_at=at)
+            self._behind[key] = Laggard(
+                name=key.lstrip("/"), generation=generation, observed=observed, since=since, edited_at=at
+            )
 
 
 def _observed(item: CustomObject | Workload) -> int:
@@ -75,6 +83,7 @@ def _routing(item: CustomObject | Workload) -> str:
 
 def _is_paused(item: CustomObject | Workload) -> bool:
     return bool(item.metadata.deletion_timestamp) or any(
-        (_PAUSE.search(key) and str(value).lower() not in ("false", "none")) or (key.endswith("/reconcile") and value == "disabled")
+        (_PAUSE.search(key) and str(value).lower() not in ("false", "none"))
+        or (key.endswith("/reconcile") and value == "disabled")
         for key, value in _settings(item).items()
     )

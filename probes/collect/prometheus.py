@@ -31,7 +31,10 @@ class PrometheusReader:
     async def read(self, namespaces: Iterable[str], profiles: Iterable[Profile]) -> None:
         settings = self._settings
         families = "|".join(sorted({name_pattern(profile, r"\w*") for profile in profiles}))
-        matchers = [f"__name__=~{json.dumps(families)}", f"{settings.namespace_label}=~{json.dumps('|'.join(namespaces))}"]
+        matchers = [
+            f"__name__=~{json.dumps(families)}",
+            f"{settings.namespace_label}=~{json.dumps('|'.join(namespaces))}",
+        ]
         if settings.cluster_label:
             matchers.append(f"{settings.cluster_label}={json.dumps(settings.cluster_value or self._cluster)}")
         # A range gives each sample's own time; an instant query would pass off an old one as new.

@@ -63,7 +63,11 @@ class Questions:
             groups += ["system:serviceaccounts", f"system:serviceaccounts:{user.split(':')[2]}"]
         resource, _, subresource = complaint.resource.partition("/")
         request = {"verb": complaint.verb or "list", "group": complaint.group, "namespace": complaint.namespace}
-        spec = {"user": user, "groups": groups, "resourceAttributes": {**request, "resource": resource, "subresource": subresource}}
+        spec = {
+            "user": user,
+            "groups": groups,
+            "resourceAttributes": {**request, "resource": resource, "subresource": subresource},
+        }
         review = await self._client.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec}, _Review)
         return review.status.allowed
 

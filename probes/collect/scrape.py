@@ -58,7 +58,9 @@ class MetricsAccess:
                 namespace, name = self.account.split("/")
                 path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"
                 try:
-                    issued = await self.client.post(path, {"spec": {"expirationSeconds": _TOKEN_SECONDS}}, _TokenRequest)
+                    issued = await self.client.post(
+                        path, {"spec": {"expirationSeconds": _TOKEN_SECONDS}}, _TokenRequest
+                    )
                 except ApiError as error:
                     raise Unreadable(self.token_gap(f"{wanted}none can be had for {self.account}: {error}")) from None
                 self._token = (issued.status.token, time.monotonic() + _TOKEN_SECONDS / 2)
@@ -150,5 +152,7 @@ class Scraper:
             headers={"Accept-Encoding": "gzip"},
         )
         with network_errors(f"port {port}", client.timeout):
-            async with self._tunnel.get(f"{scheme}://localhost:{port}{path}", headers=headers, allow_redirects=False) as response:
+            async with self._tunnel.get(
+                f"{scheme}://localhost:{port}{path}", headers=headers, allow_redirects=False
+            ) as response:
                 return await read_capped(response, MAX_PAGE_BYTES)

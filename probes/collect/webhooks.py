@@ -26,8 +26,12 @@ _WANTS_CLIENT_CERTIFICATE = re.compile(r"tls: (certificate required|bad certific
 
 
 def _attempt(before: Attempt | None, began: float, error: str = "") -> Attempt:
-    failing_since = (before and before.failing_since) or began if error else None
-    return Attempt(at=time.time(), error=error, failing_since=failing_since)
+    if not error:
+        return Attempt(at=time.time())
+    before = before or Attempt(at=began)
+    return Attempt(
+        at=time.time(), error=error, failing_since=before.failing_since or began, failures=before.failures + 1
+    )
 
 
 def ready_pods(service: Service, port: int, slices: Iterable[EndpointSlice]) -> list[tuple[str, int]]:
@@ -43,8 +47,16 @@ def ready_pods(service: Service, port: int, slices: Iterable[EndpointSlice]) -> 
 
 
 class BackendObserver:
-    def __init__(self, client: Client, webhook: ClientConfig, dialable: list[str], interval: float, on_news: Callable[[], None]) -> None:
-        self._client, self._webhook, self._dialable, self._interval, self._on_news = client, webhook, dialable, interval, on_news
+    def __init__(
+        self, client: Client, webhook: ClientConfig, dialable: list[str], interval: float, on_news: Callable[[], None]
+    ) -> None:
+        self._client, self._webhook, self._dialable, self._interval, self._on_news = (
+            client,
+            webhook,
+            dialable,
+            interval,
+            on_news,
+        )
         self._endpoints: list[tuple[str, int]] | None = None
         self._call: Attempt | None = None
         self._handshake: Attempt | None = None
@@ -78,7 +90,7 @@ class BackendObserver:
             self._on_news()
 
     def _verdicts(self) -> list[bool | None]:
-        return [attempt and not attempt.error for attempt in (self._call, self._handshake)]
+        return [not attempt.error if attempt else None for attempt in (self._call, self._handshake)]
 
     async def _call_service(self, service: ServiceReference) -> None:
         if self._endpoints == []:

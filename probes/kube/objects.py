@@ -9,7 +9,9 @@ from msgspec import Raw, Struct, field
 
 # Annotations and arguments can hold secrets and whole manifests, so only those that are needed are kept.
 _USEFUL_ANNOTATION = re.compile(r"kubevitals\.io/|prometheus\.io/|/default-container$|paus|suspend|/reconcile$|class$")
-_PORT_FLAG = re.compile(r"--?[\w.-]*(metrics|secure-port|diagnostics|monitoring|upstream)[\w.-]*(=|$)|[\w.]*:?\d+$", re.I)
+_PORT_FLAG = re.compile(
+    r"--?[\w.-]*(metrics|secure-port|diagnostics|monitoring|upstream)[\w.-]*(=|$)|[\w.]*:?\d+$", re.I
+)
 
 DROPPED = Raw()  # stands for bulk that has been reduced to what is needed of it
 
@@ -111,7 +113,9 @@ class Source(Object):
             "secrets": self.secret or self.secret_ref or self.secret_key_ref,
         }
         own = {(kind, ref.name or ref.secret_name) for kind, ref in references.items() if ref and not ref.optional}
-        return own.union(*(inner.needs() for inner in (self.value_from, self.projected, *(self.sources or ())) if inner))
+        return own.union(
+            *(inner.needs() for inner in (self.value_from, self.projected, *(self.sources or ())) if inner)
+        )
 
 
 class ContainerPort(Object):

@@ -67,7 +67,7 @@ class PodConnector(aiohttp.BaseConnector):
         # A pod's metrics certificate is self-signed as a rule; the tunnel is what identifies the pod.
         tls: dict[str, Any] = {"ssl": unverified_tls(), "server_hostname": ""} if req.is_ssl() else {}
         connection = await forward(*self._pod, req.port or 0)
-        _, protocol = await self._loop.create_connection(self._factory, sock=connection, **tls)
+        _transport, protocol = await self._loop.create_connection(self._factory, sock=connection, **tls)
         return protocol
 
 

@@ -35,7 +35,9 @@ class Binding(Resource):
 
 def is_custom(group: str) -> bool:
     """Built-in groups have no dot, or end in k8s.io; so do a few CRDs, such as the Gateway API's."""
-    return "." in group and (not group.endswith(".k8s.io") or group.startswith(("gateway.", "snapshot.", "autoscaling.")))
+    return "." in group and (
+        not group.endswith(".k8s.io") or group.startswith(("gateway.", "snapshot.", "autoscaling."))
+    )
 
 
 class Grants:
@@ -84,4 +86,6 @@ class Grants:
             if resource == "*" or resource.endswith("/status")
         }
         everything = "*.*" in writable
-        return tuple(name for name in crds if everything or name in writable or f"*.{name.partition('.')[2]}" in writable)
+        return tuple(
+            name for name in crds if everything or name in writable or f"*.{name.partition('.')[2]}" in writable
+        )

@@ -54,7 +54,7 @@ def _merge(files: tuple[tuple[Path, bytes], ...]) -> Kubeconfig:
     merged = Kubeconfig()
     for path, content in files:
         try:
-            document = next(filter(None, yaml.safe_load_all(content)), {})
+            document: Any = next(filter(None, yaml.safe_load_all(content)), {})
             merged.current = merged.current or str(document.get("current-context") or "")
             for section, key in _SECTIONS.items():
                 for entry in document.get(section) or ():
@@ -120,7 +120,9 @@ def _resolve(cluster: Cluster, paths: tuple[Path, ...]) -> Target:
     if not kubeconfig.contexts:
         raise NoKubeconfig(f"the kubeconfig {paths[0]} has no contexts")
     if not context:
-        raise UsageError(f"the kubeconfig has no current context; pass --context: {suggestion('', kubeconfig.contexts)}")
+        raise UsageError(
+            f"the kubeconfig has no current context; pass --context: {suggestion('', kubeconfig.contexts)}"
+        )
     if context not in kubeconfig.contexts:
         raise UsageError(f"the kubeconfig has no context {context}; {suggestion(context, kubeconfig.contexts)}")
     name = cluster.name or re.sub(r"[^A-Za-z0-9._-]", "-", context)

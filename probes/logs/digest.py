@@ -12,7 +12,8 @@ MAX_ENTRIES = 200
 # The longest that an informer and a work queue wait before they try again, with some slack.
 INFORMER_PAUSE, RECONCILE_PAUSE = 150, 1100
 _WORTH_PARSING = re.compile(
-    r"err|fail|unable|cannot|could ?n|forbid|unauth|found|match|refus|time|lost|exception|fatal|panic|sync|start|lea[ds]"
+    r"err|fail|unable|cannot|could ?n|forbid|unauth|found|match|refus|time|lost|exception|fatal|panic"
+    r"|sync|start|lea[ds]"
 )
 _WAITING = re.compile(r"(?i)Starting EventSource|Waiting for caches to sync(?: for (?P<name>[^\"]+))?")
 _SYNCED = re.compile(r"(?i)Start(ing|ed) workers|(informer )?caches? (are |is |have )?synced(?: for (?P<name>[^\"]+))?")
@@ -101,7 +102,9 @@ class LogReader:
         before = self._signals.pop(key, None)
         if before and at - before.last_at <= (INFORMER_PAUSE if complaint.origin == "informer" else RECONCILE_PAUSE):
             recent = (*before.recent[-2:], at)
-            signal = structs.replace(before, complaint=complaint, count=before.count + 1, recent=recent, text=clean(line.text))
+            signal = structs.replace(
+                before, complaint=complaint, count=before.count + 1, recent=recent, text=clean(line.text)
+            )
         else:
             signal = Signal(complaint, 1, at, (at,), clean(line.text), complaint.verb == "watch")
         self._signals[key] = signal

@@ -38,7 +38,8 @@ _HARMLESS = re.compile(
 )
 _WATCH_ENDED = re.compile(r"(?i)watch (of \S+ )?ended with")
 _INFORMER = re.compile(
-    r"(?i)reflector|informer|(failed|unable) to (list|watch) (\*|<)|failed to watch|source\.Kind|kind source|runtime\.source"
+    r"(?i)reflector|informer|(failed|unable) to (list|watch) (\*|<)|failed to watch"
+    r"|source\.Kind|kind source|runtime\.source"
     r"|before calling Start|listSyncAndWatch|initial object list|failed to start watching|watcher|watch.?stream"
     r"|kopf\S* .{0,80}(GET http|watch)|kopf\._cogs\.clients"
 )
@@ -154,11 +155,15 @@ def _no_match(text: str, _: Origin) -> Complaint | None:
 
 
 def _discovery(text: str, _: Origin) -> Complaint | None:
-    lead = r"complete list of server APIs: |resource list for |stale GroupVersion discovery: |discover some groups.{1,30}?"
+    lead = (
+        r"complete list of server APIs: |resource list for |stale GroupVersion discovery: |discover some groups.{1,30}?"
+    )
     if found := re.search(rf"(?:{lead})(?P<group>{_NAME})/(?P<version>v\d\w*)", text):
         absent = "could not find the requested resource" in text
         return _from_match(found, "kind-missing" if absent else "discovery-failed")
-    if "currently unable to handle the request" in text and "." in ((about := _about(text, "discovery-failed")).group or ""):
+    if "currently unable to handle the request" in text and "." in (
+        (about := _about(text, "discovery-failed")).group or ""
+    ):
         return about
     return None
 
@@ -166,7 +171,8 @@ def _discovery(text: str, _: Origin) -> Complaint | None:
 def _forbidden(text: str, origin: Origin) -> Complaint | None:
     denial = re.search(
         r'User "(?P<user>[^"]{1,300})" cannot (?P<verb>[a-z]+) (?:resource ")?(?P<resource>[a-z0-9][\w/-]*)'
-        rf'(?:" in API group "(?P<group>{_NAME})?"|\.(?P<old_group>{_NAME}))?(?: in the namespace "(?P<namespace>{_NAME})")?',
+        rf'(?:" in API group "(?P<group>{_NAME})?"|\.(?P<old_group>{_NAME}))?'
+        rf'(?: in the namespace "(?P<namespace>{_NAME})")?',
         text,
     )
     if denial:
@@ -195,15 +201,20 @@ def _not_found(text: str, origin: Origin) -> Complaint | None:
 
 
 def _unauthorized(text: str, origin: Origin) -> Complaint | None:
-    about_the_api = origin in ("informer", "election") or _URL.search(text) or re.search(r"(: |=\"?)Unauthorized\"?( \w+=|$)", text)
-    if "asked for the client to provide credentials" in text or (about_the_api and re.search(rf"Unauthorized|{_CODE.format(401)}", text)):
+    about_the_api = (
+        origin in ("informer", "election") or _URL.search(text) or re.search(r"(: |=\"?)Unauthorized\"?( \w+=|$)", text)
+    )
+    if "asked for the client to provide credentials" in text or (
+        about_the_api and re.search(rf"Unauthorized|{_CODE.format(401)}", text)
+    ):
         return _about(text, "unauthorized")
     return None
 
 
 def _undecodable(text: str, origin: Origin) -> Complaint | None:
     decoder = (
-        r"cannot unmarshal|unable to decode|error found in #\d+ byte|cannot parse|quantities must match|invalid duration"
+        r"cannot unmarshal|unable to decode|error found in #\d+ byte|cannot parse|quantities must match"
+        r"|invalid duration"
         r"|(?i:cannot|error|failed to) deserializ|SerdeError|(MismatchedInput|InvalidFormat|JsonMapping)Exception"
     )
     return _about(text, "undecodable") if origin == "informer" and re.search(decoder, text) else None
@@ -217,7 +228,7 @@ def _lease(text: str, _: Origin) -> Complaint | None:
 
 
 def _sync_timeout(text: str, _: Origin) -> Complaint | None:
-    gave_up = r"(?i)(timed out|timeout: failed|failed|could not|unable to) (to )?(wait(ing)? for|sync) .{0,100}?(caches?|informers?)\b"
+    gave_up = r"(?i)(timed out|failed|could not|unable) (to )?(wait(ing)? for|sync) .{0,100}?(cache|informer)s?\b"
     if re.search(gave_up, text):
         about = _about(text, "cache-sync-timeout")
         named = re.search(r"wait for (\S+) caches|sync caches for (.{1,60})", text)

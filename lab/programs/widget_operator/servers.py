@@ -12,7 +12,10 @@ from lab.programs.widget_operator.runtime import faults, in_background, options,
 
 
 def metrics_page(controller: Controller, elector: Elector) -> str:
-    lines = [f'rest_client_requests_total{{code="{code}",method="{verb}"}} {n}' for (verb, code), n in requests.copy().items()]
+    lines = [
+        f'rest_client_requests_total{{code="{code}",method="{verb}"}} {n}'
+        for (verb, code), n in requests.copy().items()
+    ]
     if options.lease_seconds:
         lines += [f'leader_election_master_status{{name="widget-operator-lock"}} {int(elector.leading.is_set())}']
     if controller.started:

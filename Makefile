@@ -1,0 +1,40 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN = .venv/bin
+READY = .venv/installed
+
+.PHONY: run demo test lint bench screenshot lock
+
+run: $(READY)
+	@$(BIN)/python -m lab run --port $(PORT)
+
+demo: $(READY)
+	@$(BIN)/python -m lab demo --port $(PORT)
+
+test: $(READY)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks $(ONLY)
+
+screenshot: $(READY)
+	$(BIN)/python -m lab screenshots dist/screenshots
+	cp dist/screenshots/fleet-light.png docs/fleet.png
+
+lock: $(READY)
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.txt
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra dev -c requirements.txt -o requirements-dev.txt
+
+$(READY): pyproject.toml requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kubevitals needs Python 3.11 or later: make PYTHON=python3.12")'
+	@echo "Installing kubevitals into .venv (first use only) ..."
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --disable-pip-version-check "$$(grep '^uv==' requirements-dev.txt)"
+	@$(BIN)/uv pip install --quiet --compile-bytecode --python .venv -r requirements-dev.txt -e .
+	@touch $@

@@ -1,0 +1,16 @@
+"""`make bench` runs them all, which takes about two hours; `make bench ONLY="cost web"` runs some."""
+
+import subprocess
+import sys
+
+NAMES = ("scorecard", "latency", "web", "cost", "scaling", "crowding", "commands", "soak")
+
+chosen = sys.argv[1:] or NAMES
+if unknown := set(chosen) - set(NAMES):
+    sys.exit(f"no such benchmark: {', '.join(unknown)}; choose from {', '.join(NAMES)}")
+failed = []
+for name in chosen:
+    print(f"\n## {name}\n", flush=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode:
+        failed.append(name)
+sys.exit(f"\nA target was missed, or the run broke, in: {', '.join(failed)}" if failed else 0)

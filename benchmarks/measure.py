@@ -1,0 +1,103 @@
+"""What the benchmarks share: process figures, percentiles, targets and a fleet of stage props."""
+
+import math
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+from lab.cluster import Lab
+from lab.scenarios.stage import Stage
+from lab.service import Service
+from lab.waiting import wait_for
+
+_missed: list[str] = []
+
+
+def target(what: str, value: float, unit: str = "", most: float = math.inf, least: float = -math.inf) -> None:
+    met = least <= value <= most
+    bound = f"≤ {most:g}" if most < math.inf else f"≥ {least:g}"
+    print(f"{what}: {value:.3g}{unit} (target {bound}{unit}: {'met' if met else 'MISSED'})", flush=True)
+    _missed.extend([what] * (not met))
+
+
+def finish() -> None:
+    sys.exit(bool(_missed))
+
+
+def percentile(values: Sequence[float], share: float) -> float:
+    return sorted(values)[math.ceil(share * len(values)) - 1]
+
+
+def family(pid: int) -> list[psutil.Process]:
+    parent = psutil.Process(pid)
+    return [parent, *parent.children(recursive=True)]
+
+
+def cpu_seconds(members: Iterable[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in members)
+
+
+def megabytes(members: Iterable[psutil.Process]) -> float:
+    return sum(process.memory_info().rss for process in members) / 1e6
+
+
+@contextmanager
+def cores_used(**groups: Sequence[psutil.Process]) -> Iterator[dict[str, float]]:
+    """Fills in, for each group, the cores that it used on average inside the block."""
+    began, before = time.monotonic(), {name: cpu_seconds(members) for name, members in groups.items()}
+    used: dict[str, float] = {}
+    yield used
+    used |= {
+        name: (cpu_seconds(members) - before[name]) / (time.monotonic() - began) for name, members in groups.items()
+    }
+
+
+def stage_props(lab: Lab, number: int) -> list[str]:
+    """Starts that many controllers with a typical metrics page, and returns their addresses."""
+    stage = Stage(lab.api, "fleet")
+    for n in range(number):
+        stage.run_prop(f"controller-{n}", "--metrics=typical")
+    wait_for(
+        lambda: sum(pod["status"].get("phase") == "Running" for pod in lab.api.pods("fleet")) == number,
+        "the pods",
+        180,
+        1,
+    )
+    return [f"{lab.network}{pod['status']['podIP'].removeprefix('198.18')}:8080" for pod in lab.api.pods("fleet")]
+
+
+@contextmanager
+def serving(*flags: object) -> Iterator[Service]:
+    with TemporaryDirectory() as scratch, Service(Path(scratch), "serve", *flags) as service:
+        yield service
+
+
+@contextmanager
+def serving_fleet(kubeconfig: Path, controllers: int) -> Iterator[Service]:
+    """Waits until that many controllers are all shown to work."""
+    with serving(f"--kubeconfig={kubeconfig}", "--all-contexts") as service:
+        wait_for(
+            lambda: sum(c["counts"]["healthy"] for c in service.items("clusters")) >= controllers, "the fleet", 300, 3
+        )
+        yield service
+
+
+def wait_out_grace(lab: Lab) -> None:
+    """A young container's log is read six times as often; the figures are of the steady state."""
+    youngest = max(path.stat().st_mtime for path in (lab.directory / "pods").glob("*/kubeconfig"))
+    time.sleep(max(0, youngest + 130 - time.time()))
+
+
+def oldest_evidence(service: Service, seconds: float) -> float:
+    """The greatest age that /metrics shows for any cluster, looking every two seconds."""
+    oldest, deadline = 0.0, time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        lines = service.text("/metrics").splitlines()
+        oldest = max(oldest, *(float(line.split()[-1]) for line in lines if line.startswith("kubevitals_evidence_age")))
+        time.sleep(2)
+    return oldest

@@ -1,0 +1,88 @@
+"""Prometheus, blackbox_exporter and Alertmanager, watching the lab at kubevitals' interval."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from lab.cluster import Lab
+from lab.servers import Alertmanager, Blackbox, Prometheus
+
+EVERY_10_S = {"scrape_interval": "10s", "evaluation_interval": "10s", "scrape_timeout": "5s"}
+_INSECURE = {"tls_config": {"insecure_skip_verify": True}}
+_POD = "__meta_kubernetes_pod_"
+
+
+def _set(label: str, sources: Sequence[str], regex: str = "(.*)", value: str = "$1") -> dict[str, Any]:
+    return {"source_labels": list(sources), "regex": regex, "target_label": label, "replacement": value}
+
+
+def _pods(
+    lab: Lab, job: str, image: str, address: str, probe: Sequence[dict[str, Any]] = (), **settings: Any
+) -> dict[str, Any]:
+    """Pods are found through the API server, and reached at their loopback twins."""
+    found = [{"role": "pod", "kubeconfig_file": str(lab.kubeconfig)}]
+    steps = [
+        {"action": "keep", "source_labels": [f"{_POD}container_image"], "regex": f"{image}.*"},
+        _set("__address__", [f"{_POD}ip"], r"198\.18\.(.*)", address.format(f"{lab.network}.$1")),
+        {"action": "keep", "source_labels": ["__address__"], "regex": rf".*{lab.network}\..*"},
+        _set("namespace", ["__meta_kubernetes_namespace"]),
+        _set("pod", [f"{_POD}name"]),
+        *probe,
+    ]
+    name = {"action": "replace", "target_label": "job", "replacement": job}
+    return {"job_name": f"{job}-{image}", "kubernetes_sd_configs": found, "relabel_configs": [*steps, name], **settings}
+
+
+@contextmanager
+def prometheus_stack(lab: Lab, webhooks: Sequence[str]) -> Iterator[tuple[Prometheus, Alertmanager]]:
+    """`webhooks` names the namespaces whose webhook Service is probed, through the API server as kubevitals does."""
+    token = {"authorization": {"credentials": lab.api.headers["Authorization"].split()[1]}}
+    answers = {"valid_status_codes": [200, 404], "fail_if_body_matches_regexp": ['"kind": ?"Status"']}
+    modules = {
+        "health": {"prober": "http", "http": _INSECURE},
+        "webhook": {"prober": "http", "http": {**_INSECURE, **token, **answers}},
+        "certificate": {"prober": "tcp", "tcp": {"tls": True, **_INSECURE}},
+    }
+    with Blackbox(modules) as blackbox, Alertmanager() as alertmanager:
+        via = [
+            _set("__param_target", ["__address__"]),
+            _set("instance", ["__address__"]),
+            _set("__address__", [], value=blackbox.address),
+        ]
+
+        def probing(module: str) -> dict[str, Any]:
+            return {"metrics_path": "/probe", "params": {"module": [module]}}
+
+        health = {
+            "widget-": "http://{}:8081/readyz",
+            "kopf-operator": "http://{}:8081/healthz",
+            "traefik": "http://{}:8080/ping",
+            "kube-controller-manager": "https://{}:10257/healthz",
+        }
+        proxy = lab.api.server + "/api/v1/namespaces/{}/services/https:webhook:443/proxy/"
+        services = [
+            {"targets": [proxy.format(namespace)], "labels": {"namespace": namespace}} for namespace in webhooks
+        ]
+        jobs = [
+            _pods(lab, "pods", "widget-", "{}:8080"),
+            _pods(lab, "pods", "kube-controller-manager", "{}:10257", scheme="https", **_INSECURE),
+            *(_pods(lab, "health", image, address, via, **probing("health")) for image, address in health.items()),
+            _pods(lab, "certificates", "widget-", "{}:9443", via, **probing("certificate")),
+            {"job_name": "webhooks", "static_configs": services, "relabel_configs": via, **probing("webhook")},
+            {
+                "job_name": "apiserver",
+                "static_configs": [{"targets": [f"{lab.host}:6443"]}],
+                "scheme": "https",
+                **_INSECURE,
+                **token,
+            },
+        ]
+        config = {
+            "global": EVERY_10_S,
+            "rule_files": [str(Path(__file__).with_name("rival_rules.yaml"))],
+            "alerting": {"alertmanagers": [{"static_configs": [{"targets": [alertmanager.address]}]}]},
+            "scrape_configs": jobs,
+        }
+        with Prometheus(config) as prometheus:
+            yield prometheus, alertmanager

@@ -1,0 +1,139 @@
+"""Every fault and look-alike at default timings: kubevitals, the program's own endpoint, and the Prometheus stack."""
+
+import math
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from benchmarks.measure import finish, serving, target
+from benchmarks.rival import prometheus_stack
+from lab.cluster import Lab
+from lab.scenarios import FAULTS, LOOK_ALIKES, extensions, incidents
+from lab.scenarios.base import Fault
+from lab.servers import Alertmanager
+from lab.service import Service
+from probes.catalogue import HOLDS
+
+PATIENCE = 660  # the longest hold is ten minutes
+_WITH_WEBHOOK = (
+    extensions.WebhookDown,
+    extensions.WebhookOrphaned,
+    incidents.ConversionDeadlock,
+    incidents.AdmissionDeadlock,
+)
+
+
+@dataclass
+class Score:
+    fault: Fault
+    struck_at: float = math.inf
+    mended_at: float = math.inf
+    verdict: str = "missed"
+    detected: float = math.nan
+    after_evidence: float = math.nan
+    cleared: float = math.nan
+    own_health: str = ""
+    rival: str = ""
+
+
+class Referee:
+    def __init__(self, service: Service, alertmanager: Alertmanager, scores: list[Score]) -> None:
+        self.service, self.alertmanager, self.scores = service, alertmanager, scores
+        self.false_alarms: set[str] = set()
+        self.rival_false_alarms: dict[str, set[str]] = defaultdict(set)
+
+    def look(self) -> None:
+        subjects, now = {subject["id"]: subject for subject in self.service.items("subjects")}, time.time()
+        alerts = [alert for alert in self.alertmanager.alerts() if "namespace" in alert["labels"]]
+        for score in self.scores:
+            subject = subjects.get(score.fault.subject_id(), {})
+            if now > score.mended_at and math.isnan(score.cleared) and not subject.get("restart"):
+                score.cleared = now - score.mended_at
+            if score.struck_at < now < score.mended_at:
+                self._judge(score, subject, alerts, now)
+        for key, subject in subjects.items():
+            if (subject["status"] == "failing" or subject["restart"] == "helps") and LOOK_ALIKES.keys() & key.split(
+                "/"
+            ):
+                self.false_alarms.add(key)
+        for labels in (alert["labels"] for alert in alerts if alert["labels"]["namespace"] in LOOK_ALIKES):
+            self.rival_false_alarms[labels["namespace"]].add(labels["alertname"])
+
+    def _judge(self, score: Score, subject: dict[str, Any], alerts: list[dict[str, Any]], now: float) -> None:
+        if score.verdict == "missed" and score.fault.is_diagnosed(subject):
+            since = min(_time(f["since"]) for f in subject["findings"] if f["check"] in score.fault.checks)
+            score.verdict, score.own_health = f"{subject['status']}, {subject['restart']}", score.fault.own_health()
+            score.detected, score.after_evidence = now - score.struck_at, now - max(since, score.struck_at)
+        if own := [alert for alert in alerts if alert["labels"]["namespace"] == score.fault.namespace]:
+            score.rival = score.rival or f"{own[0]['labels']['alertname']} in {now - score.struck_at:.0f} s"
+
+
+def _time(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()
+
+
+def main() -> None:
+    with Lab() as lab, ThreadPoolExecutor(4) as pool:
+        scores = [Score(fault(lab.api)) for fault in FAULTS.values()]
+        healthy = [scenario(lab.api) for scenario in LOOK_ALIKES.values()]
+        list(pool.map(lambda scenario: scenario.prepare(), [*(score.fault for score in scores), *healthy]))
+        # The rival is told of every webhook beforehand, and so alerts on those that do not exist yet.
+        webhooks = [s.fault.namespace for s in scores if isinstance(s.fault, _WITH_WEBHOOK)] + [
+            "webhook-rolling-update"
+        ]
+        with serving(f"--kubeconfig={lab.kubeconfig}") as service, prometheus_stack(lab, webhooks) as (_, alertmanager):
+            referee = Referee(service, alertmanager, scores)
+            time.sleep(15)
+            for score in sorted(scores, key=lambda score: score.fault.namespace not in webhooks):
+                score.struck_at = time.time()
+                pool.submit(score.fault.strike)
+                time.sleep(0.5)
+                referee.look()
+            stirred_at, deadline = 0.0, time.time() + PATIENCE
+            while time.time() < deadline:
+                if time.time() - stirred_at > 200:
+                    stirred_at, _ = time.time(), pool.map(lambda scenario: scenario.stir(), healthy)
+                referee.look()
+                time.sleep(1)
+            for score in scores:
+                score.mended_at = time.time()
+                score.fault.mend()
+                referee.look()
+            while any(math.isnan(score.cleared) for score in scores) and time.time() < deadline + 180:
+                referee.look()
+                time.sleep(1)
+    report(referee)
+
+
+def report(referee: Referee) -> None:
+    scores = referee.scores
+    print(
+        "| Scenario | Checks | Status, restart | Detected (s) | From evidence (s) "
+        "| Cleared (s) | Own endpoint | Prometheus stack |"
+    )
+    print("|---|---|---|--:|--:|--:|---|---|")
+    for s in scores:
+        times = " | ".join(f"{seconds:.0f}" for seconds in (s.detected, s.after_evidence, s.cleared))
+        print(
+            f"| {s.fault.name()} | {', '.join(s.fault.checks)} | {s.verdict} | {times} "
+            f"| {s.own_health} | {s.rival or 'missed'} |"
+        )
+    print(f"\nOf {len(scores)} faults, own endpoints show {sum(s.own_health != '200' for s in scores)}", end="")
+    print(f" and the Prometheus stack {sum(bool(s.rival) for s in scores)}.")
+    print(f"Their false alarms: {dict(referee.rival_false_alarms)}. Ours: {sorted(referee.false_alarms)}.")
+    quick = [s for s in scores if HOLDS.get(s.fault.checks[0]) == 15 and s.fault.name() != "dead-watch"]
+    target(
+        "Faults caught with the right cause and verdict", sum(s.verdict != "missed" for s in scores), least=len(scores)
+    )
+    target("Faults cleared", sum(not math.isnan(s.cleared) for s in scores), least=len(scores))
+    target(
+        "Slowest fault with a 15 s hold, from its first evidence", max(s.after_evidence for s in quick), " s", most=30
+    )
+    target("False alarms", len(referee.false_alarms), most=0)
+
+
+main()
+finish()

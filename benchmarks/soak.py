@@ -1,0 +1,48 @@
+"""An hour of every healthy look-alike being stirred, at default timings: no false alarm, and nothing that grows."""
+
+import random
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks.measure import family, finish, megabytes, percentile, serving, target
+from lab.cluster import Lab
+from lab.scenarios import LOOK_ALIKES
+
+MINUTES = int(sys.argv[1]) if sys.argv[1:] else 60
+dice = random.Random(1)
+
+with Lab() as lab, serving(f"--kubeconfig={lab.kubeconfig}") as service:
+    scenarios = [scenario(lab.api) for scenario in LOOK_ALIKES.values()]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda scenario: scenario.prepare(), scenarios))
+    everything, samples, stirs = family(service.process.pid), [], 0
+    alarms: dict[str, str] = {}
+    due = dict.fromkeys(scenarios, 0.0)
+    deadline = time.monotonic() + 60 * MINUTES
+    while time.monotonic() < deadline:
+        for scenario in scenarios:
+            if time.monotonic() > due[scenario]:
+                scenario.stir()
+                due[scenario], stirs = time.monotonic() + dice.uniform(40, 80), stirs + 1
+        alarms |= {s["id"]: s["summary"] for s in service.items("subjects?restart=helps")}
+        service.text("/")
+        samples.append(
+            (megabytes(everything), sum(p.num_threads() for p in everything), sum(p.num_fds() for p in everything))
+        )
+        time.sleep(3)
+    transitions = service.items("transitions")
+    alarms |= {t["subject"]: f"{t['to']} at {t['at']}" for t in transitions if t["to"] == "failing"}
+    others = [t for t in transitions if t["to"] in ("degraded", "unknown") and t["from"]]
+    roots = [incident["root"]["summary"] for incident in service.items("incidents")]
+
+print(f"{MINUTES} minutes, {stirs} stirs, {len(transitions)} transitions.")
+print(f"{len(others)} were to degraded or unknown. Incidents: {roots}")
+target(f"False alarms {alarms or ''}", len(alarms), most=0)
+sixth = len(samples) // 6
+for column, name in enumerate(("Memory (MB)", "Threads", "File descriptors")):
+    early, late = (
+        percentile([sample[column] for sample in part], 0.5) for part in (samples[sixth : 2 * sixth], samples[-sixth:])
+    )
+    target(f"{name}, second sixth {early:.0f} → last sixth {late:.0f}", late / early, "×", most=1.1)
+finish()

@@ -1,0 +1,54 @@
+"""Stands in for the workers of a large fleet: made-up reports go through the real recorder into the real database."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Iterable
+
+from django.db import transaction
+
+from dashboard import changes, ownership
+from dashboard.recording import Recorder
+from probes.incidents import group
+from probes.model import Finding, Memory, Report, Restart, Status, Subject
+
+
+class SyntheticFleet:
+    def __init__(self, clusters: Iterable[str], controllers: int) -> None:
+        self._controllers, self._lock, self._loop = controllers, threading.Lock(), asyncio.new_event_loop()
+        self._claims = {name: ownership.claim(name, "benchmark") for name in clusters}
+        self._recorders = {name: Recorder(claim) for name, claim in self._claims.items()}
+        self._failing = dict.fromkeys(self._claims, 0)
+        self._incidents = dict.fromkeys(self._claims, ())
+        for name in self._claims:
+            self.report(name)
+        threading.Thread(target=self._keep_fresh, daemon=True).start()
+
+    def report(self, cluster: str, failing: int | None = None) -> None:
+        with self._lock:
+            self._failing[cluster] = self._failing[cluster] if failing is None else failing
+            own = Subject(cluster=cluster, kind="cluster", name=cluster, status=Status.HEALTHY, summary="It answers.")
+            subjects = [self._controller(cluster, n) for n in range(self._controllers)]
+            findings = {finding.id: finding for subject in subjects for finding in subject.findings}
+            incidents = self._incidents[cluster] = group(cluster, findings, self._incidents[cluster], time.time())
+            report = Report(cluster=cluster, subjects=(own, *subjects), incidents=incidents, evidence_at=time.time())
+            with transaction.atomic():
+                ownership.renew(self._claims[cluster])
+                changed = self._recorders[cluster].record(report, Memory())
+            if changed:
+                self._loop.run_until_complete(changes.publish())
+
+    def _controller(self, cluster: str, number: int) -> Subject:
+        name = f"controller-{number}"
+        place = {"cluster": cluster, "kind": "controller", "namespace": "fleet", "name": name, "image": "operator:1.4"}
+        if number >= self._failing[cluster]:
+            return Subject(**place, status=Status.HEALTHY, summary="It works.")
+        key, summary = f"{cluster}/controller/fleet/{name}", "Its caches have not synced."
+        finding = Finding(subject=key, check="cache-not-synced", since=0, summary=summary, pending=False)
+        return Subject(**place, status=Status.FAILING, summary=summary, restart=Restart.USELESS, findings=(finding,))
+
+    def _keep_fresh(self) -> None:
+        while True:
+            for cluster in self._claims:
+                self.report(cluster)
+                time.sleep(9 / len(self._claims))

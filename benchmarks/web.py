@@ -1,0 +1,131 @@
+"""The web process with 100 clusters of 50 controllers: /healthz, the fleet page, WebSockets, and a tab in a burst."""
+
+import asyncio
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import aiohttp
+import yaml
+
+from benchmarks.measure import finish, percentile, target
+from dashboard import environment, processes
+from lab.browser import firefox
+from lab.servers import Redis
+from lab.service import Service, fetch, free_port
+from lab.tools import program
+from lab.waiting import wait_for
+
+CLUSTERS = [f"cluster-{n:02}" for n in range(100)]
+_LONGEST_STALL = """
+window.stall = 0;
+let last = performance.now();
+setInterval(() => { stall = Math.max(stall, performance.now() - last); last = performance.now(); }, 10);
+"""
+
+
+def wrk(url: str, seconds: int = 8) -> tuple[float, float]:
+    """Requests a second, and the 99th percentile in milliseconds."""
+    text = subprocess.check_output([program("wrk"), "-t1", "-c16", f"-d{seconds}s", "--latency", url], text=True)
+    number, unit = re.findall(r"99%\s+([\d.]+)(\w+)", text)[0]
+    return float(re.findall(r"Requests/sec:\s+(\S+)", text)[0]), float(number) * {"us": 0.001, "ms": 1, "s": 1000}[unit]
+
+
+def burst(fleet, failing: int) -> None:
+    """1,000 transitions, as fast as they can be recorded."""
+    for cluster in CLUSTERS[:20]:
+        fleet.report(cluster, failing)
+
+
+def healthz(service: Service, fleet) -> None:
+    port = free_port()
+    flags = [
+        f"--port={port}",
+        "--no-access-log",
+        "--no-server-header",
+        "--no-proxy-headers",
+        "--lifespan=off",
+        "--log-level=error",
+    ]
+    yardstick = processes.spawn([sys.executable, "-m", "uvicorn", "benchmarks.constant:application", *flags])
+    wait_for(lambda: fetch(f"http://127.0.0.1:{port}"), "the constant responder")
+    pairs = [(wrk(f"{service.url}/healthz")[0], wrk(f"http://127.0.0.1:{port}/")[0]) for _ in range(3)]
+    processes.stop(yardstick)
+    ours, constant = (percentile(rates, 0.5) for rates in zip(*pairs, strict=True))
+    target(f"/healthz, {ours:,.0f} requests a second against {constant:,.0f}", ours / constant, "×", least=0.7)
+    with ThreadPoolExecutor() as pool:
+        load = pool.submit(wrk, f"{service.url}/healthz", 2)
+        burst(fleet, 50)
+        target("/healthz during a burst of 1,000 transitions, p99", load.result()[1], " ms", most=50)
+
+
+def fleet_page(service: Service, state: str) -> None:
+    times = []
+    for _ in range(21):
+        began = time.perf_counter()
+        assert service.status("/") == 200
+        times.append(1000 * (time.perf_counter() - began))
+    target(f"Fleet page, {state}, slowest of 21 (median {percentile(times, 0.5):.0f} ms)", max(times), " ms", most=300)
+
+
+async def sockets(service: Service, fleet) -> None:
+    handshake = "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
+    handshake += f"Sec-WebSocket-Key: {'A' * 22}=="
+    with socket.socket() as stalled:  # asks for all of history, and reads none of it
+        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        stalled.connect(("127.0.0.1", service.port))
+        stalled.sendall(f"GET /ws/transitions?after=0 HTTP/1.1\r\nHost: localhost\r\n{handshake}\r\n\r\n".encode())
+
+        async def delay(client: aiohttp.ClientWebSocketResponse, began: float) -> float:
+            while not (await client.receive_json())["items"]:
+                pass
+            return time.perf_counter() - began
+
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+            clients = [await session.ws_connect(f"{service.url}/ws/transitions") for _ in range(500)]
+            await asyncio.gather(*(client.receive() for client in clients))
+            delays = []
+            for round_ in range(10):
+                began = time.perf_counter()
+                change = asyncio.to_thread(fleet.report, CLUSTERS[-1], 1 - round_ % 2)
+                delays += (await asyncio.gather(change, *(delay(client, began) for client in clients)))[1:]
+    target("One transition to 500 WebSockets beside a stalled one, p95", percentile(delays, 0.95), " s", most=1)
+
+
+def tab(service: Service, fleet) -> None:
+    with firefox() as browser:
+        browser.get(service.url)
+        wait_for(lambda: browser.find_element("id", "link").text == "live", "the page")
+        browser.execute_script(_LONGEST_STALL)
+        began = time.monotonic()
+        burst(fleet, 50)
+        wait_for(lambda: browser.title.startswith("(1000)"), "the page to catch up")
+        caught_up, stall = time.monotonic() - began, browser.execute_script("return stall")
+    target(
+        f"Longest stall of the tab in a burst, which it showed whole after {caught_up:.1f} s", stall, " ms", most=1000
+    )
+
+
+with TemporaryDirectory() as scratch, Redis() as redis:
+    kubeconfig = Path(scratch, "kubeconfig")
+    kubeconfig.write_text(yaml.safe_dump({"contexts": [{"name": name, "context": {}} for name in CLUSTERS]}))
+    os.environ["REDIS_URL"] = redis.url
+    with Service(Path(scratch), "web", f"--kubeconfig={kubeconfig}", "--all-contexts") as service:
+        environment.start_django(data_dir=Path(scratch, "data"))
+        from benchmarks.synthetic import SyntheticFleet
+
+        fleet = SyntheticFleet(CLUSTERS, 50)
+        wait_for(lambda: service.status("/healthz") == 200, "a healthy fleet")
+        fleet_page(service, "all healthy")
+        asyncio.run(sockets(service, fleet))
+        healthz(service, fleet)
+        fleet_page(service, "1,000 failing")
+        burst(fleet, 0)
+        tab(service, fleet)
+finish()

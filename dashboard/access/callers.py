@@ -1,0 +1,75 @@
+"""Who is calling: anyone on this machine where there is no login; otherwise a token's or a session's holder."""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from channels.db import database_sync_to_async
+from django.conf import settings
+from django.contrib.auth import get_user
+from django.contrib.sessions.backends.db import SessionStore
+from django.db import Error as DatabaseError
+from django.http import HttpRequest
+from django.http.cookie import parse_cookie
+from django.http.request import split_domain_port
+
+from dashboard.environment import is_loopback
+from dashboard.models import ApiToken
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    is_operator: bool
+
+
+LOCAL = Caller("local", is_operator=True)
+
+
+def digest(token: str) -> str:
+    """Tokens are long and random, so a fast hash is enough."""
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def is_from_here(headers: Mapping[str, str]) -> bool:
+    """Keeps out other sites' pages, and with no login also names that were rebound to this machine."""
+    host, origin = headers.get("host", ""), headers.get("origin")
+    if settings.LOGIN_REQUIRED:
+        return origin is None or origin.partition("://")[2] == host or origin in settings.CSRF_TRUSTED_ORIGINS
+    with suppress(ValueError):
+        return is_loopback(split_domain_port(host)[0]) and (
+            origin is None or is_loopback(urlsplit(origin).hostname or "")
+        )
+    return False
+
+
+def identify(request: HttpRequest, authorization: str) -> Caller | None:
+    if not settings.LOGIN_REQUIRED:
+        return LOCAL
+    scheme, _, token = authorization.partition(" ")
+    if scheme.lower() == "bearer":
+        known = ApiToken.objects.filter(digest=digest(token.strip())).first()
+        return Caller(f"token:{known.name}", known.role == "operator") if known else None
+    user = get_user(request)
+    return Caller(user.get_username(), user.is_staff) if user.is_authenticated else None
+
+
+async def may_view(scope: Mapping[str, Any]) -> bool:
+    """For probe routes and WebSockets, which Django's middleware does not see."""
+    headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+    if not (settings.LOGIN_REQUIRED and is_from_here(headers)):
+        return is_from_here(headers)
+    session_key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+    if session_key or "authorization" in headers:
+        request = HttpRequest()
+        request.session = SessionStore(session_key)
+        with suppress(DatabaseError):
+            return bool(
+                await database_sync_to_async(identify, thread_sensitive=False)(
+                    request, headers.get("authorization", "")
+                )
+            )
+    return False

@@ -1,0 +1,45 @@
+"""The REST API. Access is checked by dashboard.access, for every route alike."""
+
+from django.db import Error as DatabaseError
+from django.http import Http404, HttpRequest, HttpResponse
+from ninja import NinjaAPI, Swagger
+from ninja.errors import HttpError, ValidationError
+
+from dashboard import errors, feed
+from dashboard.api import silences, state
+
+api = NinjaAPI(
+    title="kubevitals",
+    version="1",
+    description="Where login is on, send a session cookie or `Authorization: Bearer`. Only operators may write.",
+    docs=Swagger(settings={"validatorUrl": None}),
+)
+api.add_router("", state.router)
+api.add_router("", silences.router)
+
+
+@api.exception_handler(ValidationError)
+def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    problem = error.errors[0]
+    place = ".".join(str(part) for part in problem["loc"] if part not in ("body", "query", "path", "payload"))
+    return errors.refusal(request, 400, f"{place or 'the body'}: {problem['msg'].removeprefix('Value error, ')}")
+
+
+@api.exception_handler(HttpError)
+def _refused(request: HttpRequest, error: HttpError) -> HttpResponse:
+    return errors.refusal(request, error.status_code, str(error))
+
+
+@api.exception_handler(feed.CursorExpired)
+def _expired(request: HttpRequest, error: feed.CursorExpired) -> HttpResponse:
+    return errors.refusal(request, 410, str(error), "cursor-expired")
+
+
+@api.exception_handler(DatabaseError)
+def _unavailable(request: HttpRequest, error: DatabaseError) -> HttpResponse:
+    return errors.refusal(request, 503, "The database cannot be read or written.")
+
+
+@api.exception_handler(Http404)
+def _absent(request: HttpRequest, error: Http404) -> HttpResponse:
+    return errors.not_found(request, error)

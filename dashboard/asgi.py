@@ -1,0 +1,44 @@
+"""The web process: probe routes first, then WebSockets, then Django."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from django.core.asgi import get_asgi_application
+
+pages: Any = get_asgi_application()
+
+from dashboard import consumers, probe_routes  # noqa: E402 (these need Django's apps to be loaded)
+from dashboard.keeper import Keeper  # noqa: E402
+from dashboard.mirror import mirror  # noqa: E402
+
+Receive = Callable[[], Awaitable[dict[str, Any]]]
+_SOCKETS = {"/ws/transitions": consumers.Transitions.as_asgi(), "/ws/dashboard": consumers.Dashboard.as_asgi()}
+
+
+async def application(scope: probe_routes.Scope, receive: Receive, send: Any) -> None:
+    if scope["type"] == "http":
+        route, _, rest = scope["path"][1:].partition("/")
+        await (
+            probe_routes.respond(scope, route, rest, send)
+            if route in probe_routes.ROUTES
+            else pages(scope, receive, send)
+        )
+    elif scope["type"] == "lifespan":
+        await _live(receive, send)
+    elif consumer := _SOCKETS.get(scope["path"]):
+        await consumer(scope, receive, send)
+    else:
+        await send({"type": "websocket.close"})
+
+
+async def _live(receive: Receive, send: probe_routes.Send) -> None:
+    await receive()
+    await asyncio.to_thread(mirror.try_refresh)
+    following, keeper = asyncio.create_task(mirror.follow()), Keeper()
+    keeper.start()
+    await send({"type": "lifespan.startup.complete"})
+    await receive()
+    following.cancel()
+    await asyncio.to_thread(keeper.stop)
+    await send({"type": "lifespan.shutdown.complete"})

@@ -1,0 +1,33 @@
+"""For work that goes on in the background, and must outlast a database or Redis that is away."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import Error as DatabaseError
+from django.db import close_old_connections
+from kombu.exceptions import OperationalError as BrokerError
+from redis import RedisError
+
+from probes.text import clean
+
+log = logging.getLogger(__name__)
+_failing: set[str] = set()
+
+
+@contextmanager
+def chore(what: str) -> Iterator[None]:
+    """Logs a failure once, and again when it is over. The caller's loop tries again."""
+    try:
+        yield
+    except Exception as error:
+        if what not in _failing:
+            expected = isinstance(error, DatabaseError | RedisError | BrokerError | OSError)
+            log.error("cannot %s, and will keep trying: %s", what, clean(str(error), 200), exc_info=not expected)
+        _failing.add(what)
+    else:
+        if what in _failing:
+            log.info("can %s again", what)
+        _failing.discard(what)
+    finally:
+        close_old_connections()

@@ -1,0 +1,45 @@
+"""`kubevitals notify-test`: fires and resolves a harmless alert at each receiver."""
+
+import time
+from pathlib import Path
+
+from dashboard.config import load_config
+from dashboard.notify.message import Message
+from dashboard.notify.senders import Undelivered, send
+from probes.errors import UsageError
+from probes.text import iso
+
+
+def run(config: Path | None) -> int:
+    settings, now = load_config(config), time.time()
+    if not settings.notify.receivers:
+        raise UsageError("no receivers are configured; add them under notify.receivers, and pass --config")
+    text = "This is a test of kubevitals' notifications. Nothing is wrong."
+    message = Message(
+        key=f"test-{now:.0f}",
+        incident="test",
+        cluster="test",
+        severity="warning",
+        subject="test",
+        subjects=["test"],
+        labels={},
+        check="notify-test",
+        checks=[],
+        summary=text,
+        cause=text,
+        restart="unknown",
+        restart_reason="",
+        remedy="",
+        url=settings.web.url or "http://localhost:8000",
+        opened_at=iso(now),
+    )
+    failures = 0
+    for receiver in settings.notify.receivers:
+        try:
+            send(receiver, message, None)
+            send(receiver, message, time.time() + 60)  # late enough for Alertmanager's group_wait to pass first
+            print(f"✔ {receiver.name}")
+        except Undelivered as failure:
+            failures += 1
+            print(f"✖ {receiver.name}: {failure}")
+    return int(failures > 0)

@@ -1,0 +1,65 @@
+"""Transitions after a cursor: each once, in order, or word that some have been forgotten."""
+
+from typing import Any
+
+from django.db.models import Q
+
+from dashboard.models import Ledger, Transition
+from probes.text import iso
+
+Item = dict[str, Any]
+PAGE = 500
+
+
+class CursorExpired(Exception):
+    def __init__(self, forgotten: int) -> None:
+        super().__init__(
+            f"transitions up to {forgotten} are no longer kept; read the subjects again, then go on from {forgotten}"
+        )
+
+
+def transition_json(row: Transition) -> Item:
+    return {"seq": row.seq, "subject": row.subject, "from": row.before, "to": row.after, "at": iso(row.at)}
+
+
+def conditions(cluster: str, prefix: str, status: str | None) -> list[Q]:
+    prefix = prefix.rstrip("/")
+    wanted = [
+        (cluster, Q(cluster=cluster)),
+        (prefix, Q(subject=prefix) | Q(subject__startswith=f"{prefix}/")),
+        (status, Q(after=status)),
+    ]
+    return [condition for given, condition in wanted if given]
+
+
+def after(cursor: int | None, limit: int = PAGE, *conditions: Q) -> list[Item]:
+    """With no cursor, from the oldest that is kept."""
+    rows = list(Transition.objects.filter(*conditions, seq__gt=cursor or 0).order_by("seq")[:limit])
+    # Checked after reading, in case retention ran in between.
+    if cursor is not None and cursor < (forgotten := Ledger.objects.get().forgotten):
+        raise CursorExpired(forgotten)
+    return [transition_json(row) for row in rows]
+
+
+class Tail:
+    """The newest transitions, so that hundreds of live clients cost one query."""
+
+    def __init__(self) -> None:
+        self._items: list[Item] = []
+        self._last: int | None = None
+
+    def extend_to(self, last: int) -> None:
+        if self._last is not None and last != self._last:
+            rows = Transition.objects.filter(seq__gt=max(self._last, last - 4 * PAGE), seq__lte=last).order_by("seq")
+            fresh = [transition_json(row) for row in rows]
+            joins = fresh and fresh[0]["seq"] == self._last + 1
+            self._items = (self._items + fresh)[-4 * PAGE :] if joins else fresh
+        self._last = last
+
+    def after(self, cursor: int) -> list[Item] | None:
+        """None if the cursor lies before what is held here."""
+        items = self._items
+        if self._last is not None and cursor >= self._last:
+            return []
+        start = cursor + 1 - items[0]["seq"] if items else -1
+        return items[start : start + PAGE] if start >= 0 else None

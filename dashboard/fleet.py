@@ -1,0 +1,107 @@
+"""The state of every cluster as readers see it. Age is judged here, on each read, whatever was stored."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from dashboard.config import ServiceConfig
+from dashboard.models import RestartGrant
+from probes.evidence import Evidence
+from probes.judge import judge
+from probes.model import Finding, Memory, Restart, Status, Subject, unseen
+
+
+@dataclass(frozen=True, eq=False)
+class Roll:
+    """One cluster's subjects at one revision."""
+
+    subjects: dict[str, Subject] = field(default_factory=dict)
+    since: dict[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def counts(self) -> Counter[Status]:
+        return Counter(subject.status for subject in self.subjects.values() if subject.kind != "cluster")
+
+    @cached_property
+    def unwell(self) -> dict[str, Subject]:
+        return {key: subject for key, subject in self.subjects.items() if subject.status != Status.HEALTHY}
+
+    @cached_property
+    def pending(self) -> list[Finding]:
+        """For each subject that is not failing yet, the finding that soon may make it so."""
+        calm = (s for s in self.subjects.values() if s.findings and s.status not in (Status.FAILING, Status.UNKNOWN))
+        grave = ([f for f in s.findings if f.pending and f.severity == "critical" and not f.accepted] for s in calm)
+        return [findings[0] for findings in grave if findings]
+
+    @cached_property
+    def scopes(self) -> set[str]:
+        paths = [key.split("/") for key in self.subjects]
+        return {"/".join(path[:length]) for path in paths for length in range(1, len(path) + 1)}
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterState:
+    name: str
+    labels: dict[str, str]
+    evidence_at: float | None
+    error: str
+    owner: str
+    renewed_at: float
+    revision: int
+    stored: Roll
+    config: ServiceConfig
+
+    @property
+    def fresh_until(self) -> float:
+        return self.evidence_at + self.config.max_age if self.evidence_at else 0
+
+    def roll(self, now: float) -> Roll:
+        return self.stored if now <= self.fresh_until else self._aged
+
+    def has_worker(self, now: float) -> bool:
+        return now - self.renewed_at < 2 * self.config.interval
+
+    @cached_property
+    def _aged(self) -> Roll:
+        own = self.stored.subjects.get(self.name)
+        if own and own.status == Status.UNKNOWN:
+            return self.stored
+        evidence = Evidence(cluster=self.name, labels=self.labels, at=self.evidence_at, error=self.error)
+        cluster = judge(evidence, Memory(), self.config, self.fresh_until + 1 if self.evidence_at else self.renewed_at)[
+            0
+        ].subjects[0]
+        subjects = {key: unseen(subject) for key, subject in self.stored.subjects.items()} | {self.name: cluster}
+        return Roll(subjects, dict.fromkeys(subjects, self.fresh_until))
+
+
+@dataclass(frozen=True, eq=False)
+class Fleet:
+    clusters: dict[str, ClusterState] = field(default_factory=dict)
+    grants: tuple[RestartGrant, ...] = ()
+    last_seq: int = 0
+    read_at: float = 0
+
+    def subjects(self, now: float) -> Iterator[Subject]:
+        return (subject for cluster in self.clusters.values() for subject in cluster.roll(now).subjects.values())
+
+    def subject(self, key: str, now: float) -> Subject | None:
+        cluster = self.clusters.get(key.partition("/")[0])
+        return cluster.roll(now).subjects.get(key) if cluster else None
+
+    def is_granted(self, cluster: str, namespace: str, pod: str, now: float) -> bool:
+        for grant in self.grants:
+            if (grant.cluster, grant.namespace, grant.pod) == (cluster, namespace, pod) and now < grant.expires_at:
+                state, subject = self.clusters.get(cluster), self.subject(grant.subject, now)
+                # Stricter than `unknown`: a worker that lags may not have seen that the container was replaced.
+                current = state and not state.error and now - (state.evidence_at or 0) < 1.5 * state.config.interval
+                same_run = subject and any(p.container == grant.container and p.running for p in subject.pods)
+                return bool(
+                    current and same_run and subject and subject.restart == Restart.HELPS and self._few_qualify(now)
+                )
+        return False
+
+    def _few_qualify(self, now: float) -> bool:
+        states = self.clusters.values()
+        helped = sum(s.restart == Restart.HELPS for state in states for s in state.roll(now).unwell.values())
+        return all(helped <= state.config.restarts.most_controllers for state in states)

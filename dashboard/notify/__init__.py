@@ -1,0 +1,1 @@
+"""Notifications: owed in the outbox, routed, muted by silences, and delivered at least once."""

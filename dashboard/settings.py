@@ -1,0 +1,143 @@
+"""Django's settings, from the environment and the YAML configuration. docs/configuration.md lists both."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import dj_database_url
+
+from dashboard import environment
+from dashboard.config import load_config
+from probes.errors import UsageError
+
+_PACKAGE = Path(__file__).parent
+_HOST = os.environ.get("KUBEVITALS_HOST", "127.0.0.1")
+
+CONFIG = load_config(Path(path) if (path := os.environ.get("KUBEVITALS_CONFIG")) else None)
+PUBLIC_URL = (CONFIG.web.url or environment.local_url(_HOST, os.environ.get("KUBEVITALS_PORT", 8000))).rstrip("/")
+LOGIN_REQUIRED = bool(
+    not environment.is_loopback(_HOST) or CONFIG.web.require_login or CONFIG.web.behind_proxy or CONFIG.web.oidc
+)
+REDIS_URL = os.environ.get("REDIS_URL", "redis://127.0.0.1:6379")
+
+
+def _database() -> dict[str, Any]:
+    if not (url := os.environ.get("DATABASE_URL")):
+        return _sqlite(environment.data_dir() / "kubevitals.sqlite3")
+    try:
+        database: dict[str, Any] = dict(dj_database_url.parse(url, conn_health_checks=True))
+    except ValueError:
+        raise UsageError(
+            "DATABASE_URL: expected postgres://user:password@host/name, with special characters escaped"
+        ) from None
+    if "sqlite" in database["ENGINE"]:
+        return _sqlite(database["NAME"])
+    # A frozen worker must not keep its locks, and a dead server must not keep our threads.
+    patience = f"-c idle_in_transaction_session_timeout={max(5000, int(CONFIG.interval * 1000))}"
+    limits = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "options": patience}
+    pool = {"min_size": 1, "max_size": 10, "timeout": 5, "reconnect_timeout": 3}
+    return {**database, "OPTIONS": {**limits, **database.get("OPTIONS", {}), "pool": pool}}
+
+
+def _sqlite(path: Path) -> dict[str, Any]:
+    options = {"transaction_mode": "IMMEDIATE", "timeout": 10, "init_command": "PRAGMA journal_mode=WAL"}
+    return {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "CONN_MAX_AGE": None, "OPTIONS": options}
+
+
+SECRET_KEY = environment.secret_key()
+DATABASES = {"default": _database()}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+# Login attempts are counted here, so that every web process sees them and a restart of Redis forgives none.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "login_attempts",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
+CHANNEL_LAYERS = {
+    "changes": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+}
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+INSTALLED_APPS = [
+    *("django.contrib.auth", "django.contrib.contenttypes", "django.contrib.sessions", "django.contrib.staticfiles"),
+    *("dashboard", "ninja", "allauth", "allauth.account", "allauth.socialaccount"),
+    *["allauth.socialaccount.providers.openid_connect"] * bool(CONFIG.web.oidc),
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "dashboard.access.middleware.protect",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "dashboard.access.middleware.admit",
+]
+ROOT_URLCONF = "dashboard.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_PACKAGE / "templates", _PACKAGE.parent / "templates"],  # in the wheel; in a checkout
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": ["django.template.context_processors.request", "dashboard.pages.frame"],
+            "builtins": ["dashboard.templatetags.vitals", "django.templatetags.static"],
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume")  # WhiteNoise's small files, under ASGI
+DATA_UPLOAD_MAX_MEMORY_SIZE = 64 << 10
+
+# With no login, only loopback hosts are accepted, by dashboard.access. With one, nothing is built from Host.
+ALLOWED_HOSTS = ["*"]
+CSRF_TRUSTED_ORIGINS = ["/".join(PUBLIC_URL.split("/")[:3])]
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "kubevitals_session", "kubevitals_csrf"
+SESSION_COOKIE_AGE = 12 * 3600  # then the identity provider is asked again
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = CONFIG.web.behind_proxy and PUBLIC_URL.startswith(
+    "https"
+)
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = SECURE_SSL_REDIRECT
+SECURE_HSTS_SECONDS = 365 * 86400 * SECURE_SSL_REDIRECT
+SECURE_REDIRECT_EXEMPT = [r"^metrics$", r"^api/"]  # for callers inside the cluster, who bypass the proxy
+
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+LOGIN_REDIRECT_URL = "/"
+ACCOUNT_ADAPTER = "dashboard.access.login.LocalAccounts"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/5m/key"}
+SOCIALACCOUNT_ADAPTER = "dashboard.access.login.OidcAccounts"
+if _oidc := CONFIG.web.oidc:
+    _app = {
+        "provider_id": "sso",
+        "name": _oidc.name,
+        "client_id": _oidc.client_id,
+        "secret": _oidc.client_secret.reveal(),
+    }
+    _provider = {"server_url": _oidc.issuer.rstrip("/"), "scope": _oidc.scopes, "oauth_pkce_enabled": True}
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [{**_app, "settings": _provider}]}}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "dashboard": {"level": "INFO"},
+        "django": {"handlers": [], "level": "ERROR"},
+        # These retry by themselves, with a traceback each time, or quote addresses that hold secrets.
+        **{
+            name: {"level": "CRITICAL"}
+            for name in ("celery.worker.consumer", "channels_redis", "apprise", "urllib3", "psycopg", "kombu")
+        },
+    },
+}

@@ -1,0 +1,116 @@
+// Keeps the page current. The socket only says "look again"; the page is then fetched whole and morphed.
+import { morph } from "./morph.js";
+import { setServerTime, showTimes } from "./times.js";
+
+const SILENCE = 6000; // the server speaks every 2 s
+const REFETCH = 5000; // evidence ages even when nothing changes
+const COLOURS = { failing: "#d92d20", unknown: "#7f56d9", degraded: "#b54708", cutOff: "#667085" };
+const main = document.querySelector("main");
+const notice = document.querySelector("#cut-off");
+let socket, version, fetching, fetchAgain, fetchFailed;
+let heardAt = Date.now(), fetchedAt = Date.now(), openedAt = 0;
+let title = document.title;
+
+function connect() {
+  if (socket) socket.onmessage = socket.onclose = null;
+  socket?.close();
+  openedAt = Date.now();
+  version = undefined;
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/dashboard`);
+  socket.onmessage = ({ data }) => {
+    const latest = JSON.parse(data).version;
+    heardAt = Date.now();
+    if (latest !== version || heardAt - fetchedAt > REFETCH) refresh();
+    version = latest;
+  };
+  socket.onclose = () => {
+    heardAt = Math.min(heardAt, Date.now() - SILENCE + 1500);
+    refresh(); // shows the login page if that is why
+  };
+}
+
+async function refresh() {
+  if (fetching) return void (fetchAgain = true);
+  fetching = true;
+  const began = Date.now(), address = location.href;
+  try {
+    const response = await fetch(address, { signal: AbortSignal.timeout(SILENCE) });
+    if (new URL(response.url).pathname !== location.pathname) return location.reload();
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    const fresh = page.querySelector("main[data-now]");
+    fetchFailed = !fresh;
+    if (fresh && address === location.href) {
+      setServerTime(fresh.dataset.now);
+      showTimes(fresh);
+      morph(main, fresh);
+      [title, fetchedAt] = [page.title, began];
+    }
+  } catch {
+    fetchFailed = true;
+  }
+  showLink();
+  // However fast changes come, the tab and the server rest for longer than they work.
+  setTimeout(() => {
+    fetching = false;
+    if (fetchAgain) (fetchAgain = false), refresh();
+  }, Math.min(2000, 100 + 2 * (Date.now() - began)));
+}
+
+function showLink() {
+  const now = Date.now();
+  const cutOff = Boolean(fetchFailed) || now - heardAt > SILENCE || now - fetchedAt > REFETCH + 2 * SILENCE;
+  document.body.classList.toggle("cut-off", cutOff);
+  notice.hidden = !cutOff;
+  notice.querySelector("time").dateTime = new Date(fetchedAt).toISOString();
+  showTimes(notice);
+  const link = document.querySelector("#link"), state = cutOff ? "cut off" : version === undefined ? "connecting" : "live";
+  if (link.textContent !== state) link.textContent = link.dataset.state = state;
+  document.title = cutOff ? "Cut off · kubevitals" : title;
+  const { overall, failing } = main.dataset;
+  showIcon(COLOURS[cutOff ? "cutOff" : overall] ?? "#079455", cutOff ? "!" : +failing || { unknown: "?", degraded: "!" }[overall] || "✓");
+}
+
+function showIcon(colour, mark) {
+  const text = `<text x="16" y="23" font-size="20" font-family="sans-serif" font-weight="bold" text-anchor="middle" fill="#fff">${mark > 99 ? 99 : mark}</text>`;
+  const image = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="7" fill="${colour}"/>${text}</svg>`;
+  const icon = document.querySelector("link[rel=icon]"), address = `data:image/svg+xml,${encodeURIComponent(image)}`;
+  if (icon.href !== address) icon.href = address;
+}
+
+function applyFilters(event) {
+  const form = event.target.closest(".filters");
+  if (!form) return;
+  if (event.type === "submit") event.preventDefault();
+  const query = String(new URLSearchParams([...new FormData(form)].filter(([, value]) => value)));
+  history.replaceState(null, "", query ? `?${query}` : location.pathname);
+  refresh();
+}
+
+async function copy(button) {
+  const code = button.previousElementSibling;
+  getSelection().selectAllChildren(code);
+  // The clipboard API exists only on HTTPS and localhost.
+  if (navigator.clipboard) await navigator.clipboard.writeText(code.textContent);
+  else document.execCommand("copy");
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = "Copy"), 1500);
+}
+
+document.addEventListener("input", applyFilters);
+document.addEventListener("submit", applyFilters);
+document.addEventListener("click", ({ target }) => target.matches("[data-copy]") && copy(target));
+document.addEventListener("keydown", (event) => {
+  const search = document.querySelector("input[type=search]");
+  if (event.key === "/" && search && !event.target.matches("input, select")) event.preventDefault(), search.focus();
+});
+setInterval(() => {
+  const silent = Date.now() - Math.max(heardAt, openedAt) > SILENCE;
+  if (silent || (socket.readyState === WebSocket.CLOSED && Date.now() - openedAt > 1000)) connect();
+  showTimes(main, "time.age");
+  showLink();
+}, 1000);
+
+setServerTime(main.dataset.now);
+showTimes(main);
+showLink();
+connect();

@@ -1,0 +1,25 @@
+// Local times, and ages counted on the server's clock. The title attribute keeps UTC.
+
+const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
+const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const UNITS = [["s", 1, 120], ["min", 60, 7200], ["h", 3600, 172800], ["days", 86400, Infinity]];
+let serverAhead = 0;
+
+export function setServerTime(seconds) {
+  serverAhead = seconds * 1000 - Date.now();
+}
+
+export function showTimes(root, selector = "time[datetime]") {
+  const today = new Date().toDateString();
+  for (const element of root.querySelectorAll(selector)) {
+    const time = new Date(element.dateTime);
+    const text = element.matches(".age") ? ageOf(time) : (time.toDateString() === today ? clock : calendar).format(time);
+    if (element.textContent !== text) element.textContent = text;
+  }
+}
+
+function ageOf(time) {
+  const seconds = Math.max(0, (Date.now() + serverAhead - time) / 1000);
+  const [unit, size] = UNITS.find(([, , below]) => seconds < below);
+  return `${Math.floor(seconds / size)} ${unit}`;
+}

@@ -1,0 +1,46 @@
+import time
+from urllib.parse import quote
+
+from django import template
+from django.utils.html import format_html
+
+from probes import text
+
+register = template.Library()
+register.filter("span", text.span)
+register.filter("some", text.some)
+
+
+@register.filter
+def subject_url(key: str) -> str:
+    return f"/subjects/{quote(key, safe='/:')}" if "/" in key else f"/clusters/{quote(key)}"
+
+
+@register.filter
+def short_name(key: str) -> str:
+    """Without the cluster and the kind."""
+    return key.split("/", 2)[-1]
+
+
+@register.filter
+def version(image: str | None) -> str:
+    name, _, digest = (image or "").rpartition("/")[2].partition("@")
+    return name.partition(":")[2] or digest.partition(":")[2][:12] or ("latest" if name else "")
+
+
+@register.filter
+def moment(at: float) -> str:
+    """The browser turns it into local time."""
+    return format_html('<time datetime="{0}" title="{0}">{0}</time>', text.iso(at))
+
+
+@register.filter
+def age(at: float) -> str:
+    return format_html(
+        '<time class="age" datetime="{0}" title="{0}">{1}</time>', text.iso(at), text.span(max(0, time.time() - at))
+    )
+
+
+@register.filter
+def minus(later: float, earlier: float) -> float:
+    return max(0, later - earlier)

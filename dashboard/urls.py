@@ -1,0 +1,26 @@
+from allauth.account import views as accounts
+from django.conf import settings
+from django.urls import include, path
+
+from dashboard import errors, exposition
+from dashboard.api import api
+from dashboard.pages import alerts, cluster, fleet, history, manual, subject
+
+urlpatterns = [
+    path("", fleet.page, name="fleet"),
+    path("clusters/<name>", cluster.page, name="cluster"),
+    path("subjects/<path:key>", subject.page, name="subject"),
+    path("history", history.page, name="history"),
+    path("alerts", alerts.page, name="alerts"),
+    path("alerts/silences/<int:key>/expire", alerts.expire, name="expire-silence"),
+    path("docs/checks", manual.checks, name="checks"),
+    path("metrics", exposition.metrics),
+    path("api/v1/", api.urls),
+    # Only these of allauth's routes: nobody may sign up, reset a password, or give an OIDC account one.
+    path("accounts/login/", accounts.login, name="account_login"),
+    path("accounts/logout/", accounts.logout, name="account_logout"),
+]
+if settings.CONFIG.web.oidc:
+    urlpatterns.append(path("accounts/", include("allauth.socialaccount.providers.openid_connect.urls")))
+
+handler400, handler404, handler500 = errors.bad_request, errors.not_found, errors.server_error

@@ -1,0 +1,44 @@
+image:
+  repository: ""  # required: where you pushed the image that the Dockerfile builds
+  tag: ""  # default: the chart's appVersion
+imagePullSecrets: []
+
+# Required. A Secret whose keys become environment variables: DATABASE_URL, and optionally
+# KUBEVITALS_ADMIN_PASSWORD, KUBEVITALS_SECRET_KEY, REDIS_URL and whatever `config` names with {env: NAME}.
+existingSecret: ""
+
+# A Secret with the key `kubeconfig`, for other clusters. List them under config.clusters.
+kubeconfigSecret: ""
+
+# The configuration file; see docs/configuration.md.
+config:
+  clusters:
+    - in_cluster: true
+
+serviceAccount:
+  annotations: {}
+
+rbac:
+  namespaces: []  # confines it to these; empty means the whole cluster
+  logs: true
+  proxy: true
+  portForward: true
+  metricsToken: true
+  accessReviews: true
+  customResourceGroups: []  # API groups whose objects it may list and watch, such as cert-manager.io
+
+web:
+  replicas: 2
+  resources: {requests: {cpu: 50m, memory: 192Mi}}
+worker:
+  replicas: 2
+  capacity: 100
+  resources: {requests: {cpu: 100m, memory: 256Mi}}
+redis:
+  enabled: true  # turn it off to use the REDIS_URL in existingSecret
+  image: redis:8
+  resources: {requests: {cpu: 10m, memory: 32Mi}}
+
+priorityClassName: ""
+tolerations: []
+nodeSelector: {}

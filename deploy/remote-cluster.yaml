@@ -1,0 +1,66 @@
+# Lets a kubevitals that runs elsewhere read this cluster. It may read no Secret, and stores nothing here.
+# Delete any rule marked optional; docs/deploy.md says what each exposes, and what is lost without it.
+apiVersion: v1
+kind: Namespace
+metadata: {name: kubevitals}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: kubevitals, namespace: kubevitals}
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: kubevitals}
+rules:
+  - {apiGroups: [""], resources: [namespaces, pods, services], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [list]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, controllerrevisions], verbs: [list, watch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
+  - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [list, watch]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings, clusterroles, clusterrolebindings], verbs: [list, watch]}
+  # optional: accessReviews
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  # optional: logs
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  # optional: proxy
+  - {apiGroups: [""], resources: [pods/proxy, services/proxy], verbs: [get]}
+  # optional: portForward
+  - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: kubevitals}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kubevitals}
+subjects: [{kind: ServiceAccount, name: kubevitals, namespace: kubevitals}]
+---
+# optional: metricsToken (everything from here on)
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: kubevitals-metrics, namespace: kubevitals}
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: kubevitals-metrics}
+rules: [{nonResourceURLs: [/metrics], verbs: [get]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: kubevitals-metrics}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kubevitals-metrics}
+subjects: [{kind: ServiceAccount, name: kubevitals-metrics, namespace: kubevitals}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: kubevitals-metrics-token, namespace: kubevitals}
+rules: [{apiGroups: [""], resources: [serviceaccounts/token], resourceNames: [kubevitals-metrics], verbs: [create]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: kubevitals-metrics-token, namespace: kubevitals}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kubevitals-metrics-token}
+subjects: [{kind: ServiceAccount, name: kubevitals, namespace: kubevitals}]

@@ -1,0 +1,67 @@
+"""Two lab clusters with healthy and broken controllers, one of which breaks and mends as you watch."""
+
+import json
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from lab.cluster import Lab
+from lab.scenarios import controllers, extensions, incidents, lookalikes
+from lab.scenarios.base import Fault, LookAlike
+
+BANNER = "Demo: two throwaway clusters on this machine, with staged faults. None of this is yours."
+_CAST = {
+    "demo-eu": {
+        "payments": incidents.AdmissionDeadlock,
+        "ingress": incidents.TraefikWithoutCrds,
+        "orders": controllers.CrdDeleted,
+        "control-plane": lookalikes.RevisionHistory,
+        "search": lookalikes.WarmStandby,
+        "gizmos": lookalikes.WorkingKopf,
+    },
+    "demo-us": {
+        "payments": lookalikes.WebhookRollingUpdate,
+        "orders": lookalikes.Busy,
+        "search": incidents.StaleMapper,
+        "policy": extensions.ExpiringCertificate,
+        "control-plane": lookalikes.RevisionHistory,
+    },
+}
+
+
+@dataclass
+class Demo:
+    flags: list[str]
+    fickle: Fault
+    busy: list[LookAlike]
+
+    def play(self) -> None:
+        while True:
+            for act, says in ((self.fickle.strike, "Deleting"), (self.fickle.mend, "Reinstalling")):
+                for _ in range(15):
+                    time.sleep(3)
+                    for scenario in self.busy:
+                        scenario.stir()
+                print(f"{says} the CRD of the operator in demo-eu/orders.", flush=True)
+                act()
+
+
+@contextmanager
+def staged() -> Iterator[Demo]:
+    with ExitStack() as stack:
+        labs = [stack.enter_context(Lab(name)) for name in _CAST]
+        cast = [scenario(lab.api, namespace) for lab in labs for namespace, scenario in _CAST[lab.context].items()]
+        fickle = next(scenario for scenario in cast if isinstance(scenario, controllers.CrdDeleted))
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda scenario: scenario.prepare(), cast))
+        for scenario in cast:
+            if isinstance(scenario, Fault) and scenario is not fickle:
+                scenario.strike()
+        config = labs[0].directory / "demo.yaml"
+        clusters = [{"kubeconfig": str(lab.kubeconfig), "labels": {"region": lab.context[-2:]}} for lab in labs]
+        config.write_text(json.dumps({"clusters": clusters, "web": {"banner": BANNER}}))
+        busy = [s for s in cast if isinstance(s, lookalikes.Busy) and not isinstance(s, lookalikes.RollingUpdate)]
+        print(f"To look around: export KUBECONFIG={':'.join(str(lab.kubeconfig) for lab in labs)}", flush=True)
+        yield Demo([f"--config={config}", f"--data-dir={labs[0].directory}/data"], fickle, list(busy))

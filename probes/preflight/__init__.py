@@ -1,0 +1,1 @@
+"""Would these manifests deadlock on this cluster? Reads, and writes nothing."""

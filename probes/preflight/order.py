@@ -1,0 +1,67 @@
+"""An order in which the manifests can be applied without a deadlock."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from probes.kube.extensions import WebhookConfiguration
+from probes.preflight.admission import Gate
+from probes.preflight.manifests import Document
+from probes.preflight.review import strands_objects
+from probes.preflight.survey import Survey
+
+Command = tuple[str, ...]  # kubectl's arguments
+_TITLES = {
+    "definitions": "Namespaces and CRDs",
+    "configuration": "Accounts, rights, configuration and Services",
+    "workloads": "Workloads",
+    "extensions": "What calls those workloads: webhooks, conversions and APIServices",
+    "resources": "Custom resources",
+}
+
+
+@dataclass
+class Stage:
+    name: str
+    title: str
+    remove: Sequence[WebhookConfiguration] = ()
+    apply: Sequence[Document] = ()
+    wait: Sequence[Command] = ()
+
+
+def safe_order(survey: Survey, gates: Sequence[Gate]) -> list[Stage]:
+    left_over = {(g.configuration.kind, g.configuration.metadata.name): g.configuration for g in gates if g.left_over}
+    title = "Remove dead webhooks. If one is still wanted and is not in this release, bring its pods back instead"
+    stages = [Stage("remove", title, remove=list(left_over.values()))] if left_over else []
+    placed = {document: _stage_of(survey, document) for document in survey.release.documents}
+    for name, title in _TITLES.items():
+        if documents := [document for document, stage in placed.items() if stage == name]:
+            stages.append(Stage(name, title, apply=documents, wait=list(_waits(survey, documents))))
+    return stages
+
+
+def _stage_of(survey: Survey, document: Document) -> str:
+    release = survey.release
+    if crd := release.crds.get(document):
+        return "extensions" if strands_objects(survey, crd) else "definitions"
+    if document in release.webhooks or document in release.apiservices:
+        return "extensions"
+    if (document.api_version, document.kind) == ("v1", "Namespace"):
+        return "definitions"
+    if document in release.workloads or (document.group, document.kind) in (("batch", "Job"), ("", "Pod")):
+        return "workloads"
+    # Another operator's resource, such as a Certificate, may be what a workload waits for; so it goes early.
+    return "resources" if release.definition_of(document) or not release.served(document) else "configuration"
+
+
+def _waits(survey: Survey, documents: Sequence[Document]) -> Iterator[Command]:
+    release, patience = survey.release, "--timeout=5m"
+    for documents_of_kind, condition, resource in (
+        (release.crds, "Established", "crd"),
+        (release.apiservices, "Available", "apiservice"),
+    ):
+        if names := [f"{resource}/{d.metadata.name}" for d in documents if d in documents_of_kind]:
+            yield ("wait", f"--for=condition={condition}", patience, *names)
+    for document in documents:
+        if document in release.workloads:
+            name = f"{document.kind.lower()}/{document.metadata.name}"
+            yield (f"--namespace={document.metadata.namespace}", "rollout", "status", name, patience)
