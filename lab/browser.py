@@ -1,13 +1,20 @@
 """Headless Firefox that talks to loopback only."""
 
 import os
+import shutil
+import subprocess
+import tarfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 
 from selenium import webdriver
 
+from dashboard.conda import cache_dir
 from lab.tools import program
 
+AXE_VERSION = "4.10.3"
 _PREFERENCES: dict[str, str | int | bool] = {
     # Anything not on loopback goes to a closed loopback port, so nothing else is dialled or looked up.
     "network.proxy.type": 1,
@@ -40,6 +47,22 @@ def firefox() -> Iterator[webdriver.Firefox]:
         yield browser
     finally:
         browser.quit()
+
+
+@cache
+def axe_core() -> str:
+    """The accessibility checker's script, from npm."""
+    package = cache_dir() / f"axe-core-{AXE_VERSION}.tgz"
+    if not package.exists():
+        npm = Path(shutil.which("npm") or program("npm"))
+        environment = {**os.environ, "PATH": f"{npm.parent}:{os.environ['PATH']}"}
+        subprocess.run(
+            [npm, "pack", "--silent", f"axe-core@{AXE_VERSION}"], cwd=cache_dir(), env=environment, check=True
+        )
+    with tarfile.open(package) as archive:
+        script = archive.extractfile("package/axe.min.js")
+        assert script
+        return script.read().decode()
 
 
 def resize(browser: webdriver.Firefox, width: int, height: int) -> None:

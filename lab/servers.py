@@ -147,6 +147,8 @@ class Alertmanager(Server):
 
     def command(self) -> Sequence[str | Path]:
         config = self.save("config", {"route": {"receiver": "nobody"}, "receivers": [{"name": "nobody"}]})
+        if not (self.directory / "usr").exists():
+            (self.directory / "usr").symlink_to(program("prometheus-alertmanager").parent.parent)
         alone = ["--cluster.listen-address=", "--storage.path=data"]
         return [
             program("prometheus-alertmanager"),

@@ -49,4 +49,7 @@ def debian_package(package: str) -> Path:
             root.mkdir(exist_ok=True)
             subprocess.run(["apt-get", "-qq", "download", package], cwd=root, check=True)
             subprocess.run(["dpkg", "-x", next(root.glob("*.deb")), root], check=True)
+            # Debian's Alertmanager looks for its templates at a fixed path. This one, of equal length, is relative.
+            for binary in root.glob("usr/bin/prometheus-alertmanager"):
+                binary.write_bytes(binary.read_bytes().replace(b"/usr/share/prometheus/", b"usr/share//prometheus/"))
     return root

@@ -15,7 +15,7 @@ from dashboard.config import load_config
 from probes.errors import UsageError
 from probes.evidence import ControllerEvidence
 from probes.kube.targets import choose_targets
-from probes.model import Gap
+from probes.model import Gap, short_hash
 from probes.text import some
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -69,7 +69,8 @@ def _rbac(grants: set[str], account: str, metrics_account: str | None) -> Iterat
         resource, _, group = name.partition(".")
         rules.append({"apiGroups": [group], "resources": [resource], "verbs": verbs.split(",")})
     if rules:
-        yield from _grant("kubevitals-doctor", rules, account)
+        # Named after its rules, so that applying a later run's output takes nothing away.
+        yield from _grant(f"kubevitals-{short_hash(account, rules)[:6]}", rules, account)
     if _TOKEN in grants and metrics_account:
         namespace, name = metrics_account.split("/")
         yield {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}

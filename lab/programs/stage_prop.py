@@ -3,18 +3,24 @@
 import argparse
 import gzip
 import os
+import ssl
 import sys
 import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from lab import pki
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--metrics", choices=["typical", "endless", "drip", "bomb", "junk", "silent", "redirect"])
 parser.add_argument("--location", default="")
 parser.add_argument("--log-megabytes", type=int, default=0)
 parser.add_argument("--log-junk", action="store_true")
-options = parser.parse_args()
+parser.add_argument("--page", help="a metrics page, word for word")
+parser.add_argument("--listen", type=int, default=8080)
+options, _ = parser.parse_known_args()
 
 
 def typical_page() -> tuple[str, str]:
@@ -54,6 +60,8 @@ class Handler(BaseHTTPRequestHandler):
                         self.answer(200, gzip.compress(page, 1), {"Content-Encoding": "gzip"})
                     else:
                         self.answer(200, page)
+                case None:
+                    self.answer(200, f"{options.page}\n".encode())
                 case "junk":
                     self.answer(200, b'\nworkqueue_depth{name="' + os.urandom(100_000))
                 case "bomb":
@@ -79,10 +87,17 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-for _ in range(options.log_megabytes):
+for _megabyte in range(options.log_megabytes):
     sys.stdout.buffer.write((b"error " * 170 + b"...\n") * 1024)
 if options.log_junk:
     sys.stdout.buffer.write(os.urandom(200_000) + b"\n" + b"E0101 failed " * 800_000 + b"\n")
 print("ready", flush=True)
 ThreadingHTTPServer.request_queue_size = 128
-ThreadingHTTPServer((os.environ["POD_IP"], 8080), Handler).serve_forever()
+server = ThreadingHTTPServer((os.environ["POD_IP"], options.listen), Handler)
+if options.listen == 8443:
+    identity, bundle = pki.issue("localhost"), Path(os.environ["POD_ROOT"], "self-signed.pem")
+    bundle.write_bytes(identity.certificate_pem + identity.key_pem)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(bundle)
+    server.socket = tls.wrap_socket(server.socket, server_side=True)
+server.serve_forever()

@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
@@ -20,6 +20,7 @@ from probes.kube.targets import Target
 from probes.text import clean
 
 MAX_OBJECT_BYTES = 64 << 20
+PLACES, TURN_SECONDS = 8, 0.5
 Decoded = TypeVar("Decoded")
 
 
@@ -109,6 +110,7 @@ class Client:
         self.timeout = timeout
         self.skew = 0.0  # the API server's clock minus ours
         self._limiter = AsyncLimiter(2 * requests_per_second, 2)
+        self._places = asyncio.Semaphore(PLACES)
         self._paused_until = 0.0
         self._loading: asyncio.Future[Credentials] | None = None
         self._loaded_at = 0.0
@@ -201,16 +203,33 @@ class Client:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         if (pause := self._paused_until - time.monotonic()) > 0:
             await asyncio.sleep(pause)
-        if not urgent:  # the limit slows down looking at pods, never seeing the cluster
-            await self._limiter.acquire()
         url, options = await self._address(path)
         options["headers"] = {**options["headers"], **(headers or {})}
         deadline = aiohttp.ClientTimeout(total=timeout, ceil_threshold=float("inf"))
-        with network_errors(str(url.origin()), timeout):
-            async with self._session.request(
-                method, url, params=query, json=json, allow_redirects=False, timeout=deadline, **options
-            ) as response:
-                yield response
+        # The limits slow down looking at pods, never seeing the cluster.
+        async with nullcontext() if urgent else self._turn():
+            with network_errors(f"{url.scheme}://{url.host_port_subcomponent}", timeout):
+                async with self._session.request(
+                    method, url, params=query, json=json, allow_redirects=False, timeout=deadline, **options
+                ) as response:
+                    yield response
+
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        """Keeps a burst to a few connections. A request that hangs soon gives up its place, and goes on."""
+        await self._limiter.acquire()
+        await self._places.acquire()
+
+        def leave() -> None:
+            if not timer.cancelled():
+                timer.cancel()
+                self._places.release()
+
+        timer = asyncio.get_running_loop().call_later(TURN_SECONDS, leave)
+        try:
+            yield
+        finally:
+            leave()
 
     async def _address(self, path: str) -> tuple[URL, dict[str, Any]]:
         credentials = await self._credentials()

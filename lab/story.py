@@ -1,0 +1,186 @@
+"""One operator's life on an injected clock: its log and metrics go through the real readers into the real judge."""
+
+from collections import Counter
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import msgspec
+
+from lab import manifests
+from probes.collect.leases import observe
+from probes.collect.progress import ProgressTracker
+from probes.config import Config, Profile
+from probes.evidence import ControllerEvidence, Discovery, Evidence, LeaseEvidence, PodEvidence, Served, access_key
+from probes.judge import judge
+from probes.kube.extensions import Crd
+from probes.kube.objects import CustomObject, Lease, Pod, Workload
+from probes.logs.digest import Log, LogReader
+from probes.metrics import Metrics, fold, parse_page
+from probes.model import Memory, Report, Subject
+
+EPOCH = 1_800_000_000.0
+Shape = TypeVar("Shape")
+
+
+def as_object(manifest: object, shape: type[Shape]) -> Shape:
+    return msgspec.json.decode(msgspec.json.encode(manifest), type=shape)
+
+
+def stamp(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat()
+
+
+class Actor:
+    """A pod. Its `counters` are its metrics page, unless `page` is set; with neither, it has none."""
+
+    def __init__(self, story: "Story", name: str) -> None:
+        self.story, self.name, self.created_at = story, name, story.now
+        self.restarts, self.ready, self.log_readable = -1, True, True
+        self.previous: Log | None = None
+        self.ended: dict[str, Any] = {}
+        self.start()
+
+    def start(self) -> None:
+        self.restarts, self.running, self.started_at = self.restarts + 1, True, self.story.now
+        self.reader, self.page = LogReader(), b""
+        self.counters: Counter[str] = Counter()
+        self.metrics: Metrics | None = None
+
+    def crash(self) -> None:
+        self.running, self.previous = False, self.reader.digest(self.story.now)
+        self.ended = {
+            "terminated": {"exitCode": 1, "startedAt": stamp(self.started_at), "finishedAt": stamp(self.story.now)}
+        }
+
+    def log(self, line: str) -> None:
+        self.reader.feed(line, self.story.now)
+
+    def queue(self, **values: float) -> None:
+        """Adds to the series of its queue `widget`: success, error, adds, depth, active or longest."""
+        series = {
+            "success": 'controller_runtime_reconcile_total{controller="widget",result="success"}',
+            "error": 'controller_runtime_reconcile_total{controller="widget",result="error"}',
+            "adds": 'workqueue_adds_total{name="widget"}',
+            "depth": 'workqueue_depth{name="widget"}',
+            "active": 'controller_runtime_active_workers{controller="widget"}',
+            "longest": 'workqueue_longest_running_processor_seconds{name="widget"}',
+        }
+        self.counters.update({name: values.get(key, 0) for key, name in series.items()})  # type: ignore[misc]
+        self.counters['controller_runtime_max_concurrent_reconciles{controller="widget"}'] = 1
+
+    def evidence(self, profile: Profile) -> PodEvidence:
+        story = self.story
+        page = self.page or "".join(f"{name} {value}\n" for name, value in self.counters.items()).encode()
+        if self.running:
+            self.metrics = fold(self.metrics, parse_page(page, profile), profile, story.now, "proxy") or self.metrics
+        log = self.reader.digest(story.now) if self.running and self.log_readable else None
+        denials = [s.complaint for known in (log, self.previous) if known for s in known.signals]
+        state = (
+            {"running": {"startedAt": stamp(self.started_at)}}
+            if self.running
+            else {"waiting": {"reason": "CrashLoopBackOff"}}
+        )
+        status = {"name": "manager", "restartCount": self.restarts, "state": state, "lastState": self.ended}
+        changed = self.ended["terminated"]["finishedAt"] if self.ended else stamp(self.created_at)
+        ready = {"type": "Ready", "status": str(self.ready and self.running), "lastTransitionTime": changed}
+        pod = {
+            "metadata": {
+                "name": self.name,
+                "namespace": story.namespace,
+                "uid": self.name,
+                "creationTimestamp": stamp(self.created_at),
+            },
+            "spec": {"containers": [{"name": "manager", "image": story.image}]},
+            "status": {"phase": "Running", "conditions": [ready], "containerStatuses": [status]},
+        }
+        return PodEvidence(
+            pod=as_object(pod, Pod),
+            container="manager",
+            started_at=self.started_at if self.running else None,
+            metrics=self.metrics if self.running else None,
+            log=log,
+            previous_log=self.previous if self.log_readable else None,
+            allowed={access_key(denial): denial.resource not in story.denied for denial in denials},
+        )
+
+
+class Story:
+    def __init__(
+        self, config: Config | None = None, group: str = "example.test", image: str = "operator:1", now: float = EPOCH
+    ) -> None:
+        self.config, self.group, self.image, self.now, self.namespace = config or Config(), group, image, now, "ops"
+        self.installed = {"Widget": now - 3600}
+        self.denied: set[str] = set()
+        self.pod = Actor(self, "operator-a")
+        self.pods = [self.pod]
+        self.holder: Actor | None = None
+        self.renewing, self.lease_seconds = True, 15
+        self.more: dict[str, Any] = {}  # any other field of the evidence
+        self.memory, self.history = Memory(), list[Subject]()
+        self._tracker, self._widgets = ProgressTracker(f"widgets.{group}", "Widget"), dict[str, CustomObject]()
+        self._lease: LeaseEvidence | None = None
+
+    def widget(self, generation: int, observed: int, name: str = "first", **spec: object) -> None:
+        manifest = {
+            "metadata": {"name": name, "generation": generation},
+            "spec": spec,
+            "status": {"observedGeneration": observed},
+        }
+        before, self._widgets[name] = self._widgets.get(name), as_object(manifest, CustomObject)
+        self._tracker.note(before, self._widgets[name], self.now, 0)
+
+    def elect(self, pod: Actor) -> None:
+        self.holder, self.renewing, self._acquired_at = pod, True, self.now
+
+    def run(self, seconds: float, each_time: Callable[[], object] = object, step: float = 5) -> Subject:
+        """Returns the controller as last judged."""
+        for _ in range(round(seconds / step)):
+            self.now += step
+            each_time()
+            self.judge()
+        return self.history[-1]
+
+    def judge(self) -> Report:
+        self.report, self.memory = judge(self.evidence(), self.memory, self.config, self.now)
+        self.history += [subject for subject in self.report.subjects if subject.kind == "controller"]
+        return self.report
+
+    def evidence(self) -> Evidence:
+        workload = as_object(
+            manifests.deployment("operator", self.namespace, {"image": self.image}, len(self.pods)), Workload
+        )
+        workload.status.updated_replicas = len(self.pods)
+        profile = self.config.profile("prod", self.namespace, "operator", workload.images)
+        controller = ControllerEvidence(
+            workload=workload,
+            pods=tuple(pod.evidence(profile) for pod in self.pods),
+            leases=self._leases(),
+            may_own=(f"widgets.{self.group}",) * ("Widget" in self.installed),
+            watches=(f"widgets.{self.group}",),
+        )
+        served = tuple(Served(group=self.group, version="v1", kind=k, resource=f"{k.lower()}s") for k in self.installed)
+        fields = {
+            "at": self.now,
+            "controllers": (controller,),
+            "crds": tuple(self.crd(kind) for kind in self.installed),
+            "discovery": Discovery(at=self.now, groups={self.group: served}),
+            "progress": {self._tracker.resource: self._tracker.progress()},
+        }
+        return Evidence(cluster="prod", context="prod", **{**fields, **self.more})  # type: ignore[arg-type]
+
+    def crd(self, kind: str, conversion: dict[str, Any] | None = None) -> Crd:
+        established = {"type": "Established", "status": "True", "lastTransitionTime": stamp(self.installed[kind])}
+        return as_object(
+            {**manifests.crd(kind, self.group, conversion=conversion), "status": {"conditions": [established]}}, Crd
+        )
+
+    def _leases(self) -> tuple[LeaseEvidence, ...]:
+        if not self.holder:
+            return ()
+        spec = {"holderIdentity": f"{self.holder.name}_1", "leaseDurationSeconds": self.lease_seconds}
+        times = {"acquireTime": stamp(self._acquired_at), "renewTime": stamp(self.now)}
+        lease = as_object({"metadata": {"name": "lock", "namespace": self.namespace}, "spec": {**spec, **times}}, Lease)
+        renews = self.renewing and self.holder.running and self.holder in self.pods
+        self._lease = observe(self._lease, lease if renews or not self._lease else self._lease.lease, self.now)
+        return (msgspec.structs.replace(self._lease, holder_pod=self.holder.name * (self.holder in self.pods)),)

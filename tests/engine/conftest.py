@@ -1,0 +1,28 @@
+import pytest
+
+from lab.story import Story
+from tests.engine import lines
+
+
+@pytest.fixture
+def story():
+    return Story()
+
+
+@pytest.fixture
+def working(story):
+    """A leader that synced and has worked for five minutes."""
+    story.elect(story.pod)
+    story.pod.log(lines.SYNCED)
+    story.pod.queue(adds=1, success=1)
+    story.widget(1, 1)
+    assert story.run(300).status == "healthy"
+    return story
+
+
+def counting(subject):
+    return {finding.check for finding in subject.findings if finding.counts}
+
+
+def never_alarmed(story):
+    return not any(subject.status == "failing" or subject.restart == "helps" for subject in story.history)

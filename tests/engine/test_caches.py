@@ -1,0 +1,152 @@
+import pytest
+
+from lab.story import Actor, Story
+from tests.engine import lines
+from tests.engine.conftest import counting, never_alarmed
+
+DENIED_LIST = lines.failed_list(lines.DENIED.format("list"))
+
+
+def deny(story, seconds=30):
+    story.denied.add("widgets")
+    story.pod.log(lines.WAITING)
+    return story.run(seconds, lambda: story.pod.log(DENIED_LIST))
+
+
+def test_a_finding_is_pending_until_its_hold_has_run_from_the_first_error(story):
+    subject = deny(story, 15)
+    assert (subject.status, subject.restart) == ("starting", None)
+    assert [finding.pending for finding in subject.findings] == [True, True]
+    subject = story.run(5)
+    assert (subject.status, subject.restart) == ("failing", "useless")
+    symptom, cause = subject.findings
+    assert (symptom.check, cause.check, symptom.caused_by) == ("cache-not-synced", "forbidden", (cause.id,))
+
+
+def test_silence_is_not_recovery(story):
+    deny(story)
+    assert story.run(3000).status == "failing"
+
+
+def test_granting_the_right_clears_it_only_once_it_has_synced(story):
+    deny(story)
+    story.denied.clear()
+    assert story.run(200).status == "failing"
+    story.pod.log(lines.SYNCED)
+    assert story.run(5).status == "healthy"
+
+
+def test_with_no_sign_of_work_it_ends_when_the_cause_is_gone_and_the_back_off_has_passed(story):
+    del story.installed["Widget"]
+    assert "kind-missing" in counting(story.run(60, lambda: story.pod.log(lines.failed_list(lines.NOT_FOUND))))
+    story.installed["Widget"] = story.now
+    assert story.run(60).status == "failing"
+    assert story.run(20).status == "unverified"
+
+
+def test_a_crash_does_not_end_it_and_a_good_start_does(story):
+    deny(story)
+    story.pod.crash()
+    assert counting(story.run(30)) >= {"cache-not-synced", "forbidden"}
+    story.denied.clear()
+    story.pod.start()
+    assert story.run(5).status == "failing"
+    story.pod.log(lines.SYNCED)
+    assert story.run(5).status == "healthy"
+
+
+def test_losing_the_log_does_not_end_it(story):
+    deny(story)
+    story.pod.log_readable = False
+    assert story.run(600).status == "failing"
+
+
+def test_a_slow_first_sync_is_starting_until_the_grace_ends(story):
+    story.pod.log(lines.WAITING)
+    story.pod.queue(adds=3, depth=3)
+    assert story.run(115).status == "starting"
+    assert counting(story.run(10)) == {"cache-not-synced"}
+
+
+def test_refusals_in_the_metrics_cut_the_grace_short_with_no_log(story):
+    story.pod.log_readable = False
+    story.pod.queue()
+    refused = {'rest_client_requests_total{code="403",method="GET"}': 1}
+    assert counting(story.run(30, lambda: story.pod.counters.update(refused))) == {"cache-not-synced", "forbidden"}
+
+
+def test_a_404_for_an_absent_object_is_no_refusal(story):
+    story.pod.log_readable = False
+    story.pod.queue()
+    subject = story.run(
+        300, lambda: story.pod.counters.update({'rest_client_requests_total{code="404",method="GET"}': 1})
+    )
+    assert subject.status == "unverified"
+
+
+def test_a_crd_that_arrives_within_the_hold_pages_nobody(story):
+    del story.installed["Widget"]
+    story.run(10, lambda: story.pod.log(lines.failed_list(lines.NOT_FOUND)))
+    story.installed["Widget"] = story.now
+    story.run(60)
+    assert never_alarmed(story)
+
+
+def test_errors_about_a_kind_that_is_served_here_are_about_another_cluster(working):
+    working.run(600, lambda: working.pod.log(lines.failed_list(lines.NOT_FOUND)))
+    assert {subject.status for subject in working.history} == {"healthy"}
+
+
+@pytest.mark.parametrize("error", [lines.REFUSED, "Unauthorized"])
+def test_connection_errors_beside_a_renewed_lease_are_about_another_cluster(working, error):
+    working.run(600, lambda: working.pod.log(lines.failed_list(error)))
+    assert never_alarmed(working)
+
+
+def test_errors_from_while_the_api_server_was_down_for_everyone_page_nobody(story):
+    story.pod.log(lines.SYNCED)
+    story.run(200)
+    for _ in range(12):
+        story.now += 5
+        story.pod.log(lines.failed_list(lines.REFUSED))
+    story.more["readable_since"] = story.now
+    story.run(120)
+    assert never_alarmed(story)
+
+
+def test_losing_its_own_kind_is_critical_and_losing_another_is_a_warning(working):
+    secondary = lines.failed_list(lines.NOT_FOUND.replace("widgets", "gadgets"), "Gadget")
+    assert working.run(30, lambda: working.pod.log(secondary)).status == "degraded"
+    del working.installed["Widget"]
+    assert working.run(30, lambda: working.pod.log(lines.failed_list(lines.NOT_FOUND))).status == "failing"
+
+
+def test_work_without_one_cache_is_partial_and_a_restart_harms(story):
+    story.denied.add("widgets")
+    story.pod.log(lines.SYNCED)
+    story.pod.queue(adds=1, success=1)
+    assert story.run(295, lambda: story.pod.log(DENIED_LIST)).status == "healthy"
+    subject = story.run(10, lambda: story.pod.log(DENIED_LIST))
+    assert (subject.status, subject.restart, counting(subject)) == ("degraded", "harms", {"cache-partial", "forbidden"})
+
+
+def test_a_warm_standby_is_judged_from_when_it_takes_over(working):
+    standby = Actor(working, "operator-b")
+    working.pods.append(standby)
+    standby.log(lines.STANDING_BY)
+    standby.queue(adds=5, depth=5)
+    assert working.run(600).status == "healthy"
+    working.pods.remove(working.pod)
+    working.elect(standby)
+    standby.log(lines.LEADING)
+    working.run(100)
+    assert never_alarmed(working)
+    assert working.run(30).status == "failing"
+
+
+def test_a_projects_own_gauge_outweighs_its_successes():
+    story = Story(image="public.example/karpenter/controller:1")
+    story.pod.counters["karpenter_cluster_state_synced"] = 0
+    assert story.run(130, lambda: story.pod.queue(adds=500, success=500)).status == "failing"
+    story.pod.counters["karpenter_cluster_state_synced"] = 1
+    assert story.run(600, lambda: story.pod.queue(adds=500, success=500)).status == "healthy"

@@ -1,0 +1,71 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from dashboard.config import ServiceConfig, load_config
+from probes.catalogue import CHECKS
+from probes.errors import UsageError
+from probes.kube.targets import choose_targets
+
+ROOT = Path(__file__).parents[2]
+CLEAN = "interval: 90s\nclusters:\n  - name: prod\n    labels: {version: 1.10, legacy: no, team: équipe}\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content):
+        (tmp_path / "config.yaml").write_bytes(content.encode() if isinstance(content, str) else content)
+        return load_config(tmp_path / "config.yaml")
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [CLEAN, CLEAN.replace("\n", "\r\n"), CLEAN.encode("utf-8-sig"), CLEAN.encode("utf-16"), f"---\n{CLEAN}---\n"],
+)
+def test_a_file_means_the_same_however_it_was_saved(load, saved):
+    config = load(saved)
+    assert (config.interval, config.clusters[0].labels) == (90, {"version": "1.10", "legacy": "no", "team": "équipe"})
+
+
+@pytest.mark.parametrize(
+    ("content", "error"),
+    [
+        ("timeout: 5s\nintervall: 5s", ":2: unknown key intervall; did you mean interval?"),
+        ("interval: 10", ":1: interval: 10 is not a duration; write it as 90s"),
+        ("holds:\n  cache-stail: 1m", ":2: holds.cache-stail: unknown check cache-stail; did you mean cache-stale?"),
+        ("holds:\n  evidence-stale: 1h", "cannot be tuned"),
+        ("accept:\n  - {subject: prod, check: forbidden}", ":2: accept.0.reason: Field required"),
+        ("interval: 5s\ninterval: 6s", ":2: interval is given twice"),
+        ("web:\n\turl: x", "indent with spaces"),
+        ("- a list", "expected keys and values"),
+        ("notify:\n  receivers: [{name: pager, webhook: x}]\n  routes: [{receiver: pagr}]", "did you mean pager?"),
+        ("web:\n  oidc: {issuer: 'https://id.example', client_id: a, client_secret: b}", "anyone with an account"),
+        ("#" * (1 << 21), "larger than the limit"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_mistake_is_refused_with_its_line_and_a_suggestion(load, content, error):
+    with pytest.raises(UsageError, match=re.escape(error)):
+        load(content)
+
+
+def test_context_names_are_made_safe_and_collisions_refused(tmp_path):
+    (tmp_path / "kubeconfig").write_text("contexts: [{name: 'arn:aws/prod'}, {name: 'arn/aws:prod'}]")
+    assert choose_targets(ServiceConfig(), tmp_path / "kubeconfig", ["arn:aws/prod"])[0].name == "arn-aws-prod"
+    with pytest.raises(UsageError, match="would both be named arn-aws-prod"):
+        choose_targets(ServiceConfig(), tmp_path / "kubeconfig", all_contexts=True)
+
+
+def test_the_documented_examples_load(load):
+    pages = [path.read_text() for path in (ROOT / "docs").glob("*.md")]
+    examples = [example for page in pages for example in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)]
+    assert len(examples) > 3
+    for example in [*examples, (ROOT / "deploy/kubevitals.yaml").read_text()]:
+        assert load(example).model_fields_set
+
+
+def test_every_check_has_its_section_in_the_docs():
+    assert sorted(re.findall(r"^### (.+)", (ROOT / "docs/checks.md").read_text(), re.MULTILINE)) == sorted(CHECKS)

@@ -1,0 +1,47 @@
+import pytest
+
+from tests.engine.conftest import never_alarmed
+
+
+def test_an_edit_that_never_reaches_the_queue_is_failing_after_two_minutes(working):
+    working.widget(2, 1)
+    assert working.run(115).status == "healthy"
+    subject = working.run(10)
+    assert (subject.status, subject.restart, subject.findings[0].check) == ("failing", "helps", "cache-stale")
+    working.widget(2, 2)
+    assert working.run(5).status == "healthy"
+
+
+def test_an_edit_that_reached_the_queue_is_only_a_warning(working):
+    working.widget(2, 1)
+    working.pod.queue(adds=1, success=1)
+    subject = working.run(300)
+    assert (subject.status, subject.restart) == ("degraded", "unknown")
+
+
+@pytest.mark.parametrize(
+    "spec", [{"paused": True}, {"suspend": True}, {"className": "other"}, {"controller": "shard-2"}]
+)
+def test_an_object_that_is_ignored_on_purpose_is_not_counted(working, spec):
+    working.widget(2, 1, **spec)
+    assert working.run(600).status == "healthy"
+
+
+def test_an_object_that_was_never_observed_is_not_counted(working):
+    working.widget(3, 0, "foreign")
+    assert working.run(600).status == "healthy"
+
+
+def test_another_object_catching_up_shows_that_the_watch_lives(working):
+    working.widget(1, 1, "second")
+    working.widget(2, 1)
+    working.run(20)
+    working.widget(2, 2, "second")
+    working.run(600)
+    assert never_alarmed(working)
+
+
+def test_an_object_whose_reconcile_fails_is_no_dead_watch(working):
+    working.widget(2, 1)
+    working.run(600, lambda: working.pod.queue(adds=1, error=1))
+    assert never_alarmed(working)

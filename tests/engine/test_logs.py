@@ -1,0 +1,152 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from probes.logs.digest import MAX_ENTRIES, LogReader
+from probes.text import clean
+from tests.commands import kubevitals
+from tests.engine import lines
+
+DENIED = lines.DENIED.format("list")
+QUOTED = DENIED.replace('"', '\\"')
+KLOG = "E0115 08:00:00.000000       1 reflector.go:1] "
+WIDGETS = ("forbidden", "widgets.example.test")
+COMPLAINTS = [
+    (f"{KLOG}pkg/cache/informers.go:224: Failed to list *v1.Widget: {DENIED}", *WIDGETS),
+    (lines.failed_list(DENIED), *WIDGETS),
+    (
+        f'{KLOG}"Unhandled Error" err="reflector.go:243: Failed to watch *v1.Widget: failed to list *v1.Widget: {QUOTED}"',
+        *WIDGETS,
+    ),
+    (f'{KLOG}"Failed to watch" err="failed to list *v1.Widget: {QUOTED}" type="*v1.Widget"', *WIDGETS),
+    (json.dumps({"ts": 1.5, "caller": "cache/reflector.go:1", "msg": "Failed to watch", "err": DENIED}), *WIDGETS),
+    (f'2027-01-15T08:00:00Z\t\x1b[31mERROR\x1b[0m\tcache\tFailed to watch\t{{"error": "{QUOTED}"}}', *WIDGETS),
+    (f'time="2027-01-15T08:00:00Z" level=error msg="Failed to watch" error="{QUOTED}"', *WIDGETS),
+    (f"{KLOG}Failed to watch *v1.Widget: unknown (get widgets.example.test)", *WIDGETS),
+    (
+        f"08:00:00 ERROR [Reflector] listSyncAndWatch failed: Failure executing: GET at: https://10.0.0.1/apis/example.test/v1/widgets. Message: {DENIED}.",
+        *WIDGETS,
+    ),
+    (
+        f"[2027-01-15 08:00:00,000] kopf._cogs.clients.w [ERROR   ] Request failed: GET https://10.0.0.1/apis/example.test/v1/widgets -> APIForbiddenError('{DENIED}')",
+        *WIDGETS,
+    ),
+    (
+        f"2027-01-15T08:00:00Z  WARN kube_runtime::watcher: failed to perform initial object list: ApiError: {DENIED}",
+        *WIDGETS,
+    ),
+    (lines.failed_list(lines.NOT_FOUND), "kind-missing", "widgets.example.test"),
+    (lines.failed_reconcile(lines.NO_MATCH), "kind-missing", "Gadget.example.test"),
+    (lines.failed_list("Unauthorized"), "unauthorized", "Widget"),
+    (
+        lines.failed_list(
+            'conversion webhook for example.test/v1, Kind=Widget failed: Post "https://w": connection refused'
+        ),
+        "conversion-failed",
+        "Widget.example.test",
+    ),
+    (
+        lines.failed_list("json: cannot unmarshal string into Go struct field Spec.size of type int"),
+        "undecodable",
+        "Widget",
+    ),
+    (
+        lines.zap(
+            "error",
+            "exiting",
+            error="failed to wait for widget caches to sync: timed out waiting for cache to be synced",
+        ),
+        "cache-sync-timeout",
+        "widget",
+    ),
+    (
+        lines.failed_reconcile('failed calling webhook "guard.example.test": no endpoints available'),
+        "webhook-call-failed",
+        "guard.example.test",
+    ),
+    (
+        f"{KLOG}unable to retrieve the complete list of server APIs: metrics.k8s.io/v1beta1: stale GroupVersion discovery",
+        "discovery-failed",
+        "metrics.k8s.io/v1beta1",
+    ),
+    (
+        "I0115 08:00:00.0 1 leaderelection.go:1] failed to renew lease ops/lock: context deadline exceeded",
+        "lease-lost",
+        "ops/lock",
+    ),
+    (lines.failed_list(lines.REFUSED), "apiserver-unreachable", "10.0.0.1:443"),
+    (
+        lines.zap("fatal", "cannot start", error='configmap "config-logging" not found'),
+        "dependency-missing",
+        "configmap/config-logging",
+    ),
+]
+HARMLESS = [
+    f"{KLOG}watch of *v1.Widget ended with: too old resource version: 1 (2)",
+    f'{KLOG}watch of *v1.Widget ended with: an error on the server ("http2: client connection lost")',
+    "2027/01/15 08:00:00 http: TLS handshake error from 10.0.0.7:5555: EOF",
+    "I0115 08:00:00.0 1 request.go:1] Waited for 1.1s due to client-side throttling, not priority and fairness",
+    lines.failed_reconcile('Operation cannot be fulfilled on widgets.example.test "a": the object has been modified'),
+    lines.failed_reconcile('Get "https://backend.example/items": dial tcp 10.1.1.1:443: connect: connection refused'),
+    lines.STANDING_BY,
+    lines.zap("debug", "trying", error=DENIED),
+    f"{KLOG}The watchlist request ended with an error, falling back to the standard LIST/WATCH: {DENIED}",
+]
+
+
+def read(*texts):
+    reader = LogReader()
+    for text in texts:
+        reader.feed(text, 0)
+    return reader.digest(0)
+
+
+@pytest.mark.parametrize(("line", "cause", "subject"), COMPLAINTS)
+def test_a_complaint_is_understood_in_any_format(line, cause, subject):
+    (signal,) = read(line).signals
+    assert (signal.complaint.cause, signal.complaint.subject) == (cause, subject)
+
+
+@pytest.mark.parametrize("line", HARMLESS)
+def test_a_harmless_line_is_no_signal(line):
+    assert read(line).signals == ()
+
+
+def test_a_failure_that_client_go_logs_twice_counts_once():
+    warning = f"W0115 08:00:00.0 1 reflector.go:424] failed to list *v1.Widget: {DENIED}"
+    assert read(warning, lines.failed_list(DENIED)).signals[0].count == 1
+
+
+def test_endless_tenant_errors_do_not_push_out_an_informers():
+    tenants = [lines.failed_reconcile(lines.NO_MATCH.replace("Gadget", f"Kind{n}")) for n in range(2 * MAX_ENTRIES)]
+    signals = read(lines.failed_list(DENIED), *tenants).signals
+    assert (len(signals), signals[0].complaint.origin) == (MAX_ENTRIES, "informer")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Authorization: Bearer s3cr3ts3cr3ts3cr3t",
+        "https://me:s3cr3t@host/",
+        "url?token=s3cr3t&a=b",
+        "eyJhbGciOiJSUzI1.s3cr3t.sig",
+    ],
+)
+def test_tokens_are_redacted(text):
+    assert "s3cr3t" not in clean(text)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.sampled_from(COMPLAINTS), st.integers(0, 200), st.text(max_size=20))
+def test_a_damaged_line_gives_bounded_text_with_no_control_characters(example, at, junk):
+    for signal in read(example[0][:at] + junk + example[0][at:]).signals:
+        assert len(signal.text) <= 600
+        assert not any(ord(character) < 32 for character in signal.text)
+
+
+def test_explain_reads_past_junk_and_an_enormous_line():
+    log = b"\xff\xfe\x00junk\n" + b"failed " * 1_500_000 + b"\r\n" + f"{lines.failed_list(DENIED)}\r\n".encode() * 2
+    (signal,) = json.loads(kubevitals("explain", "-o", "json", stdin=log + HARMLESS[0].encode()).stdout)["signals"]
+    assert (signal["cause"], signal["subject"], signal["count"]) == (*WIDGETS, 2)

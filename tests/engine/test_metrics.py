@@ -1,0 +1,27 @@
+import pytest
+
+from probes.config import Profile
+from probes.metrics import fold, parse_page
+
+
+def read(page):
+    return fold(None, parse_page(page, Profile()), Profile(), 1, "proxy")
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        b'workqueue_depth{name="q"} 2\nworkqueue_work_duration_seconds_count{name="q"} 5\n',
+        b'workqueue_depth{name="q",priority="0"} 1\nworkqueue_depth{name="q",priority="-100"} 1\nworkqueue_adds_total{name="q"} 7',
+        b'controller_workqueue_depth{name="q"} 2\r\ncontroller_workqueue_work_duration_seconds_count{name="q"} 5e0\r\n',
+        b'kn_workqueue_depth{name="q"} 2 1800000000\nkn_workqueue_process_duration_seconds_count{name="q"} 5\n',
+        b'\xff{broken\nworkqueue_depth{name="q"} 2\nworkqueue_depth{name="q"} NaN\nworkqueue_depth{name="q"} -\nworkqueue_adds_total{name="q"} 7\n',
+    ],
+)
+def test_each_family_gives_depth_and_work(page):
+    (queue,) = read(page).queues
+    assert (queue.name, queue.depth, queue.successes) == ("q", 2, 5)
+
+
+def test_a_page_of_no_known_family_is_no_witness():
+    assert read(b"<html>go_goroutines 7</html>") is None

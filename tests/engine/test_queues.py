@@ -1,0 +1,38 @@
+import pytest
+
+from tests.engine.conftest import counting, never_alarmed
+
+
+def test_a_hung_worker_is_no_witness_and_is_failing_after_ten_minutes(working):
+    working.pod.queue(active=1, depth=2)
+    assert working.run(595, lambda: working.pod.queue(longest=5)).status == "unverified"
+    subject = working.run(5, lambda: working.pod.queue(longest=5))
+    assert (subject.status, subject.restart) == ("failing", "unknown")
+
+
+def test_one_hung_worker_among_working_ones_is_a_warning(working):
+    working.pod.queue(active=1)
+    assert working.run(700, lambda: working.pod.queue(longest=5, adds=1, success=1)).status == "degraded"
+
+
+@pytest.mark.parametrize(
+    ("check", "fault", "look_alike"),
+    [
+        ("reconcile-failing", {"error": 1}, {"error": 9, "success": 1}),
+        ("hot-loop", {"success": 500}, {"success": 100}),
+        ("queue-backlog", {"success": 1, "depth": 100}, {"success": 1, "depth": 0.5}),
+    ],
+)
+def test_queue_trouble_is_a_warning_after_five_minutes(working, check, fault, look_alike):
+    assert working.run(600, lambda: working.pod.queue(**look_alike)).status == "healthy"
+    assert working.run(295, lambda: working.pod.queue(**fault)).status == "healthy"
+    assert counting(working.run(15, lambda: working.pod.queue(**fault))) == {check}
+    assert never_alarmed(working)
+
+
+def test_a_counter_reset_is_not_taken_for_errors_or_a_rate(working):
+    working.pod.queue(error=50, success=10_000)
+    working.run(10)
+    working.pod.counters.clear()
+    working.pod.queue(adds=1, success=1)
+    assert working.run(5).findings == ()

@@ -1,0 +1,40 @@
+from lab.story import Actor
+from tests.engine import lines
+from tests.engine.conftest import counting, never_alarmed
+
+
+def test_one_crash_and_a_slow_start_is_no_failure(working):
+    working.pod.crash()
+    working.run(5)
+    working.pod.start()
+    working.pod.ready = False
+    working.run(90)
+    assert never_alarmed(working)
+
+
+def test_a_crash_loop_stays_failing_while_each_container_briefly_runs(story):
+    for _ in range(6):
+        story.pod.crash()
+        story.run(20)
+        story.pod.start()
+        story.run(5)
+    assert {subject.status for subject in story.history[12:]} == {"failing"}
+
+
+def test_a_pod_that_never_gets_ready_is_down_after_the_grace(story):
+    story.pod.ready = False
+    assert story.run(115).status == "starting"
+    assert counting(story.run(10)) == {"workload-down"}
+
+
+def test_one_replica_down_of_two_is_a_warning(working):
+    other = Actor(working, "operator-b")
+    working.pods.append(other)
+    other.crash()
+    assert working.run(60).status == "degraded"
+
+
+def test_the_last_log_names_why_it_exits(story):
+    story.pod.log(lines.zap("error", "unable to create controller", error=lines.NO_MATCH))
+    story.pod.crash()
+    assert counting(story.run(20)) == {"workload-down", "kind-missing"}

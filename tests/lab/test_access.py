@@ -1,0 +1,203 @@
+"""Login, roles and tokens, on a running service."""
+
+import json
+import re
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import requests
+from django.urls import URLResolver, get_resolver
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
+
+from dashboard import processes
+from lab.scenarios.extensions import WebhookOrphaned
+from lab.service import Service, fetch, free_port
+from lab.waiting import wait_for
+from probes.text import iso
+from tests.commands import kubevitals, run, short_config
+
+PASSWORD = "correct horse"
+SUBJECT = "lab/webhook/webhook-orphaned/guard.webhook-orphaned.example.test"
+
+
+@pytest.fixture(scope="module")
+def service(lab, tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("access"), free_port()
+    oidc = {"issuer": f"http://127.0.0.1:{port}", "client_id": "kubevitals", "client_secret": "client-secret"}
+    oidc |= {"allowed_groups": ["dev"], "operator_groups": ["sre"], "allowed_domains": ["example.com"]}
+    config = short_config(folder, web={"behind_proxy": True, "oidc": oidc})
+    WebhookOrphaned(lab.api).strike()
+    admin = {"KUBEVITALS_ADMIN_PASSWORD": PASSWORD}
+    with Service(folder, "serve", f"--kubeconfig={lab.kubeconfig}", f"--config={config}", env=admin) as service:
+        callback = f"{service.url}/accounts/oidc/sso/login/callback/"
+        provider = processes.spawn(
+            [sys.executable, "-m", "lab.programs.identity_provider", str(port), folder / "idp", callback]
+        )
+        manage(service, "user", "add", "watcher", f"--password={PASSWORD}")
+        service.token = manage(service, "token", "create", "robot", "--role=operator").strip()
+        service.headers = {"Authorization": f"Bearer {service.token}"}
+        wait_for(
+            lambda: "webhook-orphaned:" in service.text("/healthz") and fetch(oidc["issuer"]),
+            "the fault and the provider",
+        )
+        yield service
+        processes.stop(provider)
+
+
+def manage(service, *arguments):
+    done = kubevitals(*arguments, f"--data-dir={service.directory}/data")
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def submit(session, service, path, **fields):
+    session.get(f"{service.url}/accounts/login/")
+    return session.post(service.url + path, {**fields, "csrfmiddlewaretoken": session.cookies["kubevitals_csrf"]})
+
+
+def logged_in(service, name):
+    session = requests.Session()
+    if name:
+        assert submit(session, service, "/accounts/login/", login=name, password=PASSWORD).url == f"{service.url}/"
+    return session
+
+
+def routes(patterns=None, prefix="/"):
+    for entry in get_resolver().url_patterns if patterns is None else patterns:
+        if isinstance(entry, URLResolver):
+            yield from routes(entry.url_patterns, prefix + str(entry.pattern))
+        elif "accounts/" not in (route := prefix + str(entry.pattern)):
+            yield (
+                re.sub(r"<path:\w+>", SUBJECT, route)
+                .replace("<name>", "lab")
+                .replace("<int:key>", "0")
+                .replace("<silence_id>", "0")
+            )
+
+
+def new_silence():
+    return {
+        "matcher": {"subject": "other"},
+        "reason": "test",
+        "author": "somebody else",
+        "expires_at": iso(time.time() + 60),
+    }
+
+
+@pytest.mark.parametrize("name", [None, "watcher", "admin"])
+def test_every_route(service, name):
+    session, walked = logged_in(service, name), set(routes())
+    session.headers["X-CSRFToken"] = session.cookies.get("kubevitals_csrf")
+    assert len(walked) > 15
+    for route in walked:
+        read, write = (
+            session.request(method, service.url + route, allow_redirects=False) for method in ("GET", "POST")
+        )
+        if name is None:
+            assert read.status_code == 401 or read.headers["Location"].startswith("/accounts/login/"), route
+            assert write.status_code in (302, 401, 403) and "orphaned" not in read.text + write.text, route
+        else:
+            assert (
+                read.status_code == 200 or (read.status_code in (404, 405) and re.search(r"/0|incident_id|v1/$", route))
+            ), route
+            assert (write.status_code == 403) == (name == "watcher"), route
+
+
+def test_probe_routes_are_open_to_any_host_and_name_subjects_only_to_those_who_may_see_them(service):
+    for path, status in (("/healthz?verbose", 500), ("/livez", 200), ("/readyz", 200)):
+        response = requests.get(service.url + path, headers={"Host": "10.0.0.7:8000", "Authorization": "Bearer wrong"})
+        assert (response.status_code, "lab" in response.text) == (status, False)
+    assert SUBJECT in logged_in(service, "watcher").get(f"{service.url}/healthz").text
+
+
+def test_a_silence_is_signed_by_who_made_it_and_refused_from_another_site(service):
+    session, url = logged_in(service, "admin"), f"{service.url}/api/v1/silences"
+    assert session.post(url, json=new_silence()).json()["author"] == "admin"
+    assert session.post(url, json=new_silence(), headers={"Origin": "https://evil.example"}).status_code == 403
+    proxied = {
+        "Host": "vitals.example",
+        "Origin": "https://vitals.example",
+        "X-Forwarded-Proto": "https",
+        **service.headers,
+    }
+    assert requests.post(url, json=new_silence(), headers=proxied).status_code == 201
+    assert requests.get(f"{url}?limit=1", headers=proxied).json()["next"].startswith("https://vitals.example/")
+
+
+@pytest.mark.parametrize("path", ["/ws/transitions?after=0", "/ws/dashboard"])
+def test_a_websocket_checks_login_and_origin(service, path):
+    url = f"ws://127.0.0.1:{service.port}{path}"
+    with connect(url, additional_headers=service.headers, proxy=None) as socket:
+        assert json.loads(socket.recv())
+    for refused in ({}, {"additional_headers": service.headers, "origin": "https://evil.example"}):
+        with pytest.raises(InvalidStatus):
+            connect(url, proxy=None, **refused)
+
+
+def test_a_websocket_with_a_bad_cursor_is_told_so(service):
+    with connect(
+        f"ws://127.0.0.1:{service.port}/ws/transitions?after=x", additional_headers=service.headers, proxy=None
+    ) as socket:
+        assert json.loads(socket.recv())["error"]["code"] == "bad-request"
+        with pytest.raises(ConnectionClosed):
+            socket.recv()
+
+
+def test_a_revoked_token_stops_working_and_no_credential_is_kept_in_clear(service, lab):
+    token = manage(service, "token", "create", "brief").strip()
+    bearer, url = {"Authorization": f"Bearer {token}"}, f"{service.url}/api/v1/silences"
+    assert [requests.request(method, url, headers=bearer).status_code for method in ("GET", "POST")] == [200, 403]
+    stored = b"".join(path.read_bytes() for path in (service.log, *service.directory.glob("data/*.sqlite3*")))
+    secrets = (token, PASSWORD, "client-secret", lab.api.headers["Authorization"].split()[1])
+    assert not any(secret.encode() in stored for secret in secrets)
+    assert (service.directory / "data/secret-key").stat().st_mode & 0o077 == 0
+    manage(service, "token", "revoke", "brief")
+    assert requests.get(url, headers=bearer).status_code == 401
+
+
+def test_login_attempts_are_limited(service):
+    manage(service, "user", "add", "target", f"--password={PASSWORD}")
+    session = requests.Session()
+    session.headers["X-Forwarded-For"] = "203.0.113.9"
+    for _ in range(5):
+        submit(session, service, "/accounts/login/", login="target", password="guess")
+    assert "Too many" in submit(session, service, "/accounts/login/", login="target", password=PASSWORD).text
+
+
+@pytest.mark.parametrize(
+    ("person", "statuses"),
+    [
+        ("admin.dev.other.test", [200, 403]),
+        ("lead.sre.other.test", [200, 201]),
+        ("staff.none.example.com", [200, 403]),
+        ("stranger.none.other.test", [401, 401]),
+    ],
+)
+def test_oidc_admits_only_the_allowed_groups_and_domains(service, person, statuses):
+    session, url = requests.Session(), f"{service.url}/api/v1/silences"
+    session.cookies["person"] = person
+    assert submit(session, service, "/accounts/oidc/sso/login/").status_code == (403 if "stranger" in person else 200)
+    assert [session.get(url).status_code, session.post(url, json=new_silence()).status_code] == statuses
+
+
+def test_schemathesis_finds_no_server_error_and_no_mismatch(service, tmp_path):
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    flags = [
+        f"--checks={checks}",
+        "--max-examples=25",
+        "--seed=1",
+        "--phases=coverage,fuzzing",
+        f"--header=Authorization: Bearer {service.token}",
+    ]
+    done = run(
+        Path(sys.executable).with_name("schemathesis"),
+        "run",
+        f"{service.url}/api/v1/openapi.json",
+        *flags,
+        cwd=tmp_path,
+    )
+    assert done.returncode == 0, done.stdout
+    assert "Traceback" not in service.log.read_text()

@@ -1,0 +1,184 @@
+"""Reading a cluster: watches that break, hostile pods, and each way to a metrics page."""
+
+import asyncio
+import json
+import secrets
+
+import pytest
+
+from lab import manifests as m
+from lab import pki
+from lab.relay import Relay
+from lab.scenarios.lookalikes import Busy, FirewalledMetrics
+from lab.scenarios.stage import Stage
+from lab.servers import Prometheus
+from lab.waiting import wait_for
+from probes.config import Config
+from probes.kube.client import ApiError, Client
+from probes.kube.objects import Resource
+from probes.kube.reflector import Reflector
+from probes.kube.targets import choose_targets
+from tests.commands import SHORT, check, kubevitals, paste, short_config
+
+HOSTILE = {
+    "endless": "larger than the limit",
+    "bomb": "larger than the limit",
+    "drip": "no answer",
+    "silent": "no answer",
+    "junk": "no work queue",
+    "redirect": "302",
+}
+REDIRECT = "/../../../../configmaps/private"
+BCRYPT_OF_PASSWORD = "$2b$04$7zT6YN6ZKz.tJN9SDlnsiuRrRZ.AizoIJKCwQ9/xITXejCEx406FC"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def pods(lab):
+    stage = Stage(lab.api, "hostile")
+    lab.api.apply({**m.configmap("private", "hostile"), "data": {"word": "s3cr3t"}})
+    for behaviour in HOSTILE:
+        stage.run_prop(behaviour, f"--metrics={behaviour}", f"--location={REDIRECT}")
+    stage.run_prop("noisy", "--metrics=typical", "--log-megabytes=30", "--log-junk")
+    Stage(lab.api, "guarded").run_controller_manager(open_metrics=False)
+    FirewalledMetrics(lab.api).prepare()
+    Busy(lab.api).prepare()
+    wait_for(lambda: Stage(lab.api, "guarded").own_health() == "200", "kube-controller-manager")
+
+
+def account(lab, name, *rules):
+    lab.api.apply(*m.account(name, "default", *rules))
+    return lab.write_kubeconfig(lab.api.token("default", name))
+
+
+def with_client(kubeconfig, work):
+    async def main():
+        client = Client(choose_targets(Config(), kubeconfig)[0], 2, 50)
+        try:
+            return await asyncio.wait_for(work(client), 90)
+        finally:
+            await client.close()
+
+    return asyncio.run(main())
+
+
+@pytest.mark.parametrize("trouble", ["silence", "compaction", "restart"])
+def test_a_watch_survives(lab, trouble):
+    relay, name = Relay(lab), f"after-{trouble}"
+
+    def disturb():
+        relay.silence(new_connections_too=True)
+        lab.api.apply(m.namespace(name), m.namespace(f"{name}-2"))
+        if trouble == "compaction":
+            lab.compact()
+        elif trouble == "restart":
+            lab.stop_apiserver()
+            lab.start_apiserver()
+        relay.restore()
+
+    async def work(client):
+        reflector = Reflector(client, "/api/v1/namespaces", Resource, 1, lambda *_: None)
+        await reflector.tried.wait()
+        await asyncio.to_thread(disturb)
+        await asyncio.to_thread(wait_for, lambda: f"/{name}" in reflector.items and not reflector.error, "the change")
+        return set(reflector.items)
+
+    assert {"/default", f"/{name}"} <= with_client(relay.kubeconfig, work)
+
+
+def test_a_pods_redirect_is_never_followed(lab):
+    (pod,) = (
+        pod["metadata"]["name"] for pod in lab.api.pods("hostile") if pod["metadata"]["labels"]["app"] == "redirect"
+    )
+    answer = with_client(
+        lab.kubeconfig, lambda client: client.fetch(f"/api/v1/namespaces/hostile/pods/{pod}:8080/proxy/metrics")
+    )
+    assert (answer.status, "configmaps/private" in answer.headers["Location"], b"s3cr3t" in answer.body) == (
+        302,
+        True,
+        False,
+    )
+
+
+def test_an_answer_past_the_cap_is_refused(lab):
+    with pytest.raises(ApiError, match="larger than the limit"):
+        with_client(lab.kubeconfig, lambda client: client.fetch("/api/v1/pods", limit=1024))
+
+
+def test_hostile_pods_become_gaps_and_the_others_are_still_judged(lab):
+    # Waiting for what never comes gives slow pods the time to run into their deadlines.
+    _, subjects = check(
+        lab.kubeconfig, "--wait=15s", config=short_config(lab.directory, thresholds={"startup_grace": "1h"})
+    )
+    for name, reason in HOSTILE.items():
+        subject = subjects[f"lab/controller/hostile/{name}"]
+        assert subject["status"] == "starting"
+        assert any(reason in gap["reason"] for gap in subject["gaps"]), subject
+    assert "s3cr3t" not in json.dumps(subjects)
+    for key in ("hostile/noisy", "busy/widget-operator", "firewalled-metrics/widget-operator"):
+        assert "metrics" in subjects[f"lab/controller/{key}"]["witnesses"]
+
+
+def test_missing_permissions_are_named_and_doctor_prints_the_rbac_that_closes_the_gaps(lab):
+    kubeconfig = account(lab, "sparse", m.rule("apps", "deployments"))
+    code, subjects = check(kubeconfig)
+    assert (
+        code,
+        "kubevitals may not list leases.coordination.k8s.io" in [gap["reason"] for gap in subjects["lab"]["gaps"]],
+    ) == (0, True)
+    rules = []
+    for _ in range(6):  # each right that is granted can reveal the need for another
+        flags = [f"--kubeconfig={kubeconfig}", f"--config={SHORT}", "-n", "guarded", "--account=default/sparse"]
+        report, _, manifests = kubevitals("doctor", *flags).stdout.partition("`kubectl apply -f`:")
+        if not manifests:
+            break
+        rules.append(manifests)
+        assert paste(lab, "kubectl apply -f -", manifests.encode()).returncode == 0
+    assert "✔ port-forward" in report, rules  # its page wants a token
+    assert "Every witness can be read" in report
+
+
+def test_a_namespace_scoped_account_works_with_gaps(lab):
+    lab.api.apply(m.manifest("v1", "ServiceAccount", "local", "busy"))
+    grant = "kubectl -n busy create rolebinding local --clusterrole=cluster-admin --serviceaccount=busy:local"
+    assert paste(lab, grant).returncode == 0
+    code, subjects = check(lab.write_kubeconfig(lab.api.token("busy", "local"), "busy"))
+    assert (code, list(subjects)) == (0, ["lab", "lab/controller/busy/widget-operator"])
+    assert subjects["lab/controller/busy/widget-operator"]["status"] == "healthy"
+    assert any("sees only busy" in gap["reason"] for gap in subjects["lab"]["gaps"])
+
+
+def test_metrics_come_from_a_prometheus_that_holds_many_clusters(lab, tmp_path):
+    authority, pod = pki.issue("monitoring"), Busy(lab.api).leader()
+    server = pki.issue("127.0.0.1", authority)
+    for name, content in (("ca", authority.certificate_pem), ("cert", server.certificate_pem), ("key", server.key_pem)):
+        (tmp_path / name).write_bytes(content)
+    address = f"{lab.network}{pod['status']['podIP'].removeprefix('198.18')}:8080"
+    labels = {"site": "north", "ns": "busy", "pod_name": pod["metadata"]["name"]}
+    jobs = [{"job_name": "pods", "scrape_interval": "1s", "static_configs": [{"targets": [address], "labels": labels}]}]
+    web = {
+        "tls_server_config": {"cert_file": f"{tmp_path}/cert", "key_file": f"{tmp_path}/key"},
+        "basic_auth_users": {"reader": BCRYPT_OF_PASSWORD},
+    }
+    rules = [m.rule("apps", "*"), m.rule("", "pods"), m.rule("coordination.k8s.io", "leases")]
+    kubeconfig = account(lab, "no-proxy", *rules)
+    with Prometheus({"scrape_configs": jobs}, web) as prometheus:
+        settings = {
+            "url": f"https://{prometheus.address}",
+            "ca_file": "ca",
+            "username": "reader",
+            "password": "password",
+        }
+        settings |= {
+            "cluster_label": "site",
+            "cluster_value": "north",
+            "namespace_label": "ns",
+            "pod_label": "pod_name",
+        }
+
+        def read(**changes):
+            config = short_config(tmp_path, prometheus={**settings, **changes}, namespaces=["busy"])
+            return check(kubeconfig, config=config)[1]["lab/controller/busy/widget-operator"]
+
+        wait_for(lambda: read()["witnesses"] == ["metrics"], "Prometheus to scrape")
+        assert "no recent series" in read(cluster_value="south")["gaps"][0]["reason"]
+        assert "401" in read(password=secrets.token_hex())["gaps"][0]["reason"]

@@ -1,0 +1,122 @@
+"""What a user meets on a bad day, and the installed wheel."""
+
+import json
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from lab import manifests as m
+from lab.cluster import REPOSITORY
+from lab.scenarios.controllers import StuckNewPod
+from lab.scenarios.incidents import MissingCrd
+from lab.service import Service, free_port
+from lab.waiting import wait_for
+from tests.commands import SHORT, check, kubevitals, run
+
+
+def edited(lab, folder, user=None, server=None):
+    config = json.loads(lab.kubeconfig.read_text())
+    config["users"][0]["user"] = user or config["users"][0]["user"]
+    config["clusters"][0]["cluster"]["server"] = server or lab.api.server
+    (folder / "kubeconfig").write_text(json.dumps(config))
+    return folder / "kubeconfig"
+
+
+def plugin(script):
+    return {"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script]}}
+
+
+def says(done, code, words):
+    (line,) = done.stderr.splitlines()
+    return done.returncode == code and words in line
+
+
+@pytest.mark.parametrize("command", ["check", "serve"])
+def test_no_kubeconfig_or_a_wrong_context(lab, tmp_path, command):
+    assert says(kubevitals(command, env={"KUBECONFIG": f"{tmp_path}/none"}), 2, "no kubeconfig at")
+    assert says(
+        kubevitals(command, f"--kubeconfig={lab.kubeconfig}", "--context=lap"), 2, "no context lap; did you mean lab?"
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"server": f"https://127.0.0.1:{free_port()}"}, "Connection refused"),
+        ({"user": {"token": "expired"}}, "rejects the credentials"),
+        ({"user": plugin("echo 'please log in' >&2; exit 1")}, "failed with exit code 1: please log in"),
+    ],
+    ids=["unreachable", "expired", "plugin"],
+)
+def test_an_unreadable_cluster_gets_one_line_and_exit_code_3(lab, tmp_path, change, words):
+    assert says(kubevitals("check", f"--kubeconfig={edited(lab, tmp_path, **change)}"), 3, words)
+
+
+def test_an_exec_plugins_token_is_used(lab, tmp_path):
+    credential = json.dumps({"status": {"token": lab.api.headers["Authorization"].split()[1]}})
+    assert check(edited(lab, tmp_path, plugin(f"echo '{credential}'")))[1]["lab"]["status"] == "healthy"
+
+
+def test_in_cluster_credentials_are_used(lab, tmp_path):
+    (tmp_path / "token").write_text(lab.api.headers["Authorization"].split()[1])
+    (tmp_path / "ca.crt").write_bytes((lab.directory / "ca.crt").read_bytes())
+    # The real mount point is not writable without root.
+    script = f"import pathlib, probes.kube.targets as t; t.SERVICE_ACCOUNT = pathlib.Path('{tmp_path}'); import dashboard.__main__"
+    pod = {"KUBECONFIG": f"{tmp_path}/none", "KUBERNETES_SERVICE_HOST": lab.host, "KUBERNETES_SERVICE_PORT": "6443"}
+    done = run(sys.executable, "-c", script, "check", f"--config={SHORT}", "-o", "json", env=pod)
+    assert [json.loads(done.stdout)["subjects"][0][key] for key in ("id", "status")] == ["in-cluster", "healthy"]
+
+
+def test_a_port_in_use(lab):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = kubevitals("serve", f"--kubeconfig={lab.kubeconfig}", f"--port={taken.getsockname()[1]}")
+    assert says(done, 2, "Address already in use")
+
+
+def test_a_mistyped_namespace_does_not_pass(lab):
+    assert says(
+        kubevitals("check", f"--kubeconfig={lab.kubeconfig}", f"--config={SHORT}", "-n", "defualt"),
+        2,
+        "did you mean default?",
+    )
+
+
+def test_wait_does_not_pass_a_stuck_new_pod_beside_a_healthy_leader(lab):
+    fault = StuckNewPod(lab.api)
+    fault.prepare()
+    fault.strike()
+    assert check(lab.kubeconfig, "-n", fault.namespace, "--wait=6s")[0] == 3
+    fault.mend()
+    assert check(lab.kubeconfig, "-n", fault.namespace, "--wait=1m")[0] == 0
+    lab.api.delete(m.namespace(fault.namespace))
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_outside_the_checkout_it_does_the_same(lab, tmp_path, source):
+    uv, fault = Path(sys.executable).with_name("uv"), MissingCrd(lab.api)
+    fault.strike()
+    if source == "wheel":
+        assert run(uv, "build", "--wheel", "--out-dir", tmp_path, REPOSITORY).returncode == 0
+    package = next(tmp_path.glob("*.whl"), f"git+file://{REPOSITORY}")
+    run(uv, "venv", "--python", sys.executable, tmp_path / "venv")
+    installed = run(
+        uv,
+        "pip",
+        "install",
+        "--python",
+        tmp_path / "venv",
+        "-c",
+        REPOSITORY / "requirements.txt",
+        package,
+        cwd=tmp_path,
+    )
+    assert installed.returncode == 0, installed.stderr
+    program, flags = tmp_path / "venv/bin/kubevitals", [f"--kubeconfig={lab.kubeconfig}", f"--config={SHORT}"]
+    with Service(tmp_path, "serve", *flags, program=program, env={"PYTHONDONTWRITEBYTECODE": ""}) as service:
+        wait_for(lambda: fault.is_diagnosed(service.subject(fault.subject_id())), "the diagnosis")
+        assert [
+            service.status(path) for path in ("/healthz", "/", "/static/live.js", "/docs/checks", "/api/v1/docs")
+        ] == [500, *[200] * 4]
+    assert run(program, "check", *flags, cwd=tmp_path).returncode == 1

@@ -1,0 +1,122 @@
+import json
+import shlex
+import sys
+from contextlib import ExitStack
+
+import pytest
+import yaml
+
+from dashboard.config import load_config
+from lab.api import path_of
+from lab.cluster import REPOSITORY
+from lab.manifests import RBAC, manifest
+from lab.servers import Postgres, Redis
+from lab.service import Service
+from lab.tools import program
+from lab.waiting import wait_for
+from tests.commands import check, kubevitals, paste, run
+
+DEPLOY = REPOSITORY / "deploy"
+REQUIRED = "--set=image.repository=registry.example/kubevitals,existingSecret=database"
+
+
+def helm(lab, *arguments):
+    homes = {f"HELM_{kind}_HOME": str(lab.directory) for kind in ("CACHE", "CONFIG", "DATA")}
+    return run(
+        program("helm"),
+        *arguments,
+        DEPLOY / "helm/kubevitals",
+        "--namespace=kubevitals",
+        REQUIRED,
+        env={**homes, "KUBECONFIG": str(lab.kubeconfig)},
+    )
+
+
+def test_the_chart_installs_with_the_remote_manifests_role_which_reads_no_secret_and_stores_nothing(lab, tmp_path):
+    installed = helm(lab, "install", "--create-namespace", "kubevitals")
+    assert installed.returncode == 0, installed.stderr
+    remote = list(yaml.safe_load_all((DEPLOY / "remote-cluster.yaml").read_text()))
+    for expected in remote:
+        live = lab.api.get(path_of(expected))
+        assert (live.get("rules"), live.get("subjects")) == (expected.get("rules"), expected.get("subjects"))
+    for action in (
+        "get secrets",
+        "list secrets",
+        "get configmaps",
+        "create pods",
+        "patch deployments",
+        "create pods --subresource=exec",
+    ):
+        assert (
+            paste(lab, f"kubectl auth can-i {action} --as=system:serviceaccount:kubevitals:kubevitals").stdout == "no\n"
+        )
+    (tmp_path / "config").write_text(
+        lab.api.get(path_of(manifest("v1", "ConfigMap", "kubevitals", "kubevitals")))["data"]["config.yaml"]
+    )
+    assert load_config(tmp_path / "config").clusters[0].in_cluster
+    assert check(lab.write_kubeconfig(lab.api.token("kubevitals", "kubevitals")))[1]["lab"]["gaps"] == []
+
+    key = manifest("v1", "Secret", "kubevitals-generated", "kubevitals")
+    before = lab.api.get(path_of(key))["data"]
+    confined = "--set=rbac.namespaces={default},rbac.logs=false,rbac.metricsToken=false"
+    assert helm(lab, "upgrade", confined, "kubevitals").returncode == 0
+    assert lab.api.get(path_of(key))["data"] == before
+    assert lab.api.get(path_of(manifest(f"{RBAC}/v1", "ClusterRole", "kubevitals"))) is None
+    assert "pods/log" not in json.dumps(
+        lab.api.get(path_of(manifest(f"{RBAC}/v1", "Role", "kubevitals", "default")))["rules"]
+    )
+
+
+def test_the_chart_refuses_a_wildcard_that_would_expose_secrets(lab):
+    assert "would expose Secrets" in helm(lab, "template", "--set=rbac.customResourceGroups={*}", "kubevitals").stderr
+
+
+def test_the_compose_files_commands_run_as_processes(lab, tmp_path):
+    given = {
+        "POSTGRES_PASSWORD": "unused",
+        "KUBEVITALS_ADMIN_PASSWORD": "a long password",
+        "KUBECONFIG_FILE": str(lab.kubeconfig),
+    }
+    rendered = run(
+        program("docker-compose"), "-f", REPOSITORY / "docker-compose.yml", "config", "--format=json", env=given
+    )
+    services = json.loads(rendered.stdout)["services"]
+    mounts = {volume["target"]: volume["source"] for volume in services["web"]["volumes"]}
+    with ExitStack() as stack:
+        postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())
+        environment = {name: mounts.get(value, value) for name, value in services["web"]["environment"].items()}
+        environment |= {"DATABASE_URL": postgres.url, "REDIS_URL": redis.url, "KUBEVITALS_DATA_DIR": f"{tmp_path}/data"}
+        assert kubevitals(*services["migrate"]["command"], env=environment).returncode == 0
+        on_loopback = shlex.join(services["web"]["command"]).replace("0.0.0.0", "127.0.0.1").split()
+        web = stack.enter_context(Service(tmp_path, *on_loopback, env=environment))
+        alive = services["worker"]["healthcheck"]["test"][2:]
+        assert kubevitals(*alive, env=environment).returncode == 1
+        stack.enter_context(Service(tmp_path, *services["worker"]["command"], env=environment))
+        wait_for(lambda: web.status("/healthz") == 200, "a first look")
+        assert kubevitals(*alive, env=environment).returncode == 0
+        assert (
+            run(
+                sys.executable, "-c", services["web"]["healthcheck"]["test"][-1].replace("8000", str(web.port))
+            ).returncode
+            == 0
+        )
+
+
+def test_the_alert_rules_pass_their_tests():
+    done = run(program("promtool"), "test", "rules", DEPLOY / "prometheus/rules_test.yaml")
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("host", "login"), [("127.0.0.1", False), ("::1", False), ("0.0.0.0", True), ("10.0.0.7", True)]
+)
+def test_any_bind_but_loopback_needs_a_login(host, login):
+    script = "from dashboard import settings; print(settings.LOGIN_REQUIRED)"
+    assert run(sys.executable, "-c", script, env={"KUBEVITALS_HOST": host}).stdout == f"{login}\n"
+
+
+def test_djangos_deployment_check_is_clean_behind_tls(tmp_path):
+    (tmp_path / "config").write_text("web: {url: 'https://kubevitals.example.com', behind_proxy: true}")
+    settings = {"KUBEVITALS_CONFIG": f"{tmp_path}/config", "DJANGO_SETTINGS_MODULE": "dashboard.settings"}
+    done = run(sys.executable, REPOSITORY / "manage.py", "check", "--deploy", "--fail-level=WARNING", env=settings)
+    assert "no issues (0 silenced)" in done.stdout, done.stderr

@@ -1,0 +1,124 @@
+"""The shapes that well-known operators have, each found, matched to its Leases and read with no configuration."""
+
+import json
+
+import pytest
+
+from lab import manifests as m
+from lab.scenarios.stage import Stage
+from lab.waiting import wait_for
+from tests.commands import SHORT, kubevitals
+
+QUEUE = 'workqueue_work_duration_seconds_count{name="things"} 4'
+# name: image, declared port, flags, metrics port, page, Leases by namespace/name with the holder's suffix
+SHAPES = {
+    "scaffold": ("example/operator", None, [], 8443, QUEUE, {"shapes/1a2b3c4d.example.test": "_0f6c"}),
+    "cert-manager": (
+        "jetstack/cert-manager-controller",
+        "http-metrics",
+        [],
+        9402,
+        'certmanager_controller_sync_call_count{controller="orders"} 4',
+        {"kube-system/cert-manager-controller": "-external-cert-manager-controller"},
+    ),
+    "source-controller": (
+        "fluxcd/source-controller",
+        "http-prom",
+        [],
+        8080,
+        QUEUE,
+        {"shapes/source-controller-leader-election": "_0f6c"},
+    ),
+    "argocd-application-controller": ("argoproj/argocd", "", [], 8082, QUEUE, {}),
+    "capi": (
+        "cluster-api/controller",
+        "metrics",
+        ["--diagnostics-address=:8443"],
+        8443,
+        QUEUE,
+        {"shapes/controller-leader-election-capi": "_0f6c"},
+    ),
+    "crossplane": ("crossplane/crossplane", None, [], 8080, QUEUE, {"shapes/crossplane-leader-election-core": "_0f6c"}),
+    "karpenter": (
+        "karpenter/controller",
+        "http-metrics",
+        [],
+        8080,
+        "karpenter_cluster_state_synced 1",
+        {"shapes/karpenter-leader-election": "_0f6c"},
+    ),
+    "external-secrets": ("external-secrets/external-secrets", "metrics", [], 8080, QUEUE, {}),
+    "istiod": (
+        "istio/pilot",
+        "http-monitoring",
+        [],
+        15014,
+        'pilot_k8s_reg_events{type="Pods"} 4',
+        {"shapes/istio-gateway": "", "shapes/istio-status": ""},
+    ),
+    "knative": (
+        "knative.dev/serving/controller",
+        "metrics",
+        [],
+        9090,
+        f"controller_{QUEUE}",
+        {"shapes/controller.route.00-of-01": "_0f6c", "shapes/controller.service.00-of-01": "_0f6c"},
+    ),
+}
+
+
+def deploy(lab, name, image, port_name, flags, port, page, leases):
+    container = {"image": f"stage-prop:{image}:1", "args": [f"--page={page}", f"--listen={port}", *flags]}
+    container["ports"] = [] if port_name is None else [{"containerPort": port, "name": port_name}]
+    workload = m.deployment(name, "shapes", container)
+    if not leases:  # nothing but its rights marks it as a controller
+        lab.api.apply(*m.account(name, "shapes", m.rule("example.test", "things")))
+    lab.api.apply(m.manifest("v1", "ServiceAccount", name, "shapes"), workload)
+
+
+@pytest.fixture(scope="module")
+def seen(lab, tmp_path_factory):
+    Stage(lab.api, "shapes")
+    for name, shape in SHAPES.items():
+        deploy(lab, name, *shape)
+    metrics = m.service("scaffold-metrics-service", "shapes", "scaffold")
+    metrics["spec"]["ports"] = [{"name": "https", "port": 8443}]
+    shop = m.deployment("shop", "shapes", {"image": "shop:1"})
+    opted_in = m.deployment("opted-in", "shapes", {"image": "shop:1"}, replicas=0)
+    opted_in["metadata"]["annotations"] = {"kubevitals.io/monitor": "true"}
+    lab.api.apply(metrics, shop, opted_in)
+    wait_for(
+        lambda: sum(pod["status"]["phase"] == "Running" for pod in lab.api.pods("shapes")) == len(SHAPES), "the pods"
+    )
+    for pod in lab.api.pods("shapes"):
+        for key, suffix in SHAPES.get(pod["metadata"]["labels"]["app"], [{}])[-1].items():
+            spec = {"holderIdentity": pod["metadata"]["name"] + suffix, "leaseDurationSeconds": 60}
+            lab.api.apply(m.manifest("coordination.k8s.io/v1", "Lease", *reversed(key.split("/")), spec=spec))
+    snapshot = tmp_path_factory.mktemp("shapes") / "snapshot"
+
+    def look():
+        kubevitals("snapshot", snapshot, f"--kubeconfig={lab.kubeconfig}", f"--config={SHORT}")
+        subjects = json.loads(kubevitals("check", f"--from={snapshot}", "-o", "json").stdout)["subjects"]
+        return {s["name"]: s for s in subjects if s["kind"] == "controller"}
+
+    subjects = wait_for(
+        lambda: all(s["pods"] == [] or s["witnesses"] for s in (found := look()).values()) and found, "metrics", 30
+    )
+    controllers = json.loads(snapshot.read_text())["clusters"][0]["evidence"]["controllers"]
+    return subjects, {controller["workload"]["metadata"]["name"]: controller for controller in controllers}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_it_is_found_matched_and_read(seen, name):
+    subjects, evidence = seen
+    assert (subjects[name]["status"], subjects[name]["witnesses"]) == ("healthy", ["metrics"])
+    held = {
+        "{namespace}/{name}".format(**lease["lease"]["metadata"])
+        for lease in evidence[name]["leases"]
+        if lease["holder_pod"]
+    }
+    assert held == set(SHAPES[name][-1])
+
+
+def test_an_ordinary_application_is_no_controller_unless_annotated(seen):
+    assert set(seen[0]) - set(SHAPES) == {"opted-in"}

@@ -1,0 +1,153 @@
+import json
+
+import pytest
+import yaml
+
+from lab import manifests as m
+from lab.api import path_of
+from lab.scenarios.incidents import AdmissionDeadlock
+from lab.scenarios.stage import Stage
+from lab.service import Service
+from lab.waiting import wait_for
+from probes.errors import UsageError
+from probes.preflight.manifests import read_documents
+from tests.commands import SHORT, kubevitals, paste
+
+
+def preflight(lab, manifests, *flags):
+    """The exit code, the report, and each finding's check or else the status, by subject name."""
+    done = kubevitals(
+        "preflight", "-f", "-", f"--kubeconfig={lab.kubeconfig}", "-o", "json", *flags, stdin=text(manifests)
+    )
+    assert done.stdout, done.stderr
+    report = json.loads(done.stdout)
+    return (
+        done.returncode,
+        report,
+        [s["findings"][0]["check"] if s["findings"] else s["status"] for s in report["subjects"][1:]],
+    )
+
+
+def text(manifests):
+    return yaml.safe_dump_all(manifests).encode()
+
+
+def test_an_install_in_knatives_shape_deadlocks_as_given_and_succeeds_in_the_printed_order(lab, tmp_path):
+    stage = Stage(lab.api, "serving")
+    objects, client = stage.webhook_service()
+    lab.api.call(
+        "POST",
+        "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
+        m.admission_webhook("serving", client),
+    )
+    webhook_without_rules = m.admission_webhook("serving", client)
+    del webhook_without_rules["webhooks"][0]["rules"]
+    release = [
+        m.crd("Widget", stage.group),
+        *stage.operator_account(),
+        m.configmap("config-logging", "serving"),
+        *objects,
+        stage.operator("--webhook=at-start", "--needs-configmap=config-logging"),
+        webhook_without_rules,
+    ]
+    version = lab.api.get("/api/v1/namespaces/serving/configmaps")["items"]
+    code, report, found = preflight(lab, release, f"--write-stages={tmp_path}")
+    assert (code, found, version) == (
+        1,
+        ["startup-deadlock"],
+        lab.api.get("/api/v1/namespaces/serving/configmaps")["items"],
+    )
+    assert lab.api.get(path_of(release[0])) is None
+
+    for _ in range(2):  # trying again does not help
+        assert "failed calling webhook" in paste(lab, "kubectl apply -f -", text(release)).stderr
+    wait_for(lambda: "CrashLoopBackOff" in json.dumps(lab.api.pods("serving")), "its pod to crash")
+    stage.restart()
+
+    for command in (command for step in report["order"] for command in step["commands"]):
+        done = paste(lab, command)
+        assert done.returncode == 0, (command, done.stderr)
+    lab.api.apply(stage.widget())
+    stage.wait_until_observed()
+    assert preflight(lab, release)[::2] == (0, ["unverified"])
+
+
+def test_the_steps_of_a_diagnosed_deadlock_break_it(lab, tmp_path):
+    fault = AdmissionDeadlock(lab.api)
+    fault.strike()
+    with Service(tmp_path, "serve", f"--kubeconfig={lab.kubeconfig}", f"--config={SHORT}") as service:
+        wait_for(lambda: fault.is_diagnosed(service.subject(fault.subject_id())), "the diagnosis")
+        first, *rest = service.subject(fault.subject_id())["findings"][0]["steps"]
+        assert paste(lab, first["command"]).returncode == 0
+        wait_for(lambda: lab.api.accepts(m.configmap("settings", fault.namespace)), "the ConfigMap")
+        assert [paste(lab, step["command"]).returncode for step in rest] == [0, 0, 0]
+        wait_for(lambda: not service.items("incidents?state=open"), "the incident to end")
+
+
+def test_a_left_over_webhook_matters_only_to_what_it_would_reject(lab):
+    lab.api.apply(m.admission_webhook("old", Stage(lab.api, "old").webhook_service()[1]))
+    assert preflight(lab, [m.configmap("a", "old")])[::2] == (1, ["webhook-orphaned"])
+    assert preflight(lab, [m.configmap("a", "default"), m.service("a", "old", "a")])[::2] == (0, [])
+
+
+def test_a_webhook_that_guards_its_own_pods_would_block_them(lab):
+    stage = Stage(lab.api, "selfish")
+    objects, client = stage.webhook_service()
+    server = [*objects, stage.operator("--webhook=at-start")]
+    assert preflight(lab, [*server, m.admission_webhook("selfish", client, "pods")])[::2] == (1, ["startup-deadlock"])
+    assert preflight(lab, [*server, m.admission_webhook("selfish", client, "pods", failurePolicy="Ignore")])[::2] == (
+        0,
+        [],
+    )
+
+
+def test_a_custom_resource_needs_its_crd_unless_an_operator_may_install_it(lab):
+    stage = Stage(lab.api, "custom")
+    installer = [
+        *stage.operator_account(m.rule("apiextensions.k8s.io", "customresourcedefinitions", m.WRITE)),
+        stage.operator(),
+    ]
+    assert preflight(lab, [stage.widget()])[::2] == (1, ["kind-missing"])
+    assert preflight(lab, [m.crd("Widget", stage.group), stage.widget()])[::2] == (0, [])
+    assert preflight(lab, [*installer, stage.widget()])[::2] == (0, ["unverified"])
+
+
+def test_a_conversion_that_stored_objects_need_goes_after_its_server(lab):
+    stage = Stage(lab.api, "upgrade")
+    objects, client = stage.webhook_service()
+    release = [m.crd("Widget", stage.group, ["v2", "v1"], client), *objects, stage.operator("--webhook=at-start")]
+    lab.api.apply(m.crd("Widget", stage.group))
+    assert preflight(lab, release)[::2] == (0, [])
+    lab.api.apply(stage.widget())
+    code, report, found = preflight(lab, release)
+    assert (code, found) == (1, ["conversion-failed"])
+    assert [step["apply"][0]["kind"] for step in report["order"]][-2:] == ["Deployment", "CustomResourceDefinition"]
+
+
+def test_folders_lists_json_and_template_output_read_alike(tmp_path):
+    (tmp_path / "a.yaml").write_bytes(
+        "---\n# Source: empty\n---\napiVersion: v1\r\nkind: ConfigMap\r\nmetadata:\r\n  name: a\r\n  labels:\r\ndata: {op: =}".encode(
+            "utf-8-sig"
+        )
+    )
+    (tmp_path / "b.json").write_text(
+        json.dumps({"apiVersion": "v1", "kind": "List", "items": [m.configmap("b", "x")]}, indent="\t")
+    )
+    (tmp_path / "notes.txt").write_text("not: [yaml")
+    assert list(map(str, read_documents([tmp_path]))) == ["ConfigMap a", "ConfigMap x/b"]
+
+
+@pytest.mark.parametrize(
+    ("content", "error"),
+    [
+        ("# nothing", "no Kubernetes object"),
+        ("a: 1\n---\nb: 2", ":1: not a valid Kubernetes object"),
+        ("a: {{ .Values.x }}", "helm template"),
+        ("[" * 9999, "nested too deeply"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_bad_manifests_are_refused(tmp_path, content, error):
+    (tmp_path / "a.yaml").write_text(content)
+    with pytest.raises(UsageError, match=error):
+        read_documents([tmp_path / "a.yaml"])

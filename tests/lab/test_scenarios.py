@@ -1,0 +1,157 @@
+"""Every fault and every look-alike at once in one cluster, watched by `serve` and by `check` under the shipped role."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import pytest
+
+from lab import manifests
+from lab.cluster import REPOSITORY
+from lab.scenarios import FAULTS, LOOK_ALIKES, incidents
+from lab.servers import Alertmanager
+from lab.service import Service
+from lab.waiting import wait_for
+from tests.commands import check, kubevitals, paste, short_config
+
+
+@dataclass
+class Outcome:
+    broken: dict = field(default_factory=dict)
+    checked: dict = field(default_factory=dict)
+    mended: dict = field(default_factory=dict)
+    seen: list = field(default_factory=list)
+
+
+def each(scenarios, act):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda scenario: getattr(scenario, act)(), scenarios.values()))
+
+
+def reader(lab, scenarios):
+    """The shipped role, plus the right to read the scenarios' custom resources."""
+    lab.api.apply(
+        *manifests.account(
+            "reader", "kubevitals", {**manifests.rule("", "*"), "apiGroups": [s.group for s in scenarios]}
+        )
+    )
+    assert (
+        paste(
+            lab, "kubectl create clusterrolebinding reader --clusterrole=kubevitals --serviceaccount=kubevitals:reader"
+        ).returncode
+        == 0
+    )
+    return lab.write_kubeconfig(lab.api.token("kubevitals", "reader"))
+
+
+@pytest.fixture(scope="module")
+def outcome(lab, tmp_path_factory):
+    folder, outcome = tmp_path_factory.mktemp("scenarios"), Outcome()
+    outcome.faults = faults = {name: fault(lab.api) for name, fault in FAULTS.items()}
+    outcome.healthy = healthy = {name: scenario(lab.api) for name, scenario in LOOK_ALIKES.items()}
+    assert paste(lab, f"kubectl apply -f {REPOSITORY}/deploy/remote-cluster.yaml").returncode == 0
+    kubeconfig = reader(lab, [*faults.values(), *healthy.values()])
+    each(faults, "prepare")
+
+    def look_until(done, into):
+        def look():
+            into.clear()
+            into.update({subject["id"]: subject for subject in service.items("subjects")})
+            outcome.seen += into.values()
+            return done(into)
+
+        with suppress(TimeoutError):  # each test says what it lacks
+            wait_for(look, "every scenario", 120, every=1)
+
+    def is_settled(subjects):
+        quick = (scenario for name, scenario in healthy.items() if name != "slow-hand-over")
+        cleared = not any(subjects.get(fault.subject_id(), {}).get("restart") for fault in faults.values())
+        return cleared and all(subjects.get(s.subject_id(), {}).get("status", "") == s.settles_as for s in quick)
+
+    with Alertmanager() as alertmanager:
+        notify = {"receivers": [{"name": "pager", "alertmanager": [alertmanager.url]}], "resolve_after": "1s"}
+        config = short_config(folder, notify=notify, requests_per_second=200)
+        with Service(folder, "serve", f"--kubeconfig={kubeconfig}", f"--config={config}") as service:
+            each(healthy, "prepare")
+            each(faults, "strike")
+            each(healthy, "stir")
+            look_until(
+                lambda subjects: all(f.is_diagnosed(subjects.get(f.subject_id(), {})) for f in faults.values()),
+                outcome.broken,
+            )
+            outcome.incidents, outcome.own_health = (
+                service.items("incidents?state=open"),
+                {n: f.own_health() for n, f in faults.items()},
+            )
+            exact_role = lab.write_kubeconfig(lab.api.token("kubevitals", "kubevitals"))
+            outcome.exit_code, outcome.checked = check(exact_role, "--wait=12s", config=config)
+            outcome.alerts = alertmanager.alerts()
+            kubevitals("snapshot", folder / "snapshot", f"--kubeconfig={kubeconfig}", f"--config={config}")
+            outcome.table = kubevitals("check", f"--from={folder}/snapshot", f"--config={config}")
+            each(faults, "mend")
+            look_until(is_settled, outcome.mended)
+            with suppress(TimeoutError):
+                wait_for(lambda: not alertmanager.alerts(), "the alerts to resolve", 20)
+            outcome.alerts_left, outcome.transitions = alertmanager.alerts(), service.items("transitions")
+            outcome.log = service.log.read_text()
+    return outcome
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_serve_gives_the_cause_and_the_verdict_and_clears_it(outcome, name):
+    fault = outcome.faults[name]
+    subject = outcome.broken.get(fault.subject_id(), {})
+    assert fault.is_diagnosed(subject), subject
+    assert all(finding["evidence"] for finding in subject["findings"])
+    assert outcome.mended.get(fault.subject_id(), {}).get("restart") is None
+
+
+@pytest.mark.parametrize("name", [fault.name() for fault in incidents.ALL])
+def test_check_agrees_under_exactly_the_shipped_role(outcome, name):
+    fault = outcome.faults[name]
+    assert fault.is_diagnosed(outcome.checked.get(fault.subject_id(), {})), outcome.checked.get(fault.subject_id())
+    assert outcome.exit_code == 1
+
+
+@pytest.mark.parametrize("name", LOOK_ALIKES)
+def test_a_look_alike_is_never_failing_nor_told_to_restart(outcome, name):
+    scenario = outcome.healthy[name]
+    own = [subject for subject in (*outcome.seen, *outcome.checked.values()) if name in subject["id"].split("/")]
+    assert [subject for subject in own if subject["status"] == "failing" or subject["restart"] == "helps"] == []
+    assert [t for t in outcome.transitions if name in t["subject"].split("/") and t["to"] == "failing"] == []
+    if name != "slow-hand-over":  # its hand-over outlasts this test
+        assert outcome.mended.get(scenario.subject_id(), {}).get("status", "") == scenario.settles_as
+
+
+def test_the_stuck_programs_call_themselves_healthy(outcome):
+    stuck = ("missing-crd", "traefik-without-crds", "manager-forbidden", "kopf-forbidden", "stale-mapper", "dead-watch")
+    assert {outcome.own_health[name] for name in stuck} == {"200"}
+
+
+@pytest.mark.parametrize("name", ["conversion-deadlock", "admission-deadlock", "admission-deadlock-in-log"])
+def test_a_deadlock_is_one_incident_with_its_cycle(outcome, name):
+    (incident,) = (found for found in outcome.incidents if outcome.faults[name].subject_id() in found["subjects"])
+    assert (incident["root"]["check"], len(incident["subjects"])) == ("startup-deadlock", 2)
+    assert len(incident["root"]["cycle"]) >= 2
+
+
+def test_a_webhook_that_guards_its_own_pods_is_noted_as_risky(outcome):
+    (finding,) = outcome.mended[outcome.healthy["webhook-rolling-update"].subject_id()]["findings"]
+    assert (finding["check"], finding["severity"]) == ("webhook-risky", "info")
+    assert outcome.mended[outcome.faults["webhook-down"].subject_id()]["findings"] == []
+
+
+def test_each_incident_fires_and_resolves_in_alertmanager(outcome):
+    assert {found["id"] for found in outcome.incidents} <= {
+        alert["labels"]["incident"].partition("-")[0] for alert in outcome.alerts
+    }
+    assert outcome.alerts_left == []
+
+
+def test_a_snapshot_gives_a_readable_report(outcome):
+    assert outcome.table.returncode == 1
+    assert "kubectl --context=lab patch validatingwebhookconfiguration admission-deadlock" in outcome.table.stdout
+
+
+def test_nothing_went_wrong_inside_kubevitals(outcome):
+    assert "Traceback" not in outcome.log

@@ -1,0 +1,85 @@
+import time
+
+import pytest
+from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
+
+from dashboard import feed, keeper, models, ownership
+from dashboard.notify import outbox
+from probes.kube.targets import Target
+from tests.service.conftest import controller
+
+
+def moves():
+    return [(item["from"], item["to"]) for item in feed.after(0) if item["subject"] != "prod"]
+
+
+def test_only_a_change_of_status_is_a_transition(report):
+    for status in ("starting", "healthy", "healthy", "failing"):
+        report(controller("web", status))
+    report()
+    assert moves() == [(None, "starting"), ("starting", "healthy"), ("healthy", "failing"), ("failing", None)]
+    assert models.Transition.objects.get(after="failing").until
+
+
+def test_a_quiet_cluster_costs_one_write(report):
+    report(controller("web"))
+    with CaptureQueriesContext(connection) as queries:
+        report(controller("web"))
+    assert sum(query["sql"].startswith(("UPDATE", "INSERT", "DELETE")) for query in queries) == 1
+
+
+def test_a_failed_write_leaves_nothing_behind_and_is_made_good_by_the_next(report, monkeypatch):
+    report(controller("web"))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(outbox, "announce", lambda *_: 1 / 0)
+        report(controller("web", "failing"))
+    assert (moves(), models.Incident.objects.count()) == ([(None, "healthy")], 0)
+    report(controller("web", "failing"))
+    assert (len(moves()), models.Incident.objects.count()) == (2, 1)
+
+
+def test_a_second_claim_fails_until_the_first_lapses_which_fences_it_off(report):
+    report()
+    first = ownership.claim("prod", "a")
+    assert ownership.claim("prod", "b") is None
+    models.Cluster.objects.update(renewed_at=time.time() - 21)
+    assert ownership.claim("prod", "b").epoch == first.epoch + 1
+    with pytest.raises(ownership.Disowned), transaction.atomic():
+        ownership.renew(first)
+
+
+def test_removing_a_cluster_keeps_its_history(report):
+    report(controller("web", "failing"))
+    keeper.register([Target("other")])
+    assert moves() == [(None, "failing"), ("failing", None)]
+    assert models.Incident.objects.get().resolved_at
+
+
+def test_a_cursor_from_before_retention_gets_410(report, client):
+    report(controller("web"))
+    models.Transition.objects.update(at=time.time() - 31 * 86400)
+    report(controller("web", "failing"))
+    keeper.forget()
+    expired = client.get("/api/v1/transitions?after=1")
+    assert (expired.status_code, expired.json()["error"]["code"]) == (410, "cursor-expired")
+    assert [item["seq"] for item in client.get("/api/v1/transitions?after=2").json()["items"]] == [3]
+
+
+def test_the_fleet_page_takes_a_fixed_number_of_queries(report, client):
+    def queries():
+        with CaptureQueriesContext(connection) as captured:
+            assert client.get("/").status_code == 200
+        return len(captured)
+
+    report(controller("web", "failing"))
+    few = queries()
+    for cluster in "abcdefghij":
+        report(*(controller(f"c{n}", "failing", cluster=cluster) for n in range(10)), cluster=cluster)
+    assert queries() == few
+
+
+def test_the_models_match_their_migrations(db):
+    from django.core.management import call_command
+
+    assert call_command("makemigrations", "--check", "--dry-run", verbosity=0) is None
