@@ -66,7 +66,7 @@ class Actor:
             "active": 'controller_runtime_active_workers{controller="widget"}',
             "longest": 'workqueue_longest_running_processor_seconds{name="widget"}',
         }
-        self.counters.update({name: values.get(key, 0) for key, name in series.items()})  # type: ignore[misc]
+        self.counters.update({name: values.get(key, 0) for key, name in series.items()})
         self.counters['controller_runtime_max_concurrent_reconciles{controller="widget"}'] = 1
 
     def evidence(self, profile: Profile) -> PodEvidence:
@@ -167,7 +167,7 @@ class Story:
             "discovery": Discovery(at=self.now, groups={self.group: served}),
             "progress": {self._tracker.resource: self._tracker.progress()},
         }
-        return Evidence(cluster="prod", context="prod", **{**fields, **self.more})  # type: ignore[arg-type]
+        return Evidence(cluster="prod", context="prod", **{**fields, **self.more})
 
     def crd(self, kind: str, conversion: dict[str, Any] | None = None) -> Crd:
         established = {"type": "Established", "status": "True", "lastTransitionTime": stamp(self.installed[kind])}

@@ -35,7 +35,7 @@ def run(file: BinaryIO, output: str) -> None:
     for signal in reader.digest(0).signals:
         cause, subject = signal.complaint.cause, clean(signal.complaint.subject)
         if cause:
-            entry = {
+            entry: dict[str, Any] = {
                 "cause": cause,
                 "subject": subject,
                 "count": 0,
@@ -48,7 +48,6 @@ def run(file: BinaryIO, output: str) -> None:
         print(json.dumps({"signals": signals}, indent=2))
         return
     console = terminal()
-    entry: dict[str, Any]
     for entry in signals:
         console.print(
             Text.assemble((entry["cause"], "bold red"), f" {entry['subject']} ({count(entry['count'], 'time')})")

@@ -27,7 +27,7 @@ def test_old_evidence_is_unknown_and_ends_no_incident(story):
     story.run(5)
     (cluster,) = story.report.subjects
     assert (cluster.status, cluster.findings[0].check) == ("unknown", "evidence-stale")
-    assert incident in story.report.incidents
+    assert incident.id in [found.id for found in story.report.incidents]
     story.more.clear()
     story.run(5)
     assert [found.id for found in story.report.incidents] == [incident.id]

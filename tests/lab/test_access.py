@@ -100,8 +100,8 @@ def test_every_route(service, name):
             assert read.status_code == 401 or read.headers["Location"].startswith("/accounts/login/"), route
             assert write.status_code in (302, 401, 403) and "orphaned" not in read.text + write.text, route
         else:
-            assert (
-                read.status_code == 200 or (read.status_code in (404, 405) and re.search(r"/0|incident_id|v1/$", route))
+            assert read.status_code == 200 or (
+                read.status_code in (404, 405) and re.search(r"/0|incident_id|v1/$", route)
             ), route
             assert (write.status_code == 403) == (name == "watcher"), route
 

@@ -62,7 +62,8 @@ def test_an_update_keeps_scroll_focus_selection_and_open_panels(lab, service, br
         card.querySelector("summary").focus();
         getSelection().selectAllChildren(card.querySelector(".cause"));
     """)
-    state = "return [card.isConnected, card.querySelector('details').open, card.contains(document.activeElement), String(getSelection()), scrollY > 0]"
+    state = """return [card.isConnected, card.querySelector("details").open, card.contains(document.activeElement),
+                       String(getSelection()), scrollY > 0]"""
     before, icon = (
         browser.execute_script(state),
         browser.find_element("css selector", "link[rel=icon]").get_attribute("href"),

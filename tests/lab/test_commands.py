@@ -63,7 +63,8 @@ def test_in_cluster_credentials_are_used(lab, tmp_path):
     (tmp_path / "token").write_text(lab.api.headers["Authorization"].split()[1])
     (tmp_path / "ca.crt").write_bytes((lab.directory / "ca.crt").read_bytes())
     # The real mount point is not writable without root.
-    script = f"import pathlib, probes.kube.targets as t; t.SERVICE_ACCOUNT = pathlib.Path('{tmp_path}'); import dashboard.__main__"
+    script = f"import pathlib, probes.kube.targets as t; t.SERVICE_ACCOUNT = pathlib.Path('{tmp_path}')"
+    script += "; import dashboard.__main__"
     pod = {"KUBECONFIG": f"{tmp_path}/none", "KUBERNETES_SERVICE_HOST": lab.host, "KUBERNETES_SERVICE_PORT": "6443"}
     done = run(sys.executable, "-c", script, "check", f"--config={SHORT}", "-o", "json", env=pod)
     assert [json.loads(done.stdout)["subjects"][0][key] for key in ("id", "status")] == ["in-cluster", "healthy"]

@@ -99,11 +99,10 @@ def seen(lab, tmp_path_factory):
     def look():
         kubevitals("snapshot", snapshot, f"--kubeconfig={lab.kubeconfig}", f"--config={SHORT}")
         subjects = json.loads(kubevitals("check", f"--from={snapshot}", "-o", "json").stdout)["subjects"]
-        return {s["name"]: s for s in subjects if s["kind"] == "controller"}
+        found = {s["name"]: s for s in subjects if s["kind"] == "controller"}
+        return all(s["witnesses"] for s in found.values() if s["pods"]) and found
 
-    subjects = wait_for(
-        lambda: all(s["pods"] == [] or s["witnesses"] for s in (found := look()).values()) and found, "metrics", 30
-    )
+    subjects = wait_for(look, "every metrics page", 30)
     controllers = json.loads(snapshot.read_text())["clusters"][0]["evidence"]["controllers"]
     return subjects, {controller["workload"]["metadata"]["name"]: controller for controller in controllers}
 

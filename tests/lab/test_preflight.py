@@ -126,9 +126,8 @@ def test_a_conversion_that_stored_objects_need_goes_after_its_server(lab):
 
 def test_folders_lists_json_and_template_output_read_alike(tmp_path):
     (tmp_path / "a.yaml").write_bytes(
-        "---\n# Source: empty\n---\napiVersion: v1\r\nkind: ConfigMap\r\nmetadata:\r\n  name: a\r\n  labels:\r\ndata: {op: =}".encode(
-            "utf-8-sig"
-        )
+        b"\xef\xbb\xbf---\n# Source: empty\n---\n"
+        b"apiVersion: v1\r\nkind: ConfigMap\r\nmetadata:\r\n  name: a\r\n  labels:\r\ndata: {op: =}"
     )
     (tmp_path / "b.json").write_text(
         json.dumps({"apiVersion": "v1", "kind": "List", "items": [m.configmap("b", "x")]}, indent="\t")
