@@ -17,7 +17,7 @@ _WATCH_PAGE = """
 window.seen = {};
 new MutationObserver(() => {
   for (const link of document.querySelectorAll("#pending a"))
-    seen[link.textContent.split("/")[2]] ??= Date.now() / 1000;
+    window.seen[link.textContent.split("/")[2]] ??= Date.now() / 1000;
 }).observe(document.body, { subtree: true, childList: true, characterData: true });
 """
 
@@ -49,7 +49,7 @@ with Lab() as lab, ThreadPoolExecutor(4) as pool:
             lab.api.delete(manifests.service("webhook", trial.namespace, ""))
             poll_prometheus(APART)
         poll_prometheus(30)
-        seen = browser.execute_script("return seen")
+        seen = browser.execute_script("return window.seen")
 
 ours, rival = [seen[namespace] - at for namespace, at in struck.items()], [theirs[namespace] for namespace in struck]
 print(f"Median: {percentile(ours, 0.5):.2f} s against {percentile(rival, 0.5):.1f} s")

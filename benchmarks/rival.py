@@ -1,5 +1,7 @@
 """Prometheus, blackbox_exporter and Alertmanager, watching the lab at kubevitals' interval."""
 
+import json
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,28 +12,42 @@ from lab.servers import Alertmanager, Blackbox, Prometheus
 
 EVERY_10_S = {"scrape_interval": "10s", "evaluation_interval": "10s", "scrape_timeout": "5s"}
 _INSECURE = {"tls_config": {"insecure_skip_verify": True}}
-_POD = "__meta_kubernetes_pod_"
 
 
 def _set(label: str, sources: Sequence[str], regex: str = "(.*)", value: str = "$1") -> dict[str, Any]:
     return {"source_labels": list(sources), "regex": regex, "target_label": label, "replacement": value}
 
 
+def _discover_pods(lab: Lab, stopped: threading.Event) -> None:
+    """Debian builds Prometheus without Kubernetes discovery, so a file that follows the pods stands in for it."""
+    while not stopped.wait(2):
+        targets = [
+            {
+                "targets": [lab.network + pod["status"]["podIP"].removeprefix("198.18")],
+                "labels": {
+                    "namespace": pod["metadata"]["namespace"],
+                    "pod": pod["metadata"]["name"],
+                    "__image": pod["spec"]["containers"][0]["image"],
+                },
+            }
+            for pod in lab.api.get("/api/v1/pods")["items"]
+            if "podIP" in pod["status"]
+        ]
+        (lab.directory / "pods.new").write_text(json.dumps(targets))
+        (lab.directory / "pods.new").replace(lab.directory / "pods.json")
+
+
 def _pods(
     lab: Lab, job: str, image: str, address: str, probe: Sequence[dict[str, Any]] = (), **settings: Any
 ) -> dict[str, Any]:
-    """Pods are found through the API server, and reached at their loopback twins."""
-    found = [{"role": "pod", "kubeconfig_file": str(lab.kubeconfig)}]
+    found = [{"files": [str(lab.directory / "pods.json")]}]
     steps = [
-        {"action": "keep", "source_labels": [f"{_POD}container_image"], "regex": f"{image}.*"},
-        _set("__address__", [f"{_POD}ip"], r"198\.18\.(.*)", address.format(f"{lab.network}.$1")),
-        {"action": "keep", "source_labels": ["__address__"], "regex": rf".*{lab.network}\..*"},
-        _set("namespace", ["__meta_kubernetes_namespace"]),
-        _set("pod", [f"{_POD}name"]),
+        {"action": "keep", "source_labels": ["__image"], "regex": f"{image}.*"},
+        _set("__address__", ["__address__"], value=address.format("${1}")),
         *probe,
     ]
     name = {"action": "replace", "target_label": "job", "replacement": job}
-    return {"job_name": f"{job}-{image}", "kubernetes_sd_configs": found, "relabel_configs": [*steps, name], **settings}
+    return {"job_name": f"{job}-{image}", "file_sd_configs": found, "relabel_configs": [*steps, name], **settings}
 
 
 @contextmanager
@@ -84,5 +100,8 @@ def prometheus_stack(lab: Lab, webhooks: Sequence[str]) -> Iterator[tuple[Promet
             "alerting": {"alertmanagers": [{"static_configs": [{"targets": [alertmanager.address]}]}]},
             "scrape_configs": jobs,
         }
+        stopped = threading.Event()
+        threading.Thread(target=_discover_pods, args=(lab, stopped), daemon=True).start()
         with Prometheus(config) as prometheus:
             yield prometheus, alertmanager
+        stopped.set()

@@ -26,7 +26,10 @@ CLUSTERS = [f"cluster-{n:02}" for n in range(100)]
 _LONGEST_STALL = """
 window.stall = 0;
 let last = performance.now();
-setInterval(() => { stall = Math.max(stall, performance.now() - last); last = performance.now(); }, 10);
+setInterval(() => {
+  window.stall = Math.max(window.stall, performance.now() - last);
+  last = performance.now();
+}, 10);
 """
 
 
@@ -106,7 +109,8 @@ def tab(service: Service, fleet) -> None:
         began = time.monotonic()
         burst(fleet, 50)
         wait_for(lambda: browser.title.startswith("(1000)"), "the page to catch up")
-        caught_up, stall = time.monotonic() - began, browser.execute_script("return stall")
+        caught_up, stall = time.monotonic() - began, browser.execute_script("return window.stall")
+        assert stall, "the page's timer never ran"
     target(
         f"Longest stall of the tab in a burst, which it showed whole after {caught_up:.1f} s", stall, " ms", most=1000
     )

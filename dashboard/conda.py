@@ -16,9 +16,9 @@ def cache_dir() -> Path:
     return user_cache_path("kubevitals", ensure_exists=True)
 
 
-def fetch(*packages: str) -> Path:
+def fetch(*packages: str, folder: Path | None = None) -> Path:
     """Returns the prefix that holds the packages."""
-    prefix = cache_dir() / packages[0].replace("=", "-")
+    prefix = (folder or cache_dir()) / packages[0].replace("=", "-")
     receipt = prefix / "installed.txt"
     wanted = " ".join(packages)
 

@@ -20,6 +20,8 @@ _HEADERS = [
     (b"cache-control", b"no-store"),
 ]
 
+_OK_HEADERS = [_HEADERS[0], (b"content-length", b"2")]  # the usual answer needs no more, and each header costs time
+
 
 class _Answers:
     """Holds answers until the state changes, or some cluster's evidence grows too old."""
@@ -49,7 +51,7 @@ async def respond(scope: Scope, route: str, rest: str, send: Send) -> None:
         status, body = answer.status, answer.detailed if named else answer.public
     else:
         status, body = _livez(rest) if route == "livez" else _readyz()
-    headers = [*_HEADERS, (b"content-length", b"%d" % len(body))]
+    headers = _OK_HEADERS if body == b"ok" else [*_HEADERS, (b"content-length", b"%d" % len(body))]
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})
 

@@ -79,15 +79,8 @@ class Postgres(Server):
         super().__init__()
         self.url = f"postgres://kubevitals@{self.address}/postgres"
         self._programs, self._as_user = program("postgres").parent, list[str]()
-        if os.geteuid() == 0:  # it refuses to run as root, and no other user can enter root's cache
-            shutil.copytree(
-                self._programs.parent,
-                self.directory / "prefix",
-                symlinks=True,
-                ignore=shutil.ignore_patterns("include", "*.a", "doc", "man"),
-            )
+        if os.geteuid() == 0:  # it refuses to run as root
             shutil.chown(self.directory, "nobody")
-            self._programs = self.directory / "prefix/bin"
             self._as_user = ["setpriv", "--reuid=nobody", "--regid=65534", "--clear-groups", "--pdeathsig=KILL"]
         create = [
             *self._as_user,

@@ -1,11 +1,13 @@
 """The real programs that the lab, tests and benchmarks run, fetched on first use."""
 
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from filelock import FileLock
+from platformdirs import site_cache_path
 
 from dashboard.conda import cache_dir, fetch
 from probes.errors import UsageError
@@ -17,7 +19,6 @@ _CONDA = {
         ["kube-apiserver", "kube-controller-manager", "kubectl", "etcd", "etcdctl", "traefik"], _CONTROL_PLANE
     ),
     **dict.fromkeys(["firefox", "geckodriver"], _BROWSER),
-    **dict.fromkeys(["postgres", "initdb", "pg_dump", "pg_restore"], ("postgresql",)),
     "helm": ("kubernetes-helm",),
     "docker-compose": ("docker-compose",),
     "npm": ("nodejs",),
@@ -32,6 +33,9 @@ _DEBIAN = {
 
 
 def program(name: str) -> Path:
+    if name == "postgres":  # root runs it as another user, who cannot enter root's cache
+        shared = site_cache_path("kubevitals", ensure_exists=True) if os.geteuid() == 0 else None
+        return fetch("postgresql", folder=shared) / "bin" / name
     if name in _CONDA:
         return fetch(*_CONDA[name]) / "bin" / name
     if found := shutil.which(name):

@@ -19,7 +19,7 @@ holds:
   rollout-stuck: 6s
   mapper-stale: 6s
   startup-deadlock: 6s
-  webhook-unreachable: 6s
+  webhook-unreachable: 10s
   webhook-orphaned: 3s
   webhook-certificate: 3s
   conversion-failed: 6s

@@ -6,6 +6,8 @@ import os
 import socket
 import sys
 import time
+import warnings
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +79,7 @@ def web(host: str, port: int, config: Path | None, data_dir: Path | None, **wher
     from dashboard.commands.accounts import hint_at_first_login
     from dashboard.keeper import register
 
+    import_module("dashboard.urls")  # now, rather than in the first request
     register(targets)
     hint_at_first_login()
     connection.close()
@@ -110,6 +113,7 @@ def worker(config: Path | None, data_dir: Path | None, capacity: int, check_aliv
     from dashboard.celery import app
     from dashboard.tasks import Watchtower
 
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")  # our tasks take no code, only names
     tower = Watchtower(targets, heartbeat_file())
     signals.setup_logging.connect(lambda **_: None, weak=False)  # ours is set up already
     signals.worker_shutting_down.connect(lambda **_: tower.stop(), weak=False)

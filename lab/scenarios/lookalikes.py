@@ -69,7 +69,9 @@ class RollingUpdate(Busy):
     """One release follows another."""
 
     def stir(self) -> None:
-        self.api.apply(self.operator(*self.flags, tag=f"1.{secrets.randbelow(1000)}"))
+        release = self.operator(*self.flags, tag=f"1.{secrets.randbelow(1000)}")
+        release["spec"]["minReadySeconds"] = 10  # the old pod stays until the new one is among the endpoints
+        self.api.apply(release)
 
 
 class WebhookRollingUpdate(RollingUpdate):

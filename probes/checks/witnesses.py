@@ -26,10 +26,10 @@ def assess(controller: Controller) -> tuple[Status, str, tuple[str, ...]]:
         shown = _objects(controller, recently)
     if shown:
         return Status.HEALTHY, f"It works: {next(iter(shown.values()))}.", tuple(shown)
-    if controller.acting and all(run.standby for run in controller.acting):
-        return Status.UNVERIFIED, "Its replicas stand by for the Lease.", ()
     if controller.pods_known and (not controller.acting or any(run.young for run in controller.acting)):
         return Status.STARTING, "It is starting, and has shown no work yet.", ()
+    if controller.acting and all(run.standby for run in controller.acting):
+        return Status.UNVERIFIED, "Its replicas stand by for the Lease.", ()
     return Status.UNVERIFIED, "Nothing wrong is seen, but no witness shows that it works.", ()
 
 

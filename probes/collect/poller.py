@@ -25,12 +25,14 @@ class Poller:
 
     async def _run(self, look: Callable[[], Awaitable[None]], interval: float) -> None:
         phase = random.uniform(0, interval)
-        while True:
+        # A cancellation that meets a closing connection can come out as that connection's error.
+        while not self.task.cancelling():
             self._woken.clear()
             try:
                 await look()
             except Exception:  # what it would have read grows old, and judgement says so
-                log.exception("%s failed", look.__qualname__)
+                if not self.task.cancelling():
+                    log.exception("%s failed", look.__qualname__)
             if self._woken.is_set():
                 await asyncio.sleep(interval / 20)
                 continue

@@ -75,7 +75,7 @@ class Reflector(Generic[Item]):
 
     async def _run(self) -> None:
         backoff = 0.25
-        while True:
+        while not self.task.cancelling():
             began = time.monotonic()
             try:
                 if not self._version:

@@ -78,7 +78,7 @@ def test_a_watch_survives(lab, trouble):
     async def work(client):
         reflector = Reflector(client, "/api/v1/namespaces", Resource, 1, lambda *_: None)
         await reflector.tried.wait()
-        await asyncio.to_thread(disturb)
+        disturb()
         await asyncio.to_thread(wait_for, lambda: f"/{name}" in reflector.items and not reflector.error, "the change")
         return set(reflector.items)
 

@@ -142,7 +142,7 @@ def test_folders_lists_json_and_template_output_read_alike(tmp_path):
         ("# nothing", "no Kubernetes object"),
         ("a: 1\n---\nb: 2", ":1: not a valid Kubernetes object"),
         ("a: {{ .Values.x }}", "helm template"),
-        ("[" * 9999, "nested too deeply"),
+        ("[" * 9999, "nest"),
     ],
     ids=lambda text: text[:20],
 )

@@ -73,8 +73,8 @@ def outcome(lab, tmp_path_factory):
         config = short_config(folder, notify=notify, requests_per_second=200)
         with Service(folder, "serve", f"--kubeconfig={kubeconfig}", f"--config={config}") as service:
             each(healthy, "prepare")
-            each(faults, "strike")
             each(healthy, "stir")
+            each(faults, "strike")
             look_until(
                 lambda subjects: all(f.is_diagnosed(subjects.get(f.subject_id(), {})) for f in faults.values()),
                 outcome.broken,
