@@ -73,7 +73,7 @@ class PodObserver:
             previous_log=self._previous[1],
             missing=self._questions.missing,
             allowed=self._questions.allowed,
-            gaps=(*self._metrics_gaps, *self._log_gaps, *self._questions.gaps.values()),
+            gaps=(*self._prometheus_gaps(), *self._metrics_gaps, *self._log_gaps, *self._questions.gaps.values()),
         )
 
     def _identify_run(self) -> tuple[str, bool]:
@@ -115,7 +115,7 @@ class PodObserver:
                 endpoints = metrics_endpoints(self._pod, self.services, self._profile)
                 metrics = await self._scraper.read(before, endpoints, self._profile)
             except Unreadable as unreadable:
-                gaps = (*self._prometheus_gaps(), *unreadable.gaps)
+                gaps = unreadable.gaps
         if run != self._run:
             return
         if metrics is None:
@@ -136,7 +136,7 @@ class PodObserver:
 
     def _prometheus_gaps(self) -> list[Gap]:
         remedy = "Have Prometheus scrape it, or correct cluster_label, namespace_label and pod_label."
-        reader = self._sources.prometheus
+        reader = self._sources.prometheus if self._metrics_gaps else None
         return (
             [reader.gap or Gap("prometheus", "Prometheus has no recent series of this pod", remedy)] if reader else []
         )

@@ -221,10 +221,9 @@ def test_one_hung_cluster_delays_no_other(site):
     since = site.web.items("transitions")[-1]["seq"]
     site.relay.silence(new_connections_too=True)
     goes_red(site, "far", "cluster-unreadable")
-    assert {item["subject"].split("/")[0] for item in site.web.items(f"transitions?after={since}&to=unknown")} == {
-        "far"
-    }
+    lost = wait_for(lambda: site.web.items(f"transitions?after={since}&to=unknown"), "the transitions")
     site.relay.restore()
+    assert {item["subject"].split("/")[0] for item in lost} == {"far"}
 
 
 def test_a_backup_restores_whole(site):
