@@ -57,6 +57,7 @@ def _outcome(grant: RestartGrant, subject: Subject | None, now: float) -> str:
             Outcome.RESTARTED if stopped else Outcome.ASKED if subject.restart == Restart.HELPS else Outcome.WITHDRAWN
         )
     troubles = [finding for finding in subject.findings if finding.counts]
-    if any(finding.container != grant.container for finding in troubles):
+    if any(finding.container not in ("", grant.container) for finding in troubles):
         return Outcome.NOT_CURED
-    return Outcome.RESTARTED if troubles or subject.status == Status.STARTING else Outcome.CURED
+    in_doubt = any(finding.counts or finding.pending for finding in subject.findings)
+    return Outcome.CURED if subject.status == Status.HEALTHY and not in_doubt else Outcome.RESTARTED

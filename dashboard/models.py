@@ -78,6 +78,7 @@ class Alert(models.Model):
     fired_at = models.FloatField(null=True)
     resolved_at = models.FloatField(null=True)
     closed_at = models.FloatField(null=True)  # when the receiver was told that it is over
+    muted = models.BooleanField(default=False)
     failures = models.IntegerField(default=0)
     error = models.TextField(default="")
 
@@ -101,7 +102,7 @@ class ApiToken(models.Model):
 class RestartGrant(models.Model):
     class Outcome(models.TextChoices):
         ASKED = "asked", "Asked for"
-        RESTARTED = "restarted", "Restarted; waiting to see"
+        RESTARTED = "restarted", "Restarted; not yet shown to work"
         CURED = "cured", "Restarted, and that cured it"
         NOT_CURED = "not-cured", "Restarted, and that did not cure it"
         NOT_TAKEN = "not-taken", "Not restarted: no liveness probe acted on it"

@@ -4,7 +4,7 @@ Nothing else writes state.
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import islice
 
 import msgspec
@@ -59,7 +59,9 @@ class Recorder:
             evidence_at=report.evidence_at, error=error, revision=revision, memory=msgspec.json.encode(memory).decode()
         )
         self._write_subjects([known[subject.id] for subject in changed], gone, revision)
-        _write_incidents(self.name, report.incidents, subjects, now)
+        # After a start every incident is announced, since receivers or routes may have been added.
+        touched = subjects.keys() if self._incidents is None else {subject.id for subject in changed}
+        _write_incidents(self.name, report.incidents, subjects, touched, now)
         self._write_transitions(changed, gone, now)
         grants.review(self.name, subjects, now)
 
@@ -123,7 +125,9 @@ class Recorder:
         models.Transition.objects.bulk_create(rows, _BATCH)
 
 
-def _write_incidents(cluster: str, current: Sequence[Incident], subjects: dict[str, Subject], now: float) -> None:
+def _write_incidents(
+    cluster: str, current: Sequence[Incident], subjects: dict[str, Subject], touched: Set[str], now: float
+) -> None:
     stored = {row.id: row for row in models.Incident.objects.filter(cluster=cluster, resolved_at=None)}
     for key in stored.keys() - {incident.id for incident in current}:
         stored[key].resolved_at = now
@@ -140,13 +144,10 @@ def _write_incidents(cluster: str, current: Sequence[Incident], subjects: dict[s
             restart=incident.restart,
             opened_at=incident.opened_at,
         )
-        if incident.id not in stored or _gist(row) != _gist(stored[incident.id]):
+        known = stored.get(incident.id)
+        if not known or known.subjects != row.subjects or not touched.isdisjoint(incident.subjects):
             row.save()
             outbox.announce(row, [subjects[key] for key in incident.subjects if key in subjects])
-
-
-def _gist(row: models.Incident) -> tuple[object, ...]:
-    return row.root["id"], row.root["summary"], row.root["remedy"], row.subjects, row.severity, row.restart
 
 
 def _essence(subject: Subject) -> Subject:

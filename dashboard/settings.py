@@ -112,6 +112,7 @@ LOGIN_REDIRECT_URL = "/"
 ACCOUNT_ADAPTER = "dashboard.access.login.LocalAccounts"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
+ACCOUNT_UNIQUE_EMAIL = False  # accounts are told apart by the provider's ID for them
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/5m/key"}
 SOCIALACCOUNT_ADAPTER = "dashboard.access.login.OidcAccounts"

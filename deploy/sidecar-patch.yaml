@@ -17,7 +17,7 @@ spec:
             - --url=http://kubevitals.kubevitals:8000
             - --cluster=in-cluster
             - --host=$(POD_IP)
-            - --also=http://$(POD_IP):8081/healthz
+            - --also=http://localhost:8081/healthz
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}

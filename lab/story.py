@@ -121,9 +121,16 @@ class Story:
         self._tracker, self._widgets = ProgressTracker(f"widgets.{group}", "Widget"), dict[str, CustomObject]()
         self._lease: LeaseEvidence | None = None
 
-    def widget(self, generation: int, observed: int, name: str = "first", **spec: object) -> None:
+    def widget(
+        self, generation: int, observed: int, name: str = "first", answered: bool = False, **spec: object
+    ) -> None:
+        """`answered` says that its status was written after its spec."""
+        writes = [
+            {"time": stamp(self.now - 1)},
+            {"subresource": "status", "time": stamp(self.now - 2 * (not answered))},
+        ]
         manifest = {
-            "metadata": {"name": name, "generation": generation},
+            "metadata": {"name": name, "generation": generation, "managedFields": writes},
             "spec": spec,
             "status": {"observedGeneration": observed},
         }

@@ -33,6 +33,10 @@ class LocalAccounts(DefaultAccountAdapter):
     def add_message(self, *_: Any, **__: Any) -> None:
         """No page shows these."""
 
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
+        """allauth's own includes the Host header, which the caller chooses."""
+        return str(credentials.get("username", "")).lower()
+
     def is_safe_url(self, url: str) -> bool:
         return url.startswith("/") and not url.startswith(("//", "/\\")) and url.isprintable()
 

@@ -36,7 +36,8 @@ def run(config: Path | None) -> int:
     failures = 0
     for receiver in settings.notify.receivers:
         try:
-            send(receiver, message, None)
+            if not receiver.alertmanager:  # there, one message does both: it fires until its end
+                send(receiver, message, None)
             send(receiver, message, time.time() + 60)  # late enough for Alertmanager's group_wait to pass first
             print(f"✔ {receiver.name}")
         except Undelivered as failure:

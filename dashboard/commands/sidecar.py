@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import threading
 import time
 from collections.abc import Callable
@@ -87,6 +88,7 @@ def run(url: str, cluster: str, namespace: str, pod: str, also: str | None, host
                 super().log_request(code, size)
 
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # a container's first process ignores it otherwise
+    ThreadingHTTPServer.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         server = ThreadingHTTPServer((host, port), Probe)
     except OSError as error:

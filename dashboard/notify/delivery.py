@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import F
 
 from dashboard.config import Receiver
 from dashboard.models import Alert
-from dashboard.notify import senders, silences
+from dashboard.notify import outbox, senders, silences
 from probes.config.fields import Secret
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,9 @@ class Courier:
         self._paused_until = 0.0
 
     def deliver_due(self) -> None:
-        due = Alert.objects.filter(receiver=self._receiver.name, due_at__lte=self._clock()).order_by("due_at", "id")
+        due = Alert.objects.filter(receiver=self._receiver.name, due_at__lte=self._clock()).order_by(
+            F("fired_at").asc(nulls_first=True), "id"
+        )  # new pages before repeats
         for key in list(due.values_list("pk", flat=True)[:100]):
             if self._clock() >= self._paused_until:
                 self._deliver(Alert.objects.get(pk=key))
@@ -33,7 +36,8 @@ class Courier:
     def _deliver(self, alert: Alert) -> None:
         now, repeats = self._clock(), bool(self._receiver.alertmanager)
         over = alert.resolved_at is not None and now >= alert.resolved_at + settings.CONFIG.notify.resolve_after
-        if not alert.fired_at and silences.mutes(alert.message, now):
+        # What began and ended under a silence stays unsaid, even if the silence is lifted a moment later.
+        if not alert.fired_at and (silences.mutes(alert.message, now) or (alert.muted and alert.resolved_at)):
             self._note(alert, closed=over, wait=SILENCE_RECHECK)
         elif not alert.fired_at or over or repeats:
             ending = bool(alert.fired_at and over)
@@ -61,10 +65,10 @@ class Courier:
     def _note(self, sent: Alert, fired: bool = False, closed: bool = False, wait: float | None = None) -> None:
         # The incident may have ended, or come back, while we were sending.
         alert, now = Alert.objects.select_for_update().get(pk=sent.pk), self._clock()
-        alert.failures, alert.error = 0, ""
+        alert.failures, alert.error, alert.muted = 0, "", bool(wait)
         alert.fired_at = alert.fired_at or (now if fired else None)
         if closed and alert.resolved_at is None:
-            alert.key = alert.message["key"] = f"{alert.incident_id}-{alert.severity}"
+            alert.key = alert.message["key"] = outbox.new_key(alert.incident_id)
             alert.fired_at, alert.labels, alert.due_at = None, {}, now
         else:
             alert.closed_at = alert.closed_at or (now if closed else None)

@@ -1,11 +1,12 @@
 """Notes what each receiver is owed, in the transaction that records the incident."""
 
+import secrets
 import time
 from collections.abc import Sequence
 from urllib.parse import quote
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from dashboard.config import Route
 from dashboard.models import Alert, Incident
@@ -15,34 +16,50 @@ from probes.text import iso
 
 
 def announce(incident: Incident, subjects: Sequence[Subject]) -> None:
-    """Pages once for an incident, and once more if it turns critical. Other changes only update the text."""
+    """Pages once for an incident, and again whenever it turns critical. Other changes only update the text."""
     notify, message = settings.CONFIG.notify, _message(incident, subjects)
+    if incident.severity != "critical":
+        _end(Alert.objects.filter(incident=incident, severity="critical"), time.time())
     routed = {route.receiver for route in notify.routes if _matches(route, message, subjects)}
     for receiver in routed if notify.routes else [receiver.name for receiver in notify.receivers]:
-        live = Alert.objects.select_for_update().filter(receiver=receiver, closed_at=None)
-        alerts = [
-            alert
-            for alert in live.filter(
-                Q(incident=incident) | Q(resolved_at__isnull=False, incident__cluster=incident.cluster)
-            )
-            # One that came back before its end was announced goes on as the same alert.
-            if alert.incident_id == incident.id or set(alert.message["subjects"]) & set(incident.subjects)
-        ]
-        for alert in alerts:
-            alert.incident, alert.resolved_at = incident, None
-            alert.message = {**message, "key": alert.key, "severity": alert.severity}
-            alert.due_at = alert.due_at if alert.failures else time.time()
-            alert.save()
-        if not any(alert.severity in (incident.severity, "critical") for alert in alerts):
-            key = f"{incident.id}-{incident.severity}"
+        told = Alert.objects.filter(receiver=receiver)
+        carried_on = _carry_on(told, incident, message)
+        eased = incident.severity != "critical" and told.filter(incident=incident, severity="critical").exists()
+        if incident.severity not in carried_on and not eased:
+            key = new_key(incident.id)
             fields = {"incident": incident, "severity": incident.severity, "message": {**message, "key": key}}
             Alert.objects.create(key=key, receiver=receiver, due_at=time.time(), **fields)
 
 
 def resolve(incident: Incident) -> None:
-    alerts = Alert.objects.filter(incident=incident)
-    alerts.update(resolved_at=incident.resolved_at)
-    alerts.filter(failures=0).update(due_at=time.time())
+    _end(Alert.objects.filter(incident=incident), incident.resolved_at)
+
+
+def new_key(incident: str) -> str:
+    return f"{incident}-{secrets.token_hex(3)}"
+
+
+def _carry_on(told: QuerySet[Alert], incident: Incident, message: Message) -> set[str]:
+    """Updates the incident's alerts, and returns their severities.
+
+    One that came back before its end was announced goes on as the same alert.
+    """
+    ending = Q(resolved_at__isnull=False, incident__cluster=incident.cluster)
+    live = told.select_for_update(of=["self"]).filter(Q(incident=incident) | ending, closed_at=None)
+    severities = set()
+    for alert in live.filter(severity__in=[incident.severity, "warning"]):
+        if alert.incident_id == incident.id or set(alert.message["subjects"]) & set(incident.subjects):
+            alert.incident, alert.resolved_at = incident, None
+            alert.message = {**message, "key": alert.key, "severity": alert.severity}
+            alert.due_at = alert.due_at if alert.failures else time.time()
+            alert.save()
+            severities.add(alert.severity)
+    return severities
+
+
+def _end(alerts: QuerySet[Alert], at: float | None) -> None:
+    alerts.filter(resolved_at=None, failures=0).update(due_at=time.time())
+    alerts.filter(resolved_at=None).update(resolved_at=at)
 
 
 def _matches(route: Route, message: Message, subjects: Sequence[Subject]) -> bool:

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import json
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from typing import Any
 
@@ -94,13 +94,13 @@ def _to_alertmanager(receiver: Receiver, message: Message, resolved_at: float | 
         "generatorURL": message["url"],
     }
     content = json.dumps([alert]).encode()
-    with ThreadPoolExecutor(len(receiver.alertmanager)) as pool:
-        posts = [
-            pool.submit(_post, receiver, f"{url.rstrip('/')}/api/v2/alerts", content, {})
-            for url in receiver.alertmanager
-        ]
-    # One replica is enough to page, and the next repeat reaches the others.
-    if all(post.exception() for post in posts):
+    pool = ThreadPoolExecutor(len(receiver.alertmanager))
+    posts = [
+        pool.submit(_post, receiver, f"{url.rstrip('/')}/api/v2/alerts", content, {}) for url in receiver.alertmanager
+    ]
+    pool.shutdown(wait=False)
+    # One replica is enough to page, so one that hangs is not waited for. The next repeat reaches it.
+    if all(post.exception() for post in as_completed(posts)):
         posts[0].result()
 
 

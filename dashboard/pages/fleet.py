@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -51,6 +52,7 @@ class Card:
 def page(request: HttpRequest) -> HttpResponse:
     fleet, now = mirror.refresh(), time.time()
     cards, tiles = _cards(fleet, now), [_tile(cluster, now) for cluster in fleet.clusters.values()]
+    receivers = [receiver.name for receiver in settings.CONFIG.notify.receivers]
     context = {
         "cards": cards[:MOST_CARDS],
         "card_count": len(cards),
@@ -61,7 +63,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "first_run": not cards and all(cluster.evidence_at is None for cluster in fleet.clusters.values()),
         "matrix": matrix(fleet, now, request.GET.get("q", "")),
         "transitions": models.Transition.objects.exclude(before=None, after=Status.HEALTHY).order_by("-seq")[:12],
-        "failing_deliveries": models.Alert.objects.filter(failures__gt=0).count(),
+        "failing_deliveries": models.Alert.objects.filter(failures__gt=0, receiver__in=receivers).count(),
     }
     return render(request, "fleet.html", context)
 

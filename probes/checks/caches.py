@@ -148,7 +148,9 @@ def _stops_all_change(controller: Controller, run: Run, error: Obstacle) -> bool
     kinds = {controller.scene.kinds.get(resource) for resource in resources}
     if controller.has_queue_for(complaint.kind) or complaint.subject in resources or complaint.kind in kinds:
         return not controller.caught_up_after(began + 2)
-    return not (resources or run.worked_after(began))
+    # With no telling whose kind it is, an informer that has stopped trying may have been dropped on purpose.
+    recurs = bool(run.log and run.log.read_at - error.signal.last_at <= controller.scene.thresholds.error_backoff)
+    return recurs and not (resources or run.worked_after(began))
 
 
 def _not_synced_silently(controller: Controller, run: Run, waits: list[Proof]) -> Iterator[Finding]:
@@ -164,12 +166,18 @@ def _not_synced_silently(controller: Controller, run: Run, waits: list[Proof]) -
         "cache-not-synced",
         run,
         since=min(sign.at for sign in refused or waits),
+        hold=controller.scene.thresholds.silent_watch if _may_be_a_dip(run) else None,
         summary=f"Its caches have not synced, {span(controller.scene.now - run.acting_since)} after it began.",
         proof=(*waits[:MOST_PROOFS], *refused),
         steps=(controller.read_log(run), Step("If a first sync of this size is normal, raise its startup_grace.")),
         caused_by=tuple(cause.id for cause in causes if cause),
     )
     yield from filter(None, causes)
+
+
+def _may_be_a_dip(run: Run) -> bool:
+    """A gauge that was 0 when we first looked at an old container may have been 1 a moment before."""
+    return bool(run.metrics and run.metrics.synced is False and run.metrics.first_at > run.acting_since + run.grace)
 
 
 def _refusals(controller: Controller, run: Run) -> list[tuple[float, str]]:

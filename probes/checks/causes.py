@@ -67,7 +67,9 @@ def examine(controller: Controller, run: Run, signal: Signal) -> Obstacle:
             return Obstacle(signal, None, _undecodable(controller, run, signal))
         case "unauthorized" | "apiserver-unreachable":
             describe = _unauthorized if complaint.cause == "unauthorized" else _unreachable
-            return Obstacle(signal, False if _gets_through(run, signal) else None, describe(controller, run, signal))
+            return Obstacle(
+                signal, False if _gets_through(controller, run, signal) else None, describe(controller, run, signal)
+            )
     return Obstacle(signal, None)
 
 
@@ -80,8 +82,10 @@ def served(scene: Scene, complaint: Complaint) -> Served | None:
     return next(filter(None, found), None)
 
 
-def _gets_through(run: Run, signal: Signal) -> bool:
+def _gets_through(controller: Controller, run: Run, signal: Signal) -> bool:
     """If this API server accepts its requests, the errors are over, or about another cluster."""
+    if controller.profile.relays_errors and not run.leases and run.worked_after(signal.first_at):
+        return True
     interval = run.scene.config.interval
     renewed_after = max(((lease.moved_at or 0) - interval for lease in run.leases), default=0)
     accepted_after = (run.metrics.accepted_after if run.metrics else None) or 0
@@ -181,6 +185,14 @@ def _undecodable(controller: Controller, run: Run, signal: Signal) -> Finding:
 def _unauthorized(controller: Controller, run: Run, signal: Signal) -> Finding:
     summary = "The API server rejects its credential (401 Unauthorized)."
     was_accepted = run.has_worked or run.synced_at or (run.metrics and run.metrics.requests.get("ok"))
+    # The log alone may be speaking of another cluster's API server.
+    corroborated = run.leases or (run.metrics and run.metrics.requests.get("401"))
+    if run.running and was_accepted and not corroborated:
+        verdict = (
+            Restart.UNKNOWN,
+            "Only its log says so. If it means this cluster, a new container reads a fresh token.",
+        )
+        return _cause(controller, signal, summary, verdict, controller.read_log(run))
     if run.running and was_accepted:
         reason = "This container's credential once worked and no longer does; a new one reads a fresh token."
         return _cause(controller, signal, summary, (Restart.HELPS, reason), controller.restart(run))

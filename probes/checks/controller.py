@@ -58,6 +58,8 @@ def controllers_of(scene: Scene) -> list[Controller]:
         ControllerEvidence(workload=Workload(Metadata(lease.name, lease.namespace), "Lease"), leases=(seen,))
         for seen in scene.evidence.other_leases
         if (lease := seen.lease.metadata).key in scene.memory.lease_controllers or seen.moved_at
+        # A Job, or an operator run from a laptop, releases its Lease when it is done. A control plane never is.
+        if seen.lease.spec.holder_identity or lease.namespace == "kube-system"
     ]
     controllers = [Controller(scene, seen) for seen in (*scene.evidence.controllers, *alone)]
     controllers = [controller for controller in controllers if controller.profile.monitor is not False]

@@ -34,7 +34,8 @@ def _finding(
     scene, edited_at = controller.scene, max(laggard.edited_at for laggard in behind)
     added_at = max((queue.added_at or 0 for queue in queues), default=0)
     # An add that was sampled just after the edit may belong to an object that caught up just before it.
-    explained = added_at - (progress.caught_up_at or 0) <= scene.config.interval + 1
+    caught_up_at = progress.caught_up_at or 0
+    explained = caught_up_at < edited_at - 0.5 and added_at - caught_up_at <= scene.config.interval + 1
     deaf = bool(queues) and (added_at < edited_at or explained)
     mute = not queues and (len(behind) > 1 or bool(run.log and run.log.last_line_at < behind[0].since))
     proof = [

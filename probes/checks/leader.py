@@ -52,7 +52,10 @@ def _is_needed(controller: Controller, seen: LeaseEvidence, candidates: list[Run
     if refused or not candidates or _holder(controller, seen, candidates):
         return True
     # A release that renames its Lease, or turns elections off, leaves the old one behind.
-    if any(run.leads or run.has_worked or run.synced_at for run in candidates):
+    unelected = [run for run in candidates if not (run.log and run.log.standing_by)]
+    if any(run.leads or run.has_worked or run.synced_at for run in unelected):
+        return False
+    if controller.caught_up_after((seen.moved_at or seen.first_seen) + controller.scene.config.interval):
         return False
     return any(not run.young or (run.log and run.log.standing_by) for run in candidates)
 

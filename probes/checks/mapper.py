@@ -7,7 +7,7 @@ from probes.checks.controller import Controller
 from probes.checks.run import Run, letters
 from probes.checks.scene import Scene
 from probes.evidence import Served
-from probes.logs.digest import Signal
+from probes.logs.digest import RECONCILE_PAUSE, Signal
 from probes.model import Finding, Proof, Restart
 
 SETTLING = 3  # seconds in which a request may still have raced the kind's arrival
@@ -33,14 +33,17 @@ def _served_since(scene: Scene, kind: Served) -> float:
 
 
 def _still_fails(controller: Controller, run: Run, signal: Signal, late: list[float]) -> bool:
+    quiet = (run.log.read_at if run.log else 0) - signal.last_at
     if signal.complaint.origin == "informer":
-        return (run.synced_at or 0) <= signal.last_at
+        recurs = len(late) > 1 and quiet <= controller.scene.thresholds.error_backoff
+        return (run.synced_at or 0) <= signal.last_at and (recurs or bool(run.waits()))
     if controller.caught_up_after(signal.last_at):
         return False
     named = [queue for queue in run.queues if letters(queue.name) == letters(signal.complaint.controller)]
     queues = [queue for queue in named or run.queues if queue.workers]  # only these count their errors
     if not queues:
-        return len(late) > 1 and not (controller.caught_up_after(late[0] - SETTLING) or run.worked_after(late[0]))
+        recurs = len(late) > 1 and quiet <= RECONCILE_PAUSE
+        return recurs and not (controller.caught_up_after(late[0] - SETTLING) or run.worked_after(late[0]))
     was_found = bool(controller.confirmed(run, "mapper-stale"))
     return any(q.failing_since or (was_found and (q.succeeded_after or 0) < signal.last_at) for q in queues)
 

@@ -43,8 +43,9 @@ def is_proven(controller: Controller, obstacle: Obstacle, hold: float) -> bool:
     if obstacle.present is not None:
         return obstacle.present and signal.count > 1
     # While the API server was away for us too, failed requests said nothing about the controller.
-    seen_from = controller.scene.evidence.readable_since if signal.complaint.cause in (*TOTAL, "") else 0
-    return signal.count > 1 and signal.last_at - max(signal.first_at, seen_from) >= hold / 2
+    if signal.complaint.cause in (*TOTAL, ""):
+        return signal.last_at - max(signal.first_at, controller.scene.evidence.readable_since) >= max(hold, 1)
+    return signal.count > 1 and signal.last_at - signal.first_at >= hold / 2
 
 
 def _examined(controller: Controller, run: Run, log: Log, origins: Sequence[str]) -> Iterator[Obstacle]:

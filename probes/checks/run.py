@@ -10,6 +10,9 @@ from probes.metrics import PROMETHEUS_LAG, Queue
 from probes.model import Proof
 from probes.text import count, span
 
+# A server's certificate loaders work on every replica, and say nothing of its controllers.
+_SERVER_QUEUES = ("DynamicServing", "DynamicCABundle", "DynamicConfigMapCABundle", "RequestHeaderAuthRequest")
+
 
 class Run:
     def __init__(self, scene: Scene, seen: PodEvidence, leases: tuple[LeaseEvidence, ...], profile: Profile) -> None:
@@ -29,7 +32,9 @@ class Run:
         fresh = seen.metrics and scene.now - seen.metrics.at <= scene.config.max_age + lag
         self.metrics = seen.metrics if fresh else None
         queues = self.metrics.queues if self.metrics else ()
+        queues = tuple(queue for queue in queues if not queue.name.startswith(_SERVER_QUEUES))
         self.queues = [q for q in queues if not any(fnmatchcase(q.name, name) for name in profile.ignore_queues)]
+        self.went_quiet = bool(seen.metrics and not fresh)
         self.log_readable = bool(self.log) and not any(gap.source == "log" for gap in seen.gaps)
         self.synced_at = self.log.synced_at if self.log else None
 
@@ -64,6 +69,11 @@ class Run:
             return queue.depth > 0
         return queue.active >= queue.workers and max(queue.unfinished, queue.longest) >= queue.workers * slow
 
+    def is_stalled(self, queue: Queue) -> bool:
+        """Items wait, no worker is busy, and none has been taken for some samples."""
+        last_taken = max(queue.succeeded_after or 0, queue.failed_at or 0, self.metrics.first_at if self.metrics else 0)
+        return bool(queue.depth and not queue.active) and self.scene.now - last_taken > self.scene.config.max_age
+
     def waits(self) -> list[Proof]:
         """Signs that it still waits for its caches, each dated when the wait began."""
         if self.standby or not self.running:
@@ -73,7 +83,8 @@ class Run:
         signs = [
             Proof("log", since, f"{name} began to wait for its caches, and has not said that they synced")
             for name, since in waiting.items()
-            if letters(name) not in taken
+            # A running controller may add a source, long after the line that said it synced was rotated away.
+            if letters(name) not in taken and since < self.acting_since + self.grace
         ]
         signs += [
             Proof(

@@ -47,10 +47,12 @@ def gaps(controller: Controller, status: Status) -> tuple[Gap, ...]:
 
 
 def _witnesses(controller: Controller, run: Run) -> dict[str, str]:
-    if not run.running or run.waits() or (run.metrics and run.metrics.synced is False):
+    if not run.running or run.went_quiet or run.waits() or (run.metrics and run.metrics.synced is False):
         return {}
     troubled = [
-        queue for queue in run.queues if run.is_jammed(queue) or (not queue.successes and (queue.done or queue.active))
+        queue
+        for queue in run.queues
+        if run.is_jammed(queue) or run.is_stalled(queue) or (not queue.successes and (queue.done or queue.active))
     ]
     working = [queue for queue in run.queues if queue.successes > 0 and queue not in troubled]
     if run.standby and not working:

@@ -50,14 +50,16 @@ class ProgressTracker:
         routing = _routing(after)
         if observed >= after.metadata.generation:
             self._routing[key] = routing
+        edited = _latest(manager for manager in managers if not manager.subresource)
+        answered = edited is not None and (_latest(status_managers) or 0) > edited  # so the edit was heard
         # An object that was never observed, is paused, or has moved to another class or shard, may be left on purpose.
-        if not 0 < observed < after.metadata.generation or _is_paused(after) or self._routing.get(key, "") != routing:
+        ignored = answered or _is_paused(after) or self._routing.get(key, "") != routing
+        if ignored or not 0 < observed < after.metadata.generation:
             self._behind.pop(key, None)
             return
-        edited = None if before else _latest(manager for manager in managers if not manager.subresource)
         known, generation = self._behind.get(key), after.metadata.generation
         if not known or known.generation != generation:
-            at = min(now, edited - skew) if edited else now
+            at = min(now, edited - skew) if edited and not before else now
             since = known.since if known else at
             self._behind[key] = Laggard(
                 name=key.lstrip("/"), generation=generation, observed=observed, since=since, edited_at=at

@@ -51,7 +51,7 @@ class LogReader:
         self._signals: dict[tuple[str, ...], Signal] = {}
         self._waiting: dict[str, float] = {}
         self._synced: dict[str, float] = {}
-        self._standing_by = False
+        self._standing_by = self._has_led = False
         self._last_error = ""
         self._last_line_at = 0.0
         self._head: Line | None = None
@@ -116,7 +116,8 @@ class LogReader:
 
     def _note_progress(self, line: Line, at: float) -> None:
         if _STANDBY.search(line.text) or _LEADING.search(line.text):
-            self._standing_by = not _LEADING.search(line.text)
+            self._has_led |= bool(_LEADING.search(line.text))  # it may go on to wait for a second Lease
+            self._standing_by = not self._has_led
         elif found := _WAITING.search(line.text) or _SYNCED.search(line.text):
             name = clean(controller_of(line) or re.split(r" \w+=", found["name"] or "")[0], 100)
             if found.re is _WAITING:

@@ -44,7 +44,7 @@ def closed_gates(survey: Survey) -> list[Gate]:
         if applied := release.webhooks.get(document):
             in_force[_identity(applied)] = _merged(applied, in_force.get(_identity(applied)))
     # Pods are created a moment after their workload, by when every webhook of the release may be in force.
-    for document, workload in release.workloads.items():
+    for document, workload in (release.workloads | release.jobs).items():
         pod = Write(
             resource="pods", namespace=workload.metadata.namespace, labels=workload.spec.template.metadata.labels
         )

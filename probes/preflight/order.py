@@ -47,7 +47,7 @@ def _stage_of(survey: Survey, document: Document) -> str:
         return "extensions"
     if (document.api_version, document.kind) == ("v1", "Namespace"):
         return "definitions"
-    if document in release.workloads or (document.group, document.kind) in (("batch", "Job"), ("", "Pod")):
+    if document in release.workloads or document in release.jobs or (document.group, document.kind) == ("", "Pod"):
         return "workloads"
     # Another operator's resource, such as a Certificate, may be what a workload waits for; so it goes early.
     return "resources" if release.definition_of(document) or not release.served(document) else "configuration"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from probes.collect.roster import account_of
 from probes.evidence import Discovery, Served
 from probes.kube.admission import Write
 from probes.kube.extensions import ApiService, ClientConfig, Crd, WebhookConfiguration
@@ -23,6 +24,7 @@ class Release:
                 (document.metadata.namespace or namespace) if not kind or kind.namespaced else ""
             )
         self.workloads = {document: document.read_as(Workload) for document in self._of(*WORKLOADS)}
+        self.jobs = {document: document.read_as(Workload) for document in self._of("Job")}
         self.services = {document: document.read_as(Service) for document in self._of("Service")}
         self.webhooks = {document: document.read_as(WebhookConfiguration) for document in self._of(*WEBHOOKS)}
         self.apiservices = {document: document.read_as(ApiService) for document in self._of("APIService")}
@@ -94,9 +96,8 @@ class Release:
         )
 
     def installer_of_crds(self) -> Document | None:
-        for document in self._of(*WORKLOADS, "Job"):
-            pod = document.body.get("spec", {}).get("template", {}).get("spec", {})
-            rules = self._grants.rules(f"{document.metadata.namespace}/{pod.get('serviceAccountName', 'default')}")
+        for document, workload in (self.workloads | self.jobs).items():
+            rules = self._grants.rules(account_of(workload))
             if any(rule.allows("create", "apiextensions.k8s.io", "customresourcedefinitions") for rule in rules):
                 return document
         return None

@@ -114,16 +114,19 @@ class Review:
 
     def _conversions(self) -> Iterator[Subject]:
         release = self.survey.release
-        for definition, crd in release.crds.items():
+        included = {crd.metadata.name: crd for crd in release.crds.values()}
+        for crd in ({crd.metadata.name: crd for crd in self.survey.evidence.crds} | included).values():
             if not (crd.converter and crd.served_versions and self.survey.is_dead(crd.converter)):
                 continue
             stored_as = crd.served_versions[0].name
-            converted = [
-                str(d) for d in release.documents if release.definition_of(d) is definition and d.version != stored_as
-            ]
+            own = [d for d in release.documents if (d.group, d.kind) == (crd.spec.group, crd.spec.names.kind)]
+            converted = [str(document) for document in own if document.version != stored_as]
             if strands_objects(self.survey, crd) or converted:
                 needy = some(converted) if converted else f"The stored {crd.spec.names.kind} objects"
                 servers = self.survey.servers(crd.converter)
+                places = [
+                    f"{d.place}: {d}" for d in (*own, *(d for d, defined in release.crds.items() if defined is crd))
+                ]
                 when = f"before {servers[0]} can serve it" if servers else "and nothing in these manifests serves it"
                 summary = f"{needy} would need the conversion webhook at {crd.converter.address} {when}."
                 step = _FOLLOW_ORDER if servers else Step("Install what serves the conversion webhook first.")
@@ -132,7 +135,7 @@ class Review:
                     crd.metadata.name,
                     "conversion-failed",
                     summary,
-                    [f"{definition.place}: {definition}"],
+                    places,
                     step=step,
                 )
 

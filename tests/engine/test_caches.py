@@ -150,3 +150,30 @@ def test_a_projects_own_gauge_outweighs_its_successes():
     assert story.run(130, lambda: story.pod.queue(adds=500, success=500)).status == "failing"
     story.pod.counters["karpenter_cluster_state_synced"] = 1
     assert story.run(600, lambda: story.pod.queue(adds=500, success=500)).status == "healthy"
+
+
+def test_a_blip_that_only_the_controller_saw_pages_nobody(story):
+    story.run(200)
+    story.run(12, lambda: story.pod.log(lines.failed_list(lines.REFUSED)), step=4)
+    story.run(120)
+    assert never_alarmed(story)
+
+
+def test_a_gitops_controller_that_works_may_fail_to_reach_its_other_clusters():
+    story = Story(image="registry.example/fluxcd/kustomize-controller:v1")
+    story.run(600, lambda: (story.pod.log(lines.failed_list("Unauthorized")), story.pod.queue(adds=1, success=1)))
+    assert never_alarmed(story)
+
+
+def test_a_source_added_long_after_start_up_is_no_wait_for_caches(story):
+    story.run(600)
+    story.pod.log(lines.WAITING)
+    assert story.run(600).status == "unverified"
+
+
+def test_a_gauge_first_seen_at_zero_on_an_old_container_may_be_a_dip():
+    story = Story(image="public.example/karpenter/controller:1")
+    story.run(600)
+    story.pod.counters["karpenter_cluster_state_synced"] = 0
+    assert story.run(115).status == "unverified"
+    assert story.run(15).status == "failing"

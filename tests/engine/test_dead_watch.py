@@ -45,3 +45,17 @@ def test_an_object_whose_reconcile_fails_is_no_dead_watch(working):
     working.widget(2, 1)
     working.run(600, lambda: working.pod.queue(adds=1, error=1))
     assert never_alarmed(working)
+
+
+def test_an_edit_that_was_answered_in_its_status_was_heard(working):
+    working.widget(2, 1, answered=True)
+    assert working.run(600).status == "healthy"
+
+
+def test_of_two_objects_edited_together_one_catching_up_shows_that_both_were_heard(working):
+    working.widget(1, 1, "second")
+    working.widget(2, 1)
+    working.widget(2, 2, "second")
+    working.pod.queue(adds=2, success=2)
+    working.run(600)
+    assert never_alarmed(working)

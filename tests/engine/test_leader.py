@@ -1,6 +1,8 @@
 import pytest
 
-from lab.story import Actor
+from lab.story import Actor, as_object, stamp
+from probes.collect.leases import observe
+from probes.kube.objects import Lease
 from tests.engine import lines
 from tests.engine.conftest import counting, never_alarmed
 
@@ -55,3 +57,38 @@ def test_an_election_that_is_forbidden_names_the_right(story):
         ),
     )
     assert (subject.restart, counting(subject)) == ("useless", {"leader-missing", "forbidden"})
+
+
+def test_a_standbys_certificate_loader_does_not_excuse_a_missing_leader(working):
+    standby = Actor(working, "operator-b")
+    standby.counters['workqueue_work_duration_seconds_count{name="DynamicServingCertificateController"}'] = 1
+    working.pods = [standby]
+    assert counting(working.run(200)) == {"leader-missing"}
+
+
+def test_a_leader_that_waits_for_a_second_lease_still_leads(working):
+    working.pod.log(lines.LEADING)
+    working.pod.log(lines.STANDING_BY)
+    working.renewing = False
+    assert working.run(40).restart == "helps"
+
+
+@pytest.mark.parametrize(
+    ("namespace", "holder", "statuses"),
+    [("kube-system", "", ["failing"]), ("jobs", "host_1", ["failing"]), ("jobs", "", [])],
+)
+def test_a_lease_alone_is_a_controller_until_it_is_released(story, namespace, holder, statuses):
+    seen = None
+
+    def look(identity, renewed_at):
+        nonlocal seen
+        spec = {"holderIdentity": identity, "renewTime": stamp(renewed_at)}
+        seen = observe(
+            seen, as_object({"metadata": {"name": "scheduler", "namespace": namespace}, "spec": spec}, Lease), story.now
+        )
+        story.more["other_leases"] = (seen,)
+
+    assert story.run(20, lambda: look("host_1", story.now)).name == "scheduler:lease"
+    stopped_at = story.now
+    story.run(60, lambda: look(holder, stopped_at))
+    assert [subject.status for subject in story.report.subjects if subject.name == "scheduler:lease"] == statuses

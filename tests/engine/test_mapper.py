@@ -49,3 +49,13 @@ def test_a_gitops_controller_only_passes_on_its_tenants_errors():
     story.pod.queue(adds=1, success=1)
     go_stale(story)
     assert story.run(600, lambda: fail(story)).status == "healthy"
+
+
+def test_one_late_error_from_a_source_that_then_started_is_no_stale_mapper(working):
+    working.installed["Gadget"] = working.now
+    working.run(5)
+    working.pod.log(
+        lines.zap("error", "if kind is a CRD, it should be installed before calling Start", error=lines.NO_MATCH)
+    )
+    working.run(600)
+    assert never_alarmed(working)

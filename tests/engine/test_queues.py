@@ -36,3 +36,12 @@ def test_a_counter_reset_is_not_taken_for_errors_or_a_rate(working):
     working.pod.counters.clear()
     working.pod.queue(adds=1, success=1)
     assert working.run(5).findings == ()
+
+
+def test_past_work_is_no_witness_once_the_metrics_stop(working):
+    working.pod.counters.clear()
+    assert working.run(40).status == "unverified"
+
+
+def test_past_work_is_no_witness_beside_a_queue_that_nobody_takes_from(working):
+    assert working.run(60, lambda: working.pod.queue(adds=1, depth=1)).status == "unverified"

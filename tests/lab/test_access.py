@@ -164,6 +164,7 @@ def test_login_attempts_are_limited(service):
     session.headers["X-Forwarded-For"] = "203.0.113.9"
     for _ in range(5):
         submit(session, service, "/accounts/login/", login="target", password="guess")
+    session.headers["Host"] = f"127.0.0.1:0{service.port}"  # the same server by another name
     assert "Too many" in submit(session, service, "/accounts/login/", login="target", password=PASSWORD).text
 
 
@@ -173,6 +174,7 @@ def test_login_attempts_are_limited(service):
         ("admin.dev.other.test", [200, 403]),
         ("lead.sre.other.test", [200, 201]),
         ("staff.none.example.com", [200, 403]),
+        ("staff.dev.example.com", [200, 403]),  # another account with the same address
         ("stranger.none.other.test", [401, 401]),
     ],
 )

@@ -122,6 +122,9 @@ def test_a_conversion_that_stored_objects_need_goes_after_its_server(lab):
     code, report, found = preflight(lab, release)
     assert (code, found) == (1, ["conversion-failed"])
     assert [step["apply"][0]["kind"] for step in report["order"]][-2:] == ["Deployment", "CustomResourceDefinition"]
+    lab.api.apply(release[0])
+    assert preflight(lab, [stage.widget()])[::2] == (1, ["conversion-failed"])
+    assert preflight(lab, [stage.widget(version="v2")])[::2] == (0, [])
 
 
 def test_folders_lists_json_and_template_output_read_alike(tmp_path):

@@ -49,6 +49,7 @@ def test_a_stale_mapper_is_left_alone_then_restarted_once_and_then_works(lab, tm
     fault = StaleMapper(lab.api)
     with Service(tmp_path, "serve", f"--kubeconfig={lab.kubeconfig}", f"--config={SHORT}") as service:
         patch = (REPOSITORY / "deploy/sidecar-patch.yaml").read_text()
+        patch = patch.replace("localhost", "$(POD_IP)")  # the lab's pods share one network namespace
         patch = yaml.safe_load(
             patch.replace("http://kubevitals.kubevitals:8000", service.url).replace("in-cluster", "lab")
         )

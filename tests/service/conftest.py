@@ -41,6 +41,9 @@ class Reporter:
     def __init__(self):
         self._recorders, self._incidents = {}, {}
 
+    def restart(self):
+        self._recorders.clear()
+
     def __call__(self, *subjects, cluster="prod", age=0):
         if cluster not in self._recorders:
             self._recorders[cluster] = Recorder(models.Cluster.objects.get_or_create(name=cluster)[0])

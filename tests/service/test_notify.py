@@ -5,7 +5,7 @@ import time
 import pytest
 
 from dashboard import health
-from dashboard.models import Alert
+from dashboard.models import Alert, Silence
 from dashboard.notify.delivery import Courier
 from dashboard.notify.message import body
 from lab.service import free_port
@@ -129,3 +129,30 @@ def test_notify_test_tries_each_receiver_and_quotes_no_address(tmp_path, receive
     done = kubevitals("notify-test", f"--config={short_config(tmp_path, notify={'receivers': receivers})}")
     assert (done.returncode, done.stdout, done.stderr) == (1, "✔ chat\n✖ dead: it cannot be reached\n", "")
     assert [message["type"] for message in receiver.accepted] == ["warning", "success"]
+
+
+def test_a_lingering_warning_does_not_swallow_the_next_critical_page(report, deliver, receiver):
+    report(controller("web", "failing"))
+    deliver()
+    report(controller("web", "degraded"))
+    assert deliver(61) == ["firing", "resolved"]
+    report(controller("web", "failing"))
+    assert deliver() == ["firing", "resolved", "firing"]
+    assert receiver.accepted[0]["key"] != receiver.accepted[2]["key"]
+
+
+def test_a_receiver_added_later_hears_of_an_open_incident(report, configure):
+    report(controller("web", "failing"))
+    configure(notify={"receivers": [{"name": "late", "webhook": "unused"}]})
+    report.restart()
+    report(controller("web", "failing"))
+    assert Alert.objects.get().receiver == "late"
+
+
+def test_lifting_a_silence_does_not_page_for_what_is_over(report, deliver, client):
+    client.post("/alerts", {"subject": "prod", "reason": "upgrade", "duration": "1h"})
+    report(controller("web", "failing"))
+    deliver()
+    report(controller("web"))
+    client.post(f"/alerts/silences/{Silence.objects.get().pk}/expire")
+    assert deliver(10) == deliver(100) == []
