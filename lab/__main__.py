@@ -113,7 +113,7 @@ def screenshots(folder: Path) -> None:
     take(folder)
 
 
-for number in (signal.SIGTERM, signal.SIGHUP):
+for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
     signal.signal(number, signal.default_int_handler)
 try:
     lab(prog_name="python -m lab")

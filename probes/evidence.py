@@ -96,6 +96,7 @@ class Backend(Struct, frozen=True, kw_only=True):
     """What stands behind a webhook's address."""
 
     ready_endpoints: int | None = None
+    endpoints_written_at: float | None = None
     call: Attempt | None = None
     handshake: Attempt | None = None
     expires_at: float | None = None

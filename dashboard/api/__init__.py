@@ -1,5 +1,6 @@
 """The REST API. Access is checked by dashboard.access, for every route alike."""
 
+from django.conf import settings
 from django.db import Error as DatabaseError
 from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI, Swagger
@@ -11,7 +12,8 @@ from dashboard.api import silences, state
 api = NinjaAPI(
     title="kubevitals",
     version="1",
-    description="Where login is on, send a session cookie or `Authorization: Bearer`. Only operators may write.",
+    description=f"{settings.CONFIG.web.banner}\n\n"
+    "Where login is on, send a session cookie or `Authorization: Bearer`. Only operators may write.",
     docs=Swagger(settings={"validatorUrl": None}),
 )
 api.add_router("", state.router)

@@ -48,7 +48,8 @@ def _conversion(
     scene: Scene, subject: str, crd: Crd, client: ClientConfig, controllers: Sequence[Controller]
 ) -> Iterator[Finding]:
     hold, listing = scene.hold("conversion-failed"), scene.evidence.listings.get(crd.metadata.name)
-    fault = fault_of(scene, client, controllers, hold)
+    created_at = scene.evidence.local(crd.metadata.creation_timestamp)
+    fault = fault_of(scene, client, controllers, hold, created_at)
     failed = listing if listing and listing.failing_since else None
     if not (failed or fault):
         yield from expiring(scene, subject, expiry_of(scene, client))
@@ -56,7 +57,7 @@ def _conversion(
             () if listing or scene.evidence.backend(client).call else scene.confirmed(subject, "conversion-failed")
         )
         return
-    if fault and not failed and fault.is_part_of_install(scene, scene.evidence.local(crd.metadata.creation_timestamp)):
+    if fault and not failed and fault.is_part_of_install(scene, created_at):
         return
     # Where we may not list, objects stored in more than one version are taken to need conversion.
     unreadable = bool(failed or (not listing and len(crd.status.stored_versions or ()) > 1))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from probes.checks.controller import Controller
 from probes.checks.scene import Scene
-from probes.checks.workload import down_since
+from probes.checks.workload import down_since, has_failed
 from probes.kube.extensions import ClientConfig, ServiceReference
 from probes.model import Proof, Step
 from probes.text import iso
@@ -29,15 +29,11 @@ class Fault:
     def is_part_of_install(self, scene: Scene, created_at: float) -> bool:
         """A release registers its webhook at once, and its pod comes up some moments later."""
         runs = [run for server in self.servers for run in server.runs]
-        coming_up = bool(self.servers) and all(server.workload.wanted for server in self.servers)
-        undisturbed = all(run.young and not (run.status.restart_count or run.seen.missing) for run in runs)
+        coming_up = bool(runs) and all(server.workload.wanted for server in self.servers)
+        undisturbed = not any(run.status.restart_count or has_failed(run) for run in runs)
         fresh = scene.now - created_at < scene.thresholds.startup_grace
-        return (
-            fresh
-            and coming_up
-            and undisturbed
-            and all(run.created_at > created_at - 30 and not run.past_startup for run in runs)
-        )
+        new = all(run.created_at > created_at - 30 and not (run.ready and run.past_startup) for run in runs)
+        return fresh and coming_up and undisturbed and new
 
 
 def servers_of(
@@ -60,7 +56,9 @@ def serves_only_webhooks(controller: Controller) -> bool:
     return any(call and not call.error for call in calls)
 
 
-def fault_of(scene: Scene, client: ClientConfig, controllers: Sequence[Controller], hold: float) -> Fault | None:
+def fault_of(
+    scene: Scene, client: ClientConfig, controllers: Sequence[Controller], hold: float, created_at: float
+) -> Fault | None:
     backend, service, now = scene.evidence.backend(client), client.service, scene.now
     if service and service.key in scene.evidence.services and scene.evidence.services[service.key] is None:
         proof = Proof("api", now, f"there is no Service {service.key}")
@@ -77,7 +75,9 @@ def fault_of(scene: Scene, client: ClientConfig, controllers: Sequence[Controlle
         ]
     if backend.ready_endpoints == 0:
         runs = [run for server in servers for run in server.runs]
-        since = max(map(down_since, runs)) if runs and not any(run.ready or run.leaving for run in runs) else now
+        since = now  # beside a Ready pod, the endpoints may only be lagging
+        if not any(run.ready for run in runs):
+            since = max(created_at, min(max(map(down_since, runs), default=now), backend.endpoints_written_at or now))
         proof = Proof("api", since, f"the Service {client.address} has no ready endpoint")
         return Fault(
             "webhook-unreachable", "no ready pod stands behind its Service", proof, since, tuple(look), servers

@@ -36,12 +36,13 @@ def _subject(
     name = configuration.subject_name(webhook)
     subject, client = scene.id_of("webhook", name), webhook.client_config
     backend = scene.evidence.backend(client)
-    fault = fault_of(scene, client, controllers, scene.hold("webhook-unreachable"))
+    created_at = scene.evidence.local(configuration.metadata.creation_timestamp)
+    fault = fault_of(scene, client, controllers, scene.hold("webhook-unreachable"), created_at)
     findings = list(_risks(scene, subject, webhook, controllers))
     status, summary = Status.UNVERIFIED, "Nothing wrong is seen, but no call has been tried."
     if not webhook.rules:
         summary = "It has no rules, so nothing calls it."
-    elif fault and fault.is_part_of_install(scene, scene.evidence.local(configuration.metadata.creation_timestamp)):
+    elif fault and fault.is_part_of_install(scene, created_at):
         status, summary = Status.STARTING, "It was just installed, and its pod is starting."
         findings += scene.confirmed(subject, "webhook-unreachable")
     elif fault:

@@ -18,7 +18,7 @@ def check(controller: Controller) -> Iterator[Finding]:
         return
     staying = [run for run in controller.runs if not run.leaving]
     down = [run for run in staying if not _is_up(controller, run)]
-    broken = [run for run in down if _has_failed(run)]
+    broken = [run for run in down if has_failed(run)]
     if len(down) < len(staying):
         if broken:
             yield from _some_down(controller, broken)
@@ -79,7 +79,7 @@ def _failure(run: Run) -> ContainerStatus | None:
     return None
 
 
-def _has_failed(run: Run) -> bool:
+def has_failed(run: Run) -> bool:
     # A Secret often follows its pod by a few moments, when an issuer makes it; a ConfigMap does not.
     blocked = any(key.startswith("configmap/") or _gatekeepers(run, key) for key in run.seen.missing)
     overdue = run.scene.now - max(run.acting_since, down_since(run)) > run.grace

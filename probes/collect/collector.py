@@ -246,18 +246,18 @@ class Collector:
                 dialable, interval = self._access.dial_webhooks, self._config.interval
                 self._backends[key] = BackendObserver(self._client, webhook, dialable, interval, self.news.set)
             if webhook.service:
-                self._backends[key].update(self._endpoints(webhook.service))
+                self._update_endpoints(self._backends[key], webhook.service)
 
-    def _endpoints(self, reference: ServiceReference) -> list[tuple[str, int]] | None:
+    def _update_endpoints(self, backend: BackendObserver, reference: ServiceReference) -> None:
         service: Service | None = self._inventory.services.get(reference.key)
-        if service is None:
-            return [] if self._sees_service(reference.key) else None
         slices = self._slices.of(reference.namespace, _SERVICE_NAME, reference.name)
-        if slices is None or slices.gaps() or service.spec.type == "ExternalName":
-            return None
-        return ready_pods(
-            service, reference.port, (s for s in slices if s.metadata.labels[_SERVICE_NAME] == reference.name)
-        )
+        if service is None:
+            backend.update([] if self._sees_service(reference.key) else None)
+        elif slices is None or slices.gaps() or service.spec.type == "ExternalName":
+            backend.update(None)
+        else:
+            own = [piece for piece in slices if piece.metadata.labels[_SERVICE_NAME] == reference.name]
+            backend.update(ready_pods(service, reference.port, own), own)
 
     def _observe_conversions(self) -> None:
         crds = {crd.metadata.name: crd for crd in self._inventory.crds if crd.converter}

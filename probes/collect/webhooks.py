@@ -61,11 +61,14 @@ class BackendObserver:
         self._call: Attempt | None = None
         self._handshake: Attempt | None = None
         self._expires_at: float | None = None
+        self._written_at: float | None = None
         self._gaps: dict[str, Gap] = {}
         self._handshake_due = 0.0
         self.poller = Poller(self._look, interval)
 
-    def update(self, endpoints: list[tuple[str, int]] | None) -> None:
+    def update(self, endpoints: list[tuple[str, int]] | None, slices: Iterable[EndpointSlice] = ()) -> None:
+        writes = (write.time for piece in slices for write in piece.metadata.managed_fields)
+        self._written_at = max((at.timestamp() - self._client.skew for at in writes if at), default=None)
         if endpoints != self._endpoints:
             self._endpoints, self._handshake_due = endpoints, 0
             self.poller.wake()
@@ -73,6 +76,7 @@ class BackendObserver:
     def evidence(self) -> Backend:
         return Backend(
             ready_endpoints=None if self._endpoints is None else len(self._endpoints),
+            endpoints_written_at=self._written_at,
             call=self._call,
             handshake=self._handshake,
             expires_at=self._expires_at,

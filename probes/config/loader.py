@@ -12,7 +12,12 @@ from probes.errors import UsageError
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000
-_EXPECTED = {"model_type": "keys and values", "dict_type": "keys and values", "list_type": "a list"}
+_EXPECTED = {
+    "model_type": "keys and values",
+    "dict_type": "keys and values",
+    "list_type": "a list",
+    "date_from_datetime_parsing": "a date such as 2027-06-30",
+}
 Settings = TypeVar("Settings", bound=BaseModel)
 
 

@@ -293,11 +293,6 @@ class EndpointPort(Object):
     name: str = ""
 
 
-class EndpointSlice(Resource):
-    endpoints: list[Endpoint] | None = None
-    ports: list[EndpointPort] | None = None
-
-
 class LeaseSpec(Object):
     holder_identity: str | None = None
     lease_duration_seconds: int = 15
@@ -333,6 +328,12 @@ class FieldManager(Object):
 
 class ManagedMetadata(Metadata):
     managed_fields: list[FieldManager] = []
+
+
+class EndpointSlice(Object):
+    metadata: ManagedMetadata = field(default_factory=ManagedMetadata)
+    endpoints: list[Endpoint] | None = None
+    ports: list[EndpointPort] | None = None
 
 
 class CustomObject(Object):

@@ -29,7 +29,7 @@ class Line:
 
 
 def parse_line(raw: str) -> Line:
-    raw = _COLOUR.sub("", raw[:MAX_LENGTH]).rstrip()
+    raw = _COLOUR.sub("", raw[:MAX_LENGTH]).replace("\N{NO-BREAK SPACE}", " ").rstrip()  # as pasted from a web page
     head, brace, tail = raw.partition('{"')
     document = _json_object(brace + tail)
     if document is None:

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from lab import manifests, pki
-from lab.story import Story, as_object
+from lab.story import Story, as_object, stamp
 from probes import snapshot
 from probes.config import Config
 from probes.errors import UsageError
@@ -138,3 +138,23 @@ RULE = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "res
 def test_webhook_matching(fields, called):
     webhook = as_object({"name": "guard", "rules": [RULE], **fields}, Webhook)
     assert is_called(webhook, Write(resource="configmaps", namespace="ops"), {"ops": {"team": "a"}}) is called
+
+
+@pytest.mark.parametrize(
+    ("age", "crashed", "status"), [(0, False, "starting"), (0, True, "failing"), (3600, False, "failing")]
+)
+def test_a_webhook_gets_grace_only_while_its_new_pod_comes_up(story, age, crashed, status):
+    manifest = manifests.admission_webhook("ops", manifests.client_config("ops", pki.issue("lab")))
+    manifest["metadata"]["creationTimestamp"] = stamp(story.now - age)
+    guard = as_object(manifest, WebhookConfiguration)
+    story.pod.ready = False
+    story.pod.log(lines.WAITING)
+    story.more = {
+        "webhook_configurations": (guard,),
+        "services": {"ops/webhook": as_object(manifests.service("webhook", "ops", "operator"), Service)},
+        "backends": {guard.webhooks[0].client_config.key: Backend(ready_endpoints=0)},
+    }
+    if crashed:
+        story.pod.crash()
+    story.run(60)
+    assert story.report.subjects[-2].status == status

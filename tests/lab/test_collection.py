@@ -19,6 +19,7 @@ from probes.kube.objects import Resource
 from probes.kube.reflector import Reflector
 from probes.kube.targets import choose_targets
 from tests.commands import SHORT, check, kubevitals, paste, short_config
+from tests.receiver import Receiver
 
 HOSTILE = {
     "endless": "larger than the limit",
@@ -181,4 +182,30 @@ def test_metrics_come_from_a_prometheus_that_holds_many_clusters(lab, tmp_path):
 
         wait_for(lambda: read()["witnesses"] == ["metrics"], "Prometheus to scrape")
         assert "no recent series" in read(cluster_value="south")["gaps"][0]["reason"]
+        with Receiver() as gateway:
+            read(url=gateway.url, token="t0ken", username=None, password=None)
+            assert gateway.requests[0][1]["Authorization"] == "Bearer t0ken"
         assert "401" in read(password=secrets.token_hex())["gaps"][0]["reason"]
+
+
+def test_a_url_webhook_is_dialled_only_if_the_configuration_allows_it(lab, tmp_path):
+    hooks = [
+        m.admission_webhook(name, {"url": url})
+        for name, url in (("by-url", lab.api.server), ("closed", f"https://{lab.host}:1"))
+    ]
+    hooks[0]["webhooks"][0]["clientConfig"]["caBundle"] = lab.api.config["clusters"][0]["cluster"][
+        "certificate-authority-data"
+    ]
+    lab.api.apply(*hooks)
+
+    def webhooks(**settings):
+        subjects = check(lab.kubeconfig, config=short_config(tmp_path, namespaces=["default"], **settings))[1].values()
+        return [
+            (s["status"], [f["check"] for f in s["findings"]], len(s["gaps"]))
+            for s in subjects
+            if s["kind"] == "webhook"
+        ]
+
+    assert webhooks() == [("unverified", [], 1)] * 2
+    assert sorted(webhooks(dial_webhooks=["127.*"])) == [("healthy", [], 0), ("unverified", ["webhook-unreachable"], 0)]
+    lab.api.delete(*hooks)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from lab import manifests as m
+from lab.kubelet.pod import NODE_NAME
 from lab.scenarios.stage import Stage
 from lab.waiting import wait_for
 from tests.commands import SHORT, kubevitals
@@ -73,12 +74,38 @@ def deploy(lab, name, image, port_name, flags, port, page, leases):
     workload = m.deployment(name, "shapes", container)
     if not leases:  # nothing but its rights marks it as a controller
         lab.api.apply(*m.account(name, "shapes", m.rule("example.test", "things")))
+    if name.startswith("argocd"):  # no StatefulSet controller runs in the lab, so its pod is made by hand
+        workload["kind"], template = "StatefulSet", workload["spec"]["template"]
+        lab.api.apply(m.manifest("v1", "Pod", f"{name}-0", "shapes", **template))
     lab.api.apply(m.manifest("v1", "ServiceAccount", name, "shapes"), workload)
+
+
+def run_static_pod(lab):
+    container = {
+        "name": "scheduler",
+        "image": "stage-prop:1",
+        "args": [f"--page={QUEUE}"],
+        "ports": [{"name": "metrics", "containerPort": 8080}],
+    }
+    spec = {"nodeName": NODE_NAME, "hostNetwork": True, "serviceAccountName": "default", "containers": [container]}
+    labels = {"labels": {"tier": "control-plane", "component": "cloud-manager"}}
+    lab.api.apply(
+        m.manifest("v1", "ServiceAccount", "default", "kube-system"),
+        m.manifest("v1", "Pod", f"cloud-manager-{NODE_NAME}", "kube-system", metadata=labels, spec=spec),
+        m.manifest(
+            "coordination.k8s.io/v1",
+            "Lease",
+            "cloud-manager",
+            "kube-system",
+            spec={"holderIdentity": f"{NODE_NAME}_0f6c"},
+        ),
+    )
 
 
 @pytest.fixture(scope="module")
 def seen(lab, tmp_path_factory):
     Stage(lab.api, "shapes")
+    run_static_pod(lab)
     for name, shape in SHAPES.items():
         deploy(lab, name, *shape)
     metrics = m.service("scaffold-metrics-service", "shapes", "scaffold")
@@ -99,7 +126,7 @@ def seen(lab, tmp_path_factory):
     def look():
         kubevitals("snapshot", snapshot, f"--kubeconfig={lab.kubeconfig}", f"--config={SHORT}")
         subjects = json.loads(kubevitals("check", f"--from={snapshot}", "-o", "json").stdout)["subjects"]
-        found = {s["name"]: s for s in subjects if s["kind"] == "controller"}
+        found = {s["name"].removesuffix(":statefulset"): s for s in subjects if s["kind"] == "controller"}
         return all(s["witnesses"] for s in found.values() if s["pods"]) and found
 
     subjects = wait_for(look, "every metrics page", 30)
@@ -119,5 +146,10 @@ def test_it_is_found_matched_and_read(seen, name):
     assert held == set(SHAPES[name][-1])
 
 
+def test_a_static_pod_is_matched_to_the_lease_that_bears_its_nodes_name(seen):
+    subject = seen[0]["cloud-manager"]
+    assert (subject["status"], subject["pods"][0]["leader"]) == ("healthy", True)
+
+
 def test_an_ordinary_application_is_no_controller_unless_annotated(seen):
-    assert set(seen[0]) - set(SHAPES) == {"opted-in"}
+    assert set(seen[0]) - set(SHAPES) == {"opted-in", "cloud-manager"}

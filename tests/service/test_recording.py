@@ -1,10 +1,13 @@
+import io
 import time
 
 import pytest
+from asgiref.sync import async_to_sync
+from django.core.management import call_command
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from dashboard import feed, keeper, models, ownership
+from dashboard import consumers, feed, keeper, models, ownership
 from dashboard.notify import outbox
 from probes.kube.targets import Target
 from tests.service.conftest import controller
@@ -66,6 +69,18 @@ def test_a_cursor_from_before_retention_gets_410(report, client):
     assert [item["seq"] for item in client.get("/api/v1/transitions?after=2").json()["items"]] == [3]
 
 
+def test_a_websocket_is_told_that_its_cursor_has_expired(report):
+    report(controller("web"))
+    models.Ledger.objects.update(forgotten=2)
+    socket = consumers.Transitions()
+    socket.scope = {"query_string": b"after=1"}
+
+    async def frames():
+        return [frame async for frame in socket.frames()]
+
+    assert [frame["error"]["code"] for frame in async_to_sync(frames)()] == ["cursor-expired"]
+
+
 def test_the_fleet_page_takes_a_fixed_number_of_queries(report, client):
     def queries():
         with CaptureQueriesContext(connection) as captured:
@@ -80,6 +95,6 @@ def test_the_fleet_page_takes_a_fixed_number_of_queries(report, client):
 
 
 def test_the_models_match_their_migrations(db):
-    from django.core.management import call_command
-
-    assert call_command("makemigrations", "--check", "--dry-run", verbosity=0) is None
+    output = io.StringIO()
+    call_command("makemigrations", "--dry-run", stdout=output)
+    assert output.getvalue() == "No changes detected\n"
