@@ -7,6 +7,7 @@ from msgspec import structs
 
 from probes.checks.scene import Scene
 from probes.diagnose import Findings
+from probes.holds import apply_hold
 from probes.kube.admission import Called, Write
 from probes.model import Finding, Restart, Step
 
@@ -19,7 +20,7 @@ def break_cycles(scene: Scene, findings: Findings) -> Findings:
             (n for n, found in enumerate(cycle) if _is_controller(found) and not _is_controller(cycle[n - 1])), 0
         )
         cycle = cycle[start:] + cycle[:start]
-        deadlock = _deadlock(scene, cycle)
+        deadlock = apply_hold(scene, _deadlock(scene, cycle))
         findings.setdefault(deadlock.id, deadlock)
         last = cycle[-1]
         causes = dict.fromkeys(deadlock.id if cause == cycle[0].id else cause for cause in last.caused_by)
@@ -71,6 +72,7 @@ def _deadlock(scene: Scene, cycle: list[Finding]) -> Finding:
         restart=Restart.USELESS,
         restart_reason="A new container would enter the same cycle.",
         container=first.container,
+        proven=not any(found.pending for found in cycle),
     )
 
 

@@ -11,18 +11,25 @@ from probes.checks.scene import Scene
 from probes.diagnose import Findings
 from probes.model import SEVERITIES, Finding, Restart, is_within
 
+ESCALATION_HOLD = 15
 
-def apply_hold(scene: Scene, finding: Finding, before: Finding | None) -> Finding:
+
+def apply_hold(scene: Scene, finding: Finding) -> Finding:
+    before = scene.earlier(finding)
     since = min(finding.since, before.since if before else scene.now)
     hold = scene.hold(finding.check) if finding.hold is None else finding.hold
+    counted = before is not None and not before.pending
     severity = finding.configured or scene.config.severities.get(finding.check, finding.severity)
-    served = finding.proven and scene.now - since >= hold
-    # A warning that turns critical waits out a hold of its own: a moment's trouble must not page through it.
-    if before and (before.severity, severity) == ("warning", "critical"):
-        severity = severity if finding.proven and scene.now - finding.since >= hold else "warning"
-    pending = not (served or (before and not before.pending))
+    worse_since = None
+    # A warning that turns critical waits once more: a moment's trouble must not page through it.
+    if before and counted and (before.severity, severity) == ("warning", "critical"):
+        worse_since = before.worse_since or scene.now
+        if not finding.proven or scene.now - worse_since < min(hold, ESCALATION_HOLD):
+            severity = "warning"
+    pending = not (counted or (finding.proven and scene.now - since >= hold))
+    accepted = _acceptance(scene, finding)
     return structs.replace(
-        finding, since=since, hold=hold, severity=severity, pending=pending, accepted=_acceptance(scene, finding)
+        finding, since=since, worse_since=worse_since, hold=hold, severity=severity, pending=pending, accepted=accepted
     )
 
 

@@ -78,6 +78,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     about: str = ""  # the object concerned, where a check can fire more than once on a subject
     severity: Severity = "critical"
     since: float
+    worse_since: float | None = None  # since when a warning has looked critical
     summary: str
     proof: tuple[Proof, ...] = ()
     steps: tuple[Step, ...] = ()

@@ -1,6 +1,7 @@
 """cache-stale for a watch that died without a word: objects change, and the controller never hears of it."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from probes.checks.controller import Controller
 from probes.checks.run import Run, letters
@@ -28,38 +29,37 @@ def _is_occupied(queue: Queue, since: float) -> bool:
     return bool(queue.active or queue.depth or queue.failing_since or (queue.failed_at or 0) > since)
 
 
+def _is_deaf(controller: Controller, progress: Progress, queues: list[Queue], edited_at: float) -> bool:
+    """No add has followed the edit."""
+    added_at, caught_up_at = max((queue.added_at or 0 for queue in queues), default=0), progress.caught_up_at or 0
+    # An add that was sampled just after the edit may belong to an object that caught up just before it.
+    explained = caught_up_at < edited_at - 0.5 and added_at - caught_up_at <= controller.scene.config.interval + 1
+    return bool(queues) and (added_at < edited_at or explained)
+
+
 def _finding(
     controller: Controller, run: Run, progress: Progress, behind: list[Laggard], queues: list[Queue]
 ) -> Finding:
-    scene, edited_at = controller.scene, max(laggard.edited_at for laggard in behind)
-    added_at = max((queue.added_at or 0 for queue in queues), default=0)
-    # An add that was sampled just after the edit may belong to an object that caught up just before it.
-    caught_up_at = progress.caught_up_at or 0
-    explained = caught_up_at < edited_at - 0.5 and added_at - caught_up_at <= scene.config.interval + 1
-    deaf = bool(queues) and (added_at < edited_at or explained)
-    mute = not queues and (len(behind) > 1 or bool(run.log and run.log.last_line_at < behind[0].since))
-    proof = [
+    edited_at, changed = max(laggard.edited_at for laggard in behind), count(len(behind), progress.kind)
+    proof = tuple(
         Proof("objects", each.since, f"{each.name} is at generation {each.generation}, observed {each.observed}")
         for each in behind[:3]
-    ]
-    if deaf and run.metrics:
-        proof.append(
-            Proof("metrics", run.metrics.at, f"its queue is idle, and has had no add for the edit of {iso(edited_at)}")
+    )
+    hold = controller.scene.thresholds.silent_watch
+    finding = partial(controller.finding, "cache-stale", run, about=progress.resource, since=behind[0].since, hold=hold)
+    if run.metrics and _is_deaf(controller, progress, queues, edited_at):
+        idle = Proof("metrics", run.metrics.at, f"its queue is idle, with no add for the edit of {iso(edited_at)}")
+        return finding(
+            summary=f"Its watch is dead: {changed} changed, and it never heard.",
+            proof=(*proof, idle),
+            steps=(controller.restart(run),),
+            restart=Restart.HELPS,
+            restart_reason="The API server delivers these changes to kubevitals; a new container opens a new watch.",
         )
-    changed = count(len(behind), progress.kind)
-    return controller.finding(
-        "cache-stale",
-        run,
-        about=progress.resource,
-        severity="critical" if deaf or mute else "warning",
-        since=behind[0].since,
-        hold=scene.thresholds.silent_watch,
-        summary=f"Its watch seems dead: {changed} changed, and it "
-        + ("never heard." if deaf else "has not caught up."),
-        proof=tuple(proof),
-        steps=(controller.restart(run),)
-        if deaf
-        else (controller.read_log(run), controller.restart(run, "If that shows nothing, restart it.")),
-        restart=Restart.HELPS if deaf else None,
-        restart_reason="The API server delivers these changes to kubevitals; a new container opens a new watch." * deaf,
+    mute = not queues and (len(behind) > 1 or bool(run.log and run.log.last_line_at < behind[0].since))
+    return finding(
+        severity="critical" if mute else "warning",
+        summary=f"Its watch may be dead: {changed} changed, and it has not caught up.",
+        proof=proof,
+        steps=(controller.read_log(run), controller.restart(run, "If that shows nothing, restart it.")),
     )

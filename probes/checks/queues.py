@@ -33,6 +33,7 @@ def _hung(controller: Controller, run: Run, metrics: Metrics, queue: Queue) -> I
         about=queue.name,
         severity="critical" if jammed else "warning",
         since=metrics.at - queue.longest,
+        proven=queue.longest >= controller.hold("reconcile-hung"),  # one reconcile, not many slow ones in a row
         summary=f"{who} stuck in a reconcile that does not return.",
         proof=(
             Proof("metrics", metrics.at, f"one reconcile has run for {span(queue.longest)}; {queue.depth:.0f} waiting"),

@@ -31,6 +31,10 @@ class Scene:
         holds = {**self.config.holds, **profile.holds} if profile else self.config.holds
         return holds.get(check, (HOLDS.get(check) or 0) if default is None else default)
 
+    def earlier(self, finding: Finding) -> Finding | None:
+        known = self._earlier.get(finding.subject, ())
+        return next((found for found in known if (found.check, found.about) == (finding.check, finding.about)), None)
+
     def confirmed(self, subject: str, *checks: str) -> list[Finding]:
         """The subject's findings that were past their hold last time."""
         earlier = self._earlier.get(subject, ())

@@ -158,3 +158,21 @@ def test_a_webhook_gets_grace_only_while_its_new_pod_comes_up(story, age, crashe
         story.pod.crash()
     story.run(60)
     assert story.report.subjects[-2].status == status
+
+
+def test_a_warning_that_turns_critical_waits_once_more(story):
+    def guard_with(policy):
+        manifest = manifests.admission_webhook(
+            "ops", manifests.client_config("ops", pki.issue("lab")), failurePolicy=policy
+        )
+        story.more = {
+            "webhook_configurations": (as_object(manifest, WebhookConfiguration),),
+            "services": {"ops/webhook": None},
+        }
+
+    statuses = []
+    for policy, seconds in (("Ignore", 60), ("Fail", 10), ("Ignore", 5), ("Fail", 15), ("Fail", 5)):
+        guard_with(policy)
+        story.run(seconds)
+        statuses.append(story.report.subjects[-2].status)
+    assert statuses == [*["degraded"] * 4, "failing"]

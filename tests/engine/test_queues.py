@@ -45,3 +45,8 @@ def test_past_work_is_no_witness_once_the_metrics_stop(working):
 
 def test_past_work_is_no_witness_beside_a_queue_that_nobody_takes_from(working):
     assert working.run(60, lambda: working.pod.queue(adds=1, depth=1)).status == "unverified"
+
+
+def test_slow_reconciles_that_overlap_are_no_hang(working):
+    working.pod.queue(active=1, longest=45)
+    assert working.run(900, lambda: working.pod.queue(adds=1, success=1)).status == "healthy"
