@@ -57,7 +57,6 @@ class Condition(Object):
     reason: str = ""
     message: str = ""
     last_transition_time: datetime | None = None
-    last_update_time: datetime | None = None
 
 
 class Conditions(Object):
@@ -211,11 +210,9 @@ class WorkloadSpec(Object):
 class WorkloadStatus(Conditions):
     observed_generation: int = 0
     replicas: int = 0
-    ready_replicas: int = 0
     updated_replicas: int = 0
     desired_number_scheduled: int = 0
     updated_number_scheduled: int = 0
-    number_ready: int = 0
 
 
 class Workload(Resource):
