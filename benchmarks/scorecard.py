@@ -90,7 +90,7 @@ def main() -> None:
             for score in sorted(scores, key=lambda score: score.fault.namespace not in webhooks):
                 score.struck_at = time.time()
                 pool.submit(score.fault.strike)
-                time.sleep(0.5)
+                time.sleep(2)  # so that the lab's own two cores are not what is measured
                 referee.look()
             stirred_at, deadline = 0.0, time.time() + PATIENCE
             while time.time() < deadline:

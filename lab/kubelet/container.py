@@ -113,8 +113,10 @@ class Container:
     async def _probe_readiness(self) -> None:
         probe = self.spec.get("readinessProbe")
         self.ready = probe is None
+        failures = 0
         while probe:
-            self.ready = await self._passes(probe)
+            failures = 0 if await self._passes(probe) else failures + 1
+            self.ready = not failures or (self.ready and failures < probe["failureThreshold"])
             await asyncio.sleep(probe["periodSeconds"] if self.ready else 0.3)
 
     async def _probe_liveness(self) -> None:

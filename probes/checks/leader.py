@@ -52,6 +52,11 @@ def _is_needed(controller: Controller, seen: LeaseEvidence, candidates: list[Run
     if refused or not candidates or _holder(controller, seen, candidates):
         return True
     # A release that renames its Lease, or turns elections off, leaves the old one behind.
+    if any(
+        (other.moved_at or 0) > (seen.moved_at or seen.first_seen) + seen.lease.spec.lease_duration_seconds
+        for other in controller.seen.leases
+    ):
+        return False
     unelected = [run for run in candidates if not (run.log and run.log.standing_by)]
     if any(run.leads or run.has_worked or run.synced_at for run in unelected):
         return False

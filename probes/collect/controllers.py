@@ -146,7 +146,7 @@ class Controllers:
         for key, seen in leases.items():
             owner, holder = roster.holder_among(seen.lease, by_name) or (self._lease_owners.get(key), None)
             # An owner is remembered, so that a Lease that outlives its workload is not taken for a controller.
-            if owner := owner or next((workload.key for workload in suspects[key]), None):
+            if owner := owner or roster.presumed_owner(seen.lease, suspects[key]):
                 holder = holder or roster.holder_by_node(seen.lease, self._pods_of.get(owner, []))
                 owners[key] = owner
                 held[owner].append(structs.replace(seen, holder_pod=holder.metadata.name if holder else ""))

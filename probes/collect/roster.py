@@ -105,6 +105,14 @@ class LeaseMatcher:
         return sorted(by_holder, key=lambda w: w.metadata.namespace != namespace) or by_lease or elsewhere
 
 
+def presumed_owner(lease: Lease, suspects: Sequence[Workload]) -> str | None:
+    """For a Lease whose holder is no pod. A namesake in another namespace is most likely another installation."""
+    namespace = lease.metadata.namespace
+    beside = [workload for workload in suspects if workload.metadata.namespace == namespace]
+    alone_in_kube_system = suspects if namespace == "kube-system" and len(suspects) == 1 else []
+    return next((workload.key for workload in (*beside, *alone_in_kube_system)), None)
+
+
 def holder_among(lease: Lease, pods: Mapping[str, Sequence[tuple[str, Pod]]]) -> tuple[str, Pod] | None:
     """`pods` gives each pod, with its workload's key, by name. The longest name that starts the holder wins."""
     for name in _prefixes(lease.spec.holder_identity or ""):

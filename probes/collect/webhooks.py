@@ -131,13 +131,15 @@ class BackendObserver:
         if not pods or time.time() < self._handshake_due:
             return
         self._gaps.pop("certificate", None)
+        denied = False
         try:
             connection = await forward(self._client, service.namespace, *pods[0])
             with connection:
                 await self._shake_hands(f"{service.name}.{service.namespace}.svc", sock=connection)
         except ApiError as error:
             self._handshake, self._gaps["certificate"] = None, gap("certificate", error, "get,create pods/portforward")
-        if not (self._handshake and self._handshake.error):
+            denied = error.status == 403
+        if denied or (self._handshake and not self._handshake.error):
             self._handshake_due = time.time() + (CALM_INTERVALS - 0.5) * self._interval
 
     async def _dial(self) -> None:

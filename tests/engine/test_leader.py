@@ -1,7 +1,9 @@
 import pytest
 
 from lab.story import Actor, as_object, stamp
+from probes.collect import roster
 from probes.collect.leases import observe
+from probes.config import Profile
 from probes.kube.objects import Lease
 from tests.engine import lines
 from tests.engine.conftest import counting, never_alarmed
@@ -92,3 +94,13 @@ def test_a_lease_alone_is_a_controller_until_it_is_released(story, namespace, ho
     stopped_at = story.now
     story.run(60, lambda: look(holder, stopped_at))
     assert [subject.status for subject in story.report.subjects if subject.name == "scheduler:lease"] == statuses
+
+
+@pytest.mark.parametrize(
+    ("namespace", "owner"), [("ops", "ops/operator"), ("kube-system", "ops/operator"), ("uninstalled", None)]
+)
+def test_a_lease_left_in_another_namespace_is_not_given_to_a_namesake(story, namespace, owner):
+    spec = {"holderIdentity": "operator-65b9c8549c-5qdjg_1"}
+    lease = as_object({"metadata": {"name": "lock", "namespace": namespace}, "spec": spec}, Lease)
+    suspects = roster.LeaseMatcher([story.evidence().controllers[0].workload], lambda _: Profile()).suspects(lease)
+    assert roster.presumed_owner(lease, suspects) == owner
