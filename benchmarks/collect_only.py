@@ -1,6 +1,7 @@
 """Runs the collectors of every context in a kubeconfig, with no judgement and no storage."""
 
 import asyncio
+import logging
 import sys
 from pathlib import Path
 
@@ -24,4 +25,5 @@ async def collect(config: Config) -> None:
         await asyncio.sleep(config.interval)
 
 
+logging.getLogger("asyncio").disabled = True  # the worker, too, logs nothing of connections that close
 uvloop.run(collect(Config()))

@@ -99,6 +99,12 @@ class Shift:
         self._complaint = complaint
 
 
+def _log_unless_about_a_connection(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """uvloop logs a traceback for each TLS connection that closes under it. The request has its own error."""
+    if "transport" not in context:
+        loop.default_exception_handler(context)
+
+
 class Watchtower:
     """Runs every shift of this worker on one event loop. A task's thread only waits for its shift to end."""
 
@@ -110,6 +116,7 @@ class Watchtower:
         self._stopping = False
         self._loop = uvloop.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(128))  # a hung exec plugin occupies one
+        self._loop.set_exception_handler(_log_unless_about_a_connection)
         self._beating = self._loop.create_task(self._beat(heartbeat))
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         app.task(name=WATCH, typing=False)(self.watch)
