@@ -61,7 +61,7 @@ def outcome(lab, tmp_path_factory):
             return done(into)
 
         with suppress(TimeoutError):  # each test says what it lacks
-            wait_for(look, "every scenario", 120, every=1)
+            wait_for(look, "every scenario", 150, every=2)
 
     def is_settled(subjects):
         quick = (scenario for name, scenario in healthy.items() if name != "slow-hand-over")
@@ -70,7 +70,8 @@ def outcome(lab, tmp_path_factory):
 
     with Alertmanager() as alertmanager:
         notify = {"receivers": [{"name": "pager", "alertmanager": [alertmanager.url]}], "resolve_after": "1s"}
-        config = short_config(folder, notify=notify, requests_per_second=200)
+        # Fifty operators share the machine, so they are read less often and given longer to answer.
+        config = short_config(folder, notify=notify, interval="5s", timeout="8s")
         with Service(folder, "serve", f"--kubeconfig={kubeconfig}", f"--config={config}") as service:
             each(healthy, "prepare")
             each(healthy, "stir")
@@ -84,7 +85,7 @@ def outcome(lab, tmp_path_factory):
                 {n: f.own_health() for n, f in faults.items()},
             )
             exact_role = lab.write_kubeconfig(lab.api.token("kubevitals", "kubevitals"))
-            outcome.exit_code, outcome.checked = check(exact_role, "--wait=12s", config=config)
+            outcome.exit_code, outcome.checked = check(exact_role, "--wait=15s", config=config)
             outcome.alerts = alertmanager.alerts()
             kubevitals("snapshot", folder / "snapshot", f"--kubeconfig={kubeconfig}", f"--config={config}")
             outcome.table = kubevitals("check", f"--from={folder}/snapshot", f"--config={config}")

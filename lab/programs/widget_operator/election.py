@@ -22,7 +22,7 @@ class Elector:
         while "stop-renewing" not in faults:
             with suppress(Failure):
                 self._acquire_or_renew()
-            time.sleep(min(2, options.lease_seconds / 6))
+            time.sleep(min(3, options.lease_seconds / 5))
 
     def release(self) -> None:
         if self.leading.is_set() and not options.keep_lease:

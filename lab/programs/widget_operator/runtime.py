@@ -11,6 +11,7 @@ from base64 import b64decode
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,12 @@ def in_background(work: Callable[[], object]) -> None:
     threading.Thread(target=work, daemon=True).start()
 
 
+@cache
+def _connection(thread: int, address: str) -> http.client.HTTPSConnection:
+    """Kept open, since the handshakes of fifty operators would fill a small machine."""
+    return http.client.HTTPSConnection(address, context=_tls, timeout=60)
+
+
 def send(method: str, path: str, body: Any = None) -> http.client.HTTPResponse:
     headers = {
         "Authorization": f"Bearer {_kubeconfig['users'][0]['user']['token']}",
@@ -61,11 +68,15 @@ def send(method: str, path: str, body: Any = None) -> http.client.HTTPResponse:
     address = _cluster["server"].removeprefix("https://")
     if "cut-off" in faults:
         address = f"{os.environ['POD_IP']}:1"
-    connection = http.client.HTTPSConnection(address, context=_tls, timeout=60)
+    if "watch=true" in path:  # a watch may be left unread
+        connection = http.client.HTTPSConnection(address, context=_tls, timeout=60)
+    else:
+        connection = _connection(threading.get_ident(), address)
     try:
         connection.request(method, path, None if body is None else json.dumps(body), headers)
         response = connection.getresponse()
-    except OSError as error:
+    except (OSError, http.client.HTTPException) as error:
+        connection.close()
         raise Failure(f'Get "https://{address}{path}": dial tcp {address}: connect: connection refused') from error
     requests[method, response.status] += 1
     if response.status >= 400:
