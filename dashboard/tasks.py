@@ -22,6 +22,7 @@ from dashboard.chores import chore
 from dashboard.recording import Recorder, stored_memory
 from probes.kube.targets import Target
 from probes.model import Report, Status
+from probes.turns import Turns
 from probes.watcher import Watcher
 
 log = logging.getLogger(__name__)
@@ -39,9 +40,9 @@ class Shift:
         self._complaint = ""
         self._lost = False
 
-    async def run(self) -> None:
+    async def run(self, first_looks: Turns) -> None:
         async with self._watcher:
-            watching = asyncio.create_task(self._watch())
+            watching = asyncio.create_task(self._watch(first_looks))
             try:
                 # Reports renew the claim. This covers the time in which a slow cluster gives none.
                 while not (await asyncio.wait([watching], timeout=settings.CONFIG.interval / 4))[0]:
@@ -54,7 +55,9 @@ class Shift:
                 watching.cancel()
                 await self._in_database(ownership.release, self._claimed)
 
-    async def _watch(self) -> None:
+    async def _watch(self, first_looks: Turns) -> None:
+        async with first_looks.take():
+            await self._watcher.sample()
         async for report in self._watcher.reports():
             self._tell_of_blindness(report)
             moved_on = report.evidence_at != self._recorded_evidence
@@ -114,6 +117,8 @@ class Watchtower:
         self._database = ThreadPoolExecutor(2, "database")
         self._shifts: set[asyncio.Task[Any]] = set()
         self._stopping = False
+        # A first look opens some thirty connections. A hundred at once would all time out, and all try again.
+        self._first_looks = Turns(3, 3)
         self._loop = uvloop.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(128))  # a hung exec plugin occupies one
         self._loop.set_exception_handler(_log_unless_about_a_connection)
@@ -134,7 +139,7 @@ class Watchtower:
             log.error("%s is not among this worker's clusters; give web and workers the same configuration", name)
         elif (claimed := await self._in_database(ownership.claim, name, self._name)) and not self._stopping:
             log.info("watching %s", name)
-            shift = asyncio.create_task(Shift(self._targets[name], claimed, self._in_database).run())
+            shift = asyncio.create_task(Shift(self._targets[name], claimed, self._in_database).run(self._first_looks))
             self._shifts.add(shift)
             shift.add_done_callback(self._shifts.discard)
             await shift

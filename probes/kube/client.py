@@ -18,9 +18,9 @@ from probes.errors import UsageError
 from probes.kube.credentials import Credentials, load_credentials
 from probes.kube.targets import Target
 from probes.text import clean
+from probes.turns import Turns
 
 MAX_OBJECT_BYTES = 64 << 20
-PLACES, TURN_SECONDS = 8, 0.5
 Decoded = TypeVar("Decoded")
 
 
@@ -110,7 +110,7 @@ class Client:
         self.timeout = timeout
         self.skew = 0.0  # the API server's clock minus ours
         self._limiter = AsyncLimiter(2 * requests_per_second, 2)
-        self._places = asyncio.Semaphore(PLACES)
+        self._turns = Turns(8, 0.5)  # keeps a burst to a few connections
         self._paused_until = 0.0
         self._loading: asyncio.Future[Credentials] | None = None
         self._loaded_at = 0.0
@@ -216,20 +216,9 @@ class Client:
 
     @asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:
-        """Keeps a burst to a few connections. A request that hangs soon gives up its place, and goes on."""
         await self._limiter.acquire()
-        await self._places.acquire()
-
-        def leave() -> None:
-            if not timer.cancelled():
-                timer.cancel()
-                self._places.release()
-
-        timer = asyncio.get_running_loop().call_later(TURN_SECONDS, leave)
-        try:
+        async with self._turns.take():
             yield
-        finally:
-            leave()
 
     async def _address(self, path: str) -> tuple[URL, dict[str, Any]]:
         credentials = await self._credentials()
