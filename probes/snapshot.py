@@ -1,6 +1,5 @@
 """Evidence saved to a file, to be judged again elsewhere."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import msgspec
 from probes.config import Config
 from probes.errors import UsageError
 from probes.evidence import Evidence
+from probes.files import write_private
 from probes.judge import judge
 from probes.model import Memory, Report
 
@@ -31,12 +31,7 @@ class _Snapshot(_Header):
 
 
 def save(path: Path, clusters: Sequence[Saved]) -> None:
-    try:
-        # Log excerpts and object names are for whoever the user chooses to show them to.
-        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(msgspec.json.encode(_Snapshot(FORMAT, list(clusters))))
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    write_private(path, msgspec.json.encode(_Snapshot(FORMAT, list(clusters))))
 
 
 def replay(path: Path, config: Config) -> list[Report]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from dashboard.commands.terminal import print_report, terminal
 from dashboard.config import load_config
 from probes.errors import UsageError
 from probes.evidence import Evidence
+from probes.files import write_private
 from probes.judge import judge
 from probes.kube.client import ApiError
 from probes.kube.targets import choose_targets
@@ -90,12 +90,10 @@ def _save(number: int, stage: Stage, folder: Path) -> Iterator[list[str]]:
         path = folder / f"{number}-{stage.name}{'-implied-namespace' * bool(namespace)}.yaml"
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            with open(
-                path, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)
-            ) as file:  # Secrets
-                yaml.serialize_all([d.node for d in stage.apply if implied[d] == namespace], file, explicit_start=True)
         except OSError as error:
             raise UsageError(f"cannot write {path}: {error.strerror}") from None
+        nodes = [d.node for d in stage.apply if implied[d] == namespace]
+        write_private(path, yaml.serialize_all(nodes, explicit_start=True, encoding="utf-8"))
         yield [*[f"--namespace={namespace}"] * bool(namespace), f"--filename={path}"]
 
 

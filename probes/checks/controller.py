@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from probes.checks.run import Run, letters
+from probes.checks.run import Run
 from probes.checks.scene import Scene
 from probes.evidence import ControllerEvidence, Progress
 from probes.kube.objects import Metadata, Workload
@@ -38,7 +38,7 @@ class Controller:
         return any((progress.caught_up_at or 0) > time for progress in self.owned)
 
     def has_queue_for(self, kind: str) -> bool:
-        return bool(kind) and any(letters(q.name) == letters(kind) for run in self.runs for q in run.queues)
+        return bool(kind) and any(run.queues_named(kind) for run in self.runs)
 
     def read_log(self, run: Run) -> Step:
         previous = ["--previous"] * bool(run.status.last_state.terminated and not run.running)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from probes.checks.controller import Controller
-from probes.checks.run import Run, letters
+from probes.checks.run import Run
 from probes.evidence import Laggard, Progress
 from probes.metrics import Queue
 from probes.model import Finding, Proof, Restart
@@ -19,8 +19,7 @@ def check(controller: Controller) -> Iterator[Finding]:
         # A container lists everything when it starts, so what was edited before that it has seen, and left.
         heard_until = max(run.acting_since, progress.caught_up_at or 0)
         behind = [laggard for laggard in progress.behind if laggard.edited_at >= heard_until - 1]
-        named = [queue for queue in run.queues if letters(queue.name) == letters(progress.kind)]
-        queues = named or run.queues
+        queues = run.queues_named(progress.kind) or run.queues
         if behind and not any(_is_occupied(queue, behind[0].since) for queue in queues):
             yield _finding(controller, run, progress, behind, queues)
 

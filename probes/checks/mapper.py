@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from probes.checks.causes import log_proof, served
 from probes.checks.controller import Controller
-from probes.checks.run import Run, letters
+from probes.checks.run import Run
 from probes.checks.scene import Scene
 from probes.evidence import Served
 from probes.logs.digest import RECONCILE_PAUSE, Signal
@@ -39,7 +39,7 @@ def _still_fails(controller: Controller, run: Run, signal: Signal, late: list[fl
         return (run.synced_at or 0) <= signal.last_at and (recurs or bool(run.waits()))
     if controller.caught_up_after(signal.last_at):
         return False
-    named = [queue for queue in run.queues if letters(queue.name) == letters(signal.complaint.controller)]
+    named = run.queues_named(signal.complaint.controller)
     queues = [queue for queue in named or run.queues if queue.workers]  # only these count their errors
     if not queues:
         recurs = len(late) > 1 and quiet <= RECONCILE_PAUSE

@@ -57,6 +57,9 @@ class Run:
     def has_worked(self) -> bool:
         return any(queue.successes > 0 for queue in self.queues)
 
+    def queues_named(self, name: str) -> list[Queue]:
+        return [queue for queue in self.queues if letters(queue.name) == letters(name)]
+
     def worked_after(self, time: float) -> bool:
         return any((queue.succeeded_after or 0) >= time for queue in self.queues)
 
