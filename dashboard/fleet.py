@@ -111,5 +111,6 @@ class Fleet:
 
     def _few_qualify(self, now: float) -> bool:
         states = self.clusters.values()
-        helped = sum(s.restart == Restart.HELPS for state in states for s in state.roll(now).unwell.values())
+        unwell = (subject for state in states for subject in state.roll(now).unwell.values())
+        helped = sum(subject.kind == "controller" and subject.restart == Restart.HELPS for subject in unwell)
         return all(helped <= state.config.restarts.most_controllers for state in states)

@@ -92,7 +92,7 @@ class Recorder:
                 cluster_id=self.name,
                 revision=revision,
                 since=since,
-                restart_helps=s.restart == Restart.HELPS,
+                restart_helps=s.kind == "controller" and s.restart == Restart.HELPS,
                 data=msgspec.json.encode(s).decode(),
             )
             for s, since in changed

@@ -20,6 +20,7 @@ from probes.metrics import Metrics, fold, parse_page
 from probes.model import Memory, Report, Subject
 
 EPOCH = 1_800_000_000.0
+_CORE = tuple(Served(group="", version="v1", kind=k, resource=f"{k.lower()}s") for k in ("Pod", "ConfigMap"))
 Shape = TypeVar("Shape")
 
 
@@ -107,15 +108,21 @@ class Actor:
 
 class Story:
     def __init__(
-        self, config: Config | None = None, group: str = "example.test", image: str = "operator:1", now: float = EPOCH
+        self,
+        config: Config | None = None,
+        group: str = "example.test",
+        image: str = "operator:1",
+        now: float = EPOCH,
+        name: str = "operator",
     ) -> None:
+        self.name = name
         self.config, self.group, self.image, self.now, self.namespace = config or Config(), group, image, now, "ops"
         self.installed = {"Widget": now - 3600}
         self.denied: set[str] = set()
         self.pod = Actor(self, "operator-a")
         self.pods = [self.pod]
         self.holder: Actor | None = None
-        self.renewing, self.lease_seconds = True, 15
+        self.renewing, self.released, self.lease_seconds = True, False, 15
         self.more: dict[str, Any] = {}  # any other field of the evidence
         self.memory, self.history = Memory(), list[Subject]()
         self._tracker, self._widgets = ProgressTracker(f"widgets.{group}", "Widget"), dict[str, CustomObject]()
@@ -138,7 +145,7 @@ class Story:
         self._tracker.note(before, self._widgets[name], self.now, 0)
 
     def elect(self, pod: Actor) -> None:
-        self.holder, self.renewing, self._acquired_at = pod, True, self.now
+        self.holder, self.renewing, self.released, self._acquired_at = pod, True, False, self.now
 
     def run(self, seconds: float, each_time: Callable[[], object] = object, step: float = 5) -> Subject:
         """Returns the controller as last judged."""
@@ -155,10 +162,10 @@ class Story:
 
     def evidence(self) -> Evidence:
         workload = as_object(
-            manifests.deployment("operator", self.namespace, {"image": self.image}, len(self.pods)), Workload
+            manifests.deployment(self.name, self.namespace, {"image": self.image}, len(self.pods)), Workload
         )
         workload.status.updated_replicas = len(self.pods)
-        profile = self.config.profile("prod", self.namespace, "operator", workload.images)
+        profile = self.config.profile("prod", self.namespace, self.name, workload.images)
         controller = ControllerEvidence(
             workload=workload,
             pods=tuple(pod.evidence(profile) for pod in self.pods),
@@ -171,7 +178,7 @@ class Story:
             "at": self.now,
             "controllers": (controller,),
             "crds": tuple(self.crd(kind) for kind in self.installed),
-            "discovery": Discovery(at=self.now, groups={self.group: served}),
+            "discovery": Discovery(at=self.now, groups={self.group: served, "": _CORE}),
             "progress": {self._tracker.resource: self._tracker.progress()},
         }
         return Evidence(cluster="prod", context="prod", **{**fields, **self.more})
@@ -183,6 +190,10 @@ class Story:
         )
 
     def _leases(self) -> tuple[LeaseEvidence, ...]:
+        if self.released:
+            manifest = {"metadata": {"name": "lock", "namespace": self.namespace}, "spec": {"leaseDurationSeconds": 1}}
+            self._lease = observe(self._lease, as_object(manifest, Lease), self.now)
+            return (self._lease,)
         if not self.holder:
             return ()
         spec = {"holderIdentity": f"{self.holder.name}_1", "leaseDurationSeconds": self.lease_seconds}

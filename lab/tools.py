@@ -15,9 +15,11 @@ from probes.errors import UsageError
 _CONTROL_PLANE = ("kubernetes-server=1.34", "kubernetes-client=1.34", "etcd=3.4", "traefik=3")
 _BROWSER = ("firefox", "geckodriver", "gtk3", "nss", "alsa-lib", "dbus")
 _CONDA = {
-    **dict.fromkeys(
-        ["kube-apiserver", "kube-controller-manager", "kubectl", "etcd", "etcdctl", "traefik"], _CONTROL_PLANE
-    ),
+    **dict.fromkeys(["kube-apiserver", "kube-controller-manager", "kube-scheduler"], _CONTROL_PLANE),
+    **dict.fromkeys(["kubectl", "etcd", "traefik"], _CONTROL_PLANE),
+    **dict.fromkeys(["go", "gofmt"], ("go-nocgo=1.26",)),
+    **dict.fromkeys(["mvn", "java"], ("maven=3.9", "openjdk=25")),
+    "coredns": ("coredns=1.8",),
     **dict.fromkeys(["firefox", "geckodriver"], _BROWSER),
     "helm": ("kubernetes-helm",),
     "docker-compose": ("docker-compose",),
@@ -36,6 +38,8 @@ def program(name: str) -> Path:
     if name == "postgres":  # root runs it as another user, who cannot enter root's cache
         shared = site_cache_path("kubevitals", ensure_exists=True) if os.geteuid() == 0 else None
         return fetch("postgresql", folder=shared) / "bin" / name
+    if name in ("mvn", "java") and shutil.which("mvn") and shutil.which("javac"):
+        return Path(shutil.which(name) or name)  # a machine's own Java knows which authorities its network needs
     if name in _CONDA:
         return fetch(*_CONDA[name]) / "bin" / name
     if found := shutil.which(name):

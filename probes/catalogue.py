@@ -8,6 +8,7 @@ HOLDS: dict[str, float | None] = {
     "hot-loop": 300,
     "reconcile-failing": 300,
     "reconcile-hung": 600,
+    "writes-refused": 30,
     "leader-missing": None,  # twice the Lease's duration
     "workload-down": 15,
     "rollout-stuck": 15,
@@ -23,7 +24,15 @@ HOLDS: dict[str, float | None] = {
     "duplicate-revisions": 0,
 }
 # These explain a symptom, and take its severity and hold.
-CAUSES = ("kind-missing", "forbidden", "unauthorized", "undecodable", "apiserver-unreachable", "dependency-missing")
+CAUSES = (
+    "kind-missing",
+    "forbidden",
+    "unauthorized",
+    "undecodable",
+    "apiserver-unreachable",
+    "dependency-missing",
+    "webhook-server-stuck",
+)
 # These make a cluster unknown, and cannot be tuned or accepted.
 BLINDNESS = ("cluster-unreadable", "evidence-stale")
 CHECKS = (*HOLDS, *CAUSES, *BLINDNESS)

@@ -18,6 +18,7 @@ _EXPLAINS = {
     "mapper-stale": ("cache-not-synced", "reconcile-failing"),
     "cache-not-synced": ("reconcile-hung", "leader-missing"),
     "leader-missing": ("cache-stale",),
+    "writes-refused": ("reconcile-failing",),
 }
 _RANK = list(Restart)
 
@@ -62,7 +63,8 @@ def verdict(own: Iterable[Finding], findings: Findings) -> tuple[Restart | None,
     if not opinions:
         return None, ""
     opinions += [(Restart.HARMS, f.restart_reason) for f in own if f.restart == Restart.HARMS and f.accepted is None]
-    if any(cause.subject != f.subject for f in own if f.counts for cause in ancestry(f, findings)):
+    uncured = [f for f in own if f.counts and f.restart != Restart.HELPS]
+    if any(cause.subject != f.subject for f in uncured for cause in ancestry(f, findings)):
         opinions.append((Restart.USELESS, "The cause lies outside it."))
     restart, reason = min(opinions, key=lambda opinion: (_RANK.index(opinion[0]), not opinion[1]))
     return restart, reason or "Nothing shows whether a new container would fare better."

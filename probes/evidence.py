@@ -11,6 +11,8 @@ from probes.logs.signals import Complaint
 from probes.metrics import Metrics
 from probes.model import Gap, Proof
 
+UNSEEN_LEASE_DURATION = 30  # twice this covers the slowest usual retry, OpenShift's 26 s with jitter
+
 
 class Served(Struct, frozen=True, kw_only=True):
     group: str
@@ -40,6 +42,13 @@ class LeaseEvidence(Struct, frozen=True, kw_only=True):
     seen_at: float
     moved_at: float | None = None  # when its renewTime was last seen to have changed
     holder_pod: str = ""
+    held_duration: int | None = None  # its duration when it was last seen held
+
+    @property
+    def duration(self) -> int:
+        """A released Lease says 1 s, which tells nothing of how long a successor takes."""
+        spec = self.lease.spec
+        return spec.lease_duration_seconds if spec.holder_identity else self.held_duration or UNSEEN_LEASE_DURATION
 
 
 class PodEvidence(Struct, frozen=True, kw_only=True):
@@ -74,7 +83,8 @@ class Progress(Struct, frozen=True, kw_only=True):
 
 class ControllerEvidence(Struct, frozen=True, kw_only=True):
     workload: Workload
-    pods: tuple[PodEvidence, ...] = ()
+    pods: tuple[PodEvidence, ...] = ()  # by their main containers
+    other_containers: tuple[PodEvidence, ...] = ()
     leases: tuple[LeaseEvidence, ...] = ()
     may_own: tuple[str, ...] = ()  # resources whose status its account may write
     watches: tuple[str, ...] = ()  # custom resources that its account may watch, installed or not
@@ -99,7 +109,11 @@ class Backend(Struct, frozen=True, kw_only=True):
     endpoints_written_at: float | None = None
     call: Attempt | None = None
     handshake: Attempt | None = None
+    issued_at: float | None = None
     expires_at: float | None = None
+    answered_at: dict[str, float] = {}  # by pod, through a port-forward
+    silent_since: dict[str, float] = {}  # pods that accept a connection, and then say nothing
+    outdated_pods: tuple[str, ...] = ()  # their certificates are older than the caBundle's authority
     gaps: tuple[Gap, ...] = ()
 
     @property
@@ -144,6 +158,15 @@ class Evidence(Struct, frozen=True, kw_only=True):
     def backend(self, client: ClientConfig) -> Backend:
         return self.backends.get(client.key) or Backend()
 
+    def is_unreadable(self, crd: Crd) -> bool:
+        """Where we may not list, objects stored in more than one version are taken to need conversion."""
+        if listing := self.listings.get(crd.metadata.name):
+            return bool(listing.error)
+        return bool(
+            crd.converter and self.backend(crd.converter).is_broken and len(crd.status.stored_versions or ()) > 1
+        )
+
 
 def access_key(complaint: Complaint) -> str:
-    return f"{complaint.verb} {complaint.subject} {complaint.namespace}"
+    request = f"{complaint.verb} {complaint.subject} {complaint.namespace}"
+    return f"{request} {complaint.name}" if complaint.name else request

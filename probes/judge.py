@@ -49,9 +49,7 @@ def _conclude_all(subjects: list[Subject], findings: Findings) -> list[Subject]:
     by_subject: dict[str, list[Finding]] = defaultdict(list)
     for finding in findings.values():
         by_subject[finding.subject].append(finding)
-    return [
-        _conclude(subject, by_subject[subject.id], findings) if subject.findings else subject for subject in subjects
-    ]
+    return [_conclude(s, by_subject[s.id], findings) if s.findings or s.id in by_subject else s for s in subjects]
 
 
 def _conclude(subject: Subject, own: list[Finding], findings: Findings) -> Subject:

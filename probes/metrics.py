@@ -26,6 +26,8 @@ _WORKQUEUE = {
     "unfinished_work_seconds": "unfinished",
 }
 _RUNTIME = {"reconcile_total": "results", "active_workers": "active", "max_concurrent_reconciles": "workers"}
+_OUTCOME_LABELS = ("result", "status", "outcome")
+_FAILURE = re.compile(r"(?i)err|fail")
 _LABEL = re.compile(r'(\w{1,100})="((?:[^"\\]|\\.)*)"')
 
 
@@ -57,6 +59,7 @@ class Metrics(Struct, frozen=True, kw_only=True):
     source: str
     queues: tuple[Queue, ...] = ()
     leader: bool | None = None
+    elections: tuple[str, ...] = ()  # the names of the Leases that it runs for
     synced: bool | None = None
     synced_at: float | None = None
     requests: dict[str, float] = {}  # to the API server: `ok`, and failed GETs by status code
@@ -65,7 +68,7 @@ class Metrics(Struct, frozen=True, kw_only=True):
 
 
 def name_pattern(profile: Profile, prefix: str) -> str:
-    own = filter(None, [profile.synced_gauge, profile.work_counter])
+    own = filter(None, [profile.synced_gauge, profile.work_counter, profile.error_counter])
     families = [
         f"{prefix}workqueue_(?:{'|'.join(_WORKQUEUE)})",
         f"controller_runtime_(?:{'|'.join(_RUNTIME)})",
@@ -104,6 +107,7 @@ def fold(before: Metrics | None, series: Iterable[Series], profile: Profile, at:
     queues: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     requests: dict[str, float] = defaultdict(float)
     gauges: dict[str, bool] = {}
+    elections: set[str] = set()
     for name, labels, value in series:
         if not math.isfinite(value):
             continue
@@ -113,14 +117,19 @@ def fold(before: Metrics | None, series: Iterable[Series], profile: Profile, at:
                 requests["ok" if code.startswith("2") else code] += value
         elif name == "leader_election_master_status":
             gauges["leader"] = gauges.get("leader", False) or value > 0
+            elections.add(clean(labels.get("name", ""), 253))
         elif name == profile.synced_gauge:
             gauges["synced"] = gauges.get("synced", True) and value > 0
         elif name == profile.work_counter:
-            queues[labels.get("controller", name)]["results"] += value
+            queue = queues[labels.get("controller", name)]
+            queue["results"] += value
+            queue["errors"] += value if _is_failure(labels) else 0
+        elif name == profile.error_counter:
+            queues[labels.get("controller", profile.work_counter or name)]["errors"] += value
         elif field := _RUNTIME.get(name.removeprefix("controller_runtime_")):
             queue = queues[labels.get("controller", "")]
             queue[field] += value
-            queue["errors"] += value if labels.get("result") == "error" else 0
+            queue["errors"] += value if _is_failure(labels) else 0
         elif field := _WORKQUEUE.get(name.partition("workqueue_")[2]):
             queues[labels.get("name", "")][field] += value
     if not (queues or requests or gauges):
@@ -140,12 +149,17 @@ def fold(before: Metrics | None, series: Iterable[Series], profile: Profile, at:
             _queue(safe, queues[name], counts_work, earlier.get(safe), then, at) for name, safe in names.items()
         ),
         leader=gauges.get("leader"),
+        elections=tuple(sorted(elections)[:20]),
         synced=gauges.get("synced"),
         synced_at=at if gauges.get("synced") else before.synced_at if before else None,
         requests=dict(list(requests.items())[:50]),
         accepted_after=then if "ok" in grown else before.accepted_after if before else None,
         refusals=refusals[-8:],
     )
+
+
+def _is_failure(labels: dict[str, str]) -> bool:
+    return any(_FAILURE.search(labels[name]) for name in _OUTCOME_LABELS if name in labels)
 
 
 def _queue(
@@ -157,7 +171,8 @@ def _queue(
         before = Queue(name=name)  # new, or its counters were reset: all that they show is growth
     succeeded, failed = done - errors > before.successes, errors > before.errors
     failing_since = None if succeeded else before.failing_since or (at if failed else None)
-    active = values.get("active", float(values["longest"] > 0))
+    longest = values["longest"] or values["unfinished"]  # some releases of Knative set only the latter
+    active = values.get("active", float(longest > 0))
     return Queue(
         name=name,
         depth=values["depth"],
@@ -166,7 +181,7 @@ def _queue(
         errors=errors,
         active=active,
         workers=values.get("workers"),
-        longest=values["longest"],
+        longest=longest,
         unfinished=values["unfinished"],
         rate=(done - before.done) / (at - then) if then and at > then else 0,
         added_at=at if then and values["adds"] > before.adds else before.added_at,

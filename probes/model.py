@@ -91,6 +91,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     restart: Restart | None = None  # None leaves the verdict to its causes
     restart_reason: str = ""
     container: str = ""
+    helper: str = ""  # the name of that container, unless it is the main one
     caused_by: tuple[str, ...] = ()
     waits_for: tuple[str, ...] = ()  # subjects whose trouble, if they have any, is the cause
     cycle: tuple[str, ...] = ()

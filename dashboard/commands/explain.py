@@ -24,6 +24,7 @@ _MEANINGS = {
     "discovery-failed": "An aggregated API does not answer. See `kubectl get apiservices`.",
     "lease-lost": "It lost its leader Lease, most often to a slow or unreachable API server.",
     "apiserver-unreachable": "It cannot connect to an API server.",
+    "list-failed": "An informer's list fails, so that cache is empty or old. The example says how.",
     "dependency-missing": "A ConfigMap or Secret that it needs does not exist.",
 }
 
@@ -38,16 +39,15 @@ def run(file: BinaryIO, output: str) -> None:
         print("kubevitals: the log is empty, so it shows nothing either way", file=sys.stderr)
     merged: dict[tuple[str, str], dict[str, Any]] = {}
     for signal in reader.digest(0).signals:
-        cause, subject = signal.complaint.cause, clean(signal.complaint.subject)
-        if cause:
-            entry: dict[str, Any] = {
-                "cause": cause,
-                "subject": subject,
-                "count": 0,
-                "meaning": _MEANINGS[cause],
-                "example": signal.text,
-            }
-            merged.setdefault((cause, subject), entry)["count"] += signal.count
+        cause, subject = signal.complaint.cause or "list-failed", clean(signal.complaint.subject)
+        entry: dict[str, Any] = {
+            "cause": cause,
+            "subject": subject,
+            "count": 0,
+            "meaning": _MEANINGS[cause],
+            "example": signal.text,
+        }
+        merged.setdefault((cause, subject), entry)["count"] += signal.count
     signals = sorted(merged.values(), key=lambda signal: -signal["count"])
     if output == "json":
         print(json.dumps({"signals": signals}, indent=2))

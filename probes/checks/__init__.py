@@ -5,7 +5,19 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec import structs
 
 from probes.catalogue import CAUSES
-from probes.checks import apis, caches, dead_watch, leader, mapper, queues, revisions, webhooks, witnesses, workload
+from probes.checks import (
+    apis,
+    caches,
+    dead_watch,
+    leader,
+    mapper,
+    queues,
+    revisions,
+    webhooks,
+    witnesses,
+    workload,
+    writes,
+)
 from probes.checks.controller import Controller, controllers_of
 from probes.checks.scene import Scene
 from probes.model import Finding, Replica, Restart, Subject
@@ -17,7 +29,10 @@ CONTROLLER_CHECKS: tuple[Callable[[Controller], Iterable[Finding]], ...] = (
     leader.check,
     queues.check,
     workload.check,
+    writes.check,
 )
+# A pod's other containers are judged by their logs.
+HELPER_CHECKS = (caches.check, mapper.check, writes.check)
 
 
 def examine(scene: Scene) -> list[Subject]:
@@ -31,6 +46,9 @@ def _subject(controller: Controller) -> Subject:
     findings: dict[str, Finding] = {}
     for finding in (finding for check in CONTROLLER_CHECKS for finding in check(controller)):
         findings.setdefault(finding.id, finding)
+    for helper in controller.helpers.values():
+        for finding in (finding for check in HELPER_CHECKS for finding in check(helper)):
+            findings.setdefault(finding.id, finding)
     for finding in _unresolved(controller):
         findings.setdefault(finding.id, finding)
     status, summary, shown = witnesses.assess(controller)
@@ -60,7 +78,11 @@ def _subject(controller: Controller) -> Subject:
 def _unresolved(controller: Controller) -> Iterator[Finding]:
     """Earlier findings that can be neither confirmed nor ended: their witness is unread, or the container is new."""
     earlier = controller.scene.confirmed(controller.id) if controller.workload.wanted else []
-    kept = [finding for finding in earlier if finding.check not in CAUSES and _is_in_doubt(controller, finding)]
+    kept = [
+        finding
+        for finding in earlier
+        if finding.check not in CAUSES and _is_in_doubt(controller.helpers.get(finding.helper, controller), finding)
+    ]
     causes = {cause for finding in kept for cause in finding.caused_by}
     for finding in kept + [finding for finding in earlier if finding.id in causes and finding.check in CAUSES]:
         unproven = finding.restart == Restart.HELPS

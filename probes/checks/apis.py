@@ -49,7 +49,7 @@ def _conversion(
 ) -> Iterator[Finding]:
     hold, listing = scene.hold("conversion-failed"), scene.evidence.listings.get(crd.metadata.name)
     created_at = scene.evidence.local(crd.metadata.creation_timestamp)
-    fault = fault_of(scene, client, controllers, hold, created_at)
+    fault = fault_of(scene, client, controllers, hold, crd.metadata)
     failed = listing if listing and listing.failing_since else None
     if not (failed or fault):
         yield from expiring(scene, subject, expiry_of(scene, client))
@@ -59,10 +59,9 @@ def _conversion(
         return
     if fault and not failed and fault.is_part_of_install(scene, created_at):
         return
-    # Where we may not list, objects stored in more than one version are taken to need conversion.
-    unreadable = bool(failed or (not listing and len(crd.status.stored_versions or ()) > 1))
+    unreadable = scene.evidence.is_unreadable(crd)
     kind, reason = crd.spec.names.kind, fault.reason if fault else "its conversion webhook returns an error"
-    yield Finding(
+    symptom = Finding(
         subject=subject,
         check="conversion-failed",
         severity="critical" if unreadable else "warning",
@@ -73,6 +72,7 @@ def _conversion(
         waits_for=fault.waits_for if fault else tuple(s.id for s in servers_of(scene, client.service, controllers)),
         proven=bool(failed and failed.has_failed_for(hold / 2)) or bool(fault and fault.proven),
     )
+    yield from fault.explain(symptom) if fault else [symptom]
 
 
 def _unhealthy(scene: Scene, subject: str, crd: Crd) -> Iterator[Finding]:
@@ -80,7 +80,10 @@ def _unhealthy(scene: Scene, subject: str, crd: Crd) -> Iterator[Finding]:
     names = crd.status.condition("NamesAccepted")
     clash = names if names and names.status == "False" else None
     look = Step("See its conditions.", scene.kubectl("describe", "crd", crd.metadata.name))
-    if clash or not established:
+    # The API server establishes CRDs one by one, so one of many waits its turn for as long as the line moves.
+    waiting_since = max(scene.evidence.local(crd.metadata.creation_timestamp), scene.crds_advanced_at)
+    overdue = scene.now - waiting_since > scene.thresholds.startup_grace or scene.confirmed(subject, "crd-unhealthy")
+    if clash or (overdue and not established):
         since = scene.evidence.local(clash.last_transition_time if clash else crd.metadata.creation_timestamp)
         summary = "Its names clash with another CRD's." if clash else "The API server has not established it."
         text = clean(clash.message) if clash else "the condition Established is not True"

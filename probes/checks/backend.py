@@ -4,12 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import structs
+
+from probes.checks import stuck_server
 from probes.checks.controller import Controller
 from probes.checks.scene import Scene
 from probes.checks.workload import down_since, has_failed
 from probes.kube.extensions import ClientConfig, ServiceReference
-from probes.model import Proof, Step
+from probes.kube.objects import ManagedMetadata
+from probes.model import Finding, Proof, Step
 from probes.text import iso
+
+# Issuers renew with at least this share of a lifetime left: CloudNativePG at 7 days of 90, Knative 14 hours of 7 days.
+LAST_SHARE = 1 / 14
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,13 @@ class Fault:
     steps: tuple[Step, ...]
     servers: tuple[Controller, ...] = ()
     proven: bool = True
+    stuck: Finding | None = None  # on the controller that serves it, where a restart would cure it
+
+    def explain(self, symptom: Finding) -> tuple[Finding, ...]:
+        if not self.stuck:
+            return (symptom,)
+        cure = {"steps": self.stuck.steps, "restart": self.stuck.restart, "restart_reason": self.stuck.restart_reason}
+        return structs.replace(symptom, caused_by=(self.stuck.id,), **cure), self.stuck
 
     @property
     def waits_for(self) -> tuple[str, ...]:
@@ -57,13 +71,16 @@ def serves_only_webhooks(controller: Controller) -> bool:
 
 
 def fault_of(
-    scene: Scene, client: ClientConfig, controllers: Sequence[Controller], hold: float, created_at: float
+    scene: Scene, client: ClientConfig, controllers: Sequence[Controller], hold: float, owner: ManagedMetadata
 ) -> Fault | None:
+    """`owner` is of the object that registers the webhook."""
+    created_at = scene.evidence.local(owner.creation_timestamp)
     backend, service, now = scene.evidence.backend(client), client.service, scene.now
     if service and service.key in scene.evidence.services and scene.evidence.services[service.key] is None:
         proof = Proof("api", now, f"there is no Service {service.key}")
         return Fault("webhook-orphaned", f"its Service {service.key} does not exist", proof, now, ())
     servers = servers_of(scene, service, controllers)
+    frozen = next(stuck_server.frozen(servers, backend), None)
     look = []
     if service:
         selector = f"kubernetes.io/service-name={service.name}"
@@ -80,23 +97,35 @@ def fault_of(
             since = max(created_at, min(max(map(down_since, runs), default=now), backend.endpoints_written_at or now))
         proof = Proof("api", since, f"the Service {client.address} has no ready endpoint")
         return Fault(
-            "webhook-unreachable", "no ready pod stands behind its Service", proof, since, tuple(look), servers
+            "webhook-unreachable",
+            "no ready pod stands behind its Service",
+            proof,
+            since,
+            tuple(look),
+            servers,
+            stuck=frozen,
         )
     if (call := backend.call) and call.failing_since:
         firewall = Step("If its pods listen, check that firewalls and NetworkPolicies let the API server reach them.")
         reason = f"{client.address} does not answer" + " the API server" * bool(service)
         proof, repeated = Proof("probe", call.at, call.error), call.has_failed_for(hold / 2)
-        return Fault("webhook-unreachable", reason, proof, call.failing_since, (*look, firewall), servers, repeated)
+        return Fault(
+            "webhook-unreachable", reason, proof, call.failing_since, (*look, firewall), servers, repeated, frozen
+        )
     if (handshake := backend.handshake) and handshake.failing_since:
         renew = Step("Issue a certificate for the Service's name, and put its authority in the caBundle.")
         reason = f"its certificate is refused ({handshake.error})"
         proof, repeated = Proof("certificate", handshake.at, handshake.error), handshake.has_failed_for(hold / 2)
-        return Fault("webhook-certificate", reason, proof, handshake.failing_since, (renew,), (), repeated)
+        outdated = next(stuck_server.outdated(servers, backend, scene.evidence.local(owner.edited)), None)
+        return Fault("webhook-certificate", reason, proof, handshake.failing_since, (renew,), (), repeated, outdated)
     return None
 
 
 def expiry_of(scene: Scene, client: ClientConfig) -> Proof | None:
-    expires_at = scene.evidence.backend(client).expires_at
-    if expires_at and expires_at - scene.now < scene.thresholds.certificate_expiry:
+    backend = scene.evidence.backend(client)
+    if not (expires_at := backend.expires_at):
+        return None
+    lifetime = expires_at - (backend.issued_at or 0)
+    if expires_at - scene.now < min(scene.thresholds.certificate_expiry, LAST_SHARE * lifetime):
         return Proof("certificate", scene.now, f"the certificate of {client.address} expires at {iso(expires_at)}")
     return None

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
+from probes.checks import conversion_wait
 from probes.checks.causes import TOTAL, Obstacle
 from probes.checks.controller import Controller
-from probes.checks.obstacles import is_proven, obstacles, with_causes
+from probes.checks.obstacles import is_proven, obstacles, patience, with_causes
 from probes.checks.run import Run
 from probes.model import Finding, Proof, Restart, Step
 from probes.text import count, some, span
@@ -21,13 +22,20 @@ def check(controller: Controller) -> Iterator[Finding]:
     covering = [run for run in controller.acting if run not in stuck and run.running and not run.standby]
     for run in watched:
         if run in stuck and not run.leads and covering:
-            yield from _stuck_beside(controller, run, covering[0], troubles[run])
+            if not _may_stand_by(controller, run, troubles[run]):
+                yield from _stuck_beside(controller, run, covering[0], troubles[run])
         elif run in controller.acting:
             yield from troubles[run]
 
 
 def _is_fatal(finding: Finding) -> bool:
     return finding.check in ("cache-not-synced", "cache-stale") and finding.severity == "critical"
+
+
+def _may_stand_by(controller: Controller, run: Run, found: list[Finding]) -> bool:
+    """Behind a lock that is no Lease, an old controller-runtime waits without a word, and looks stuck."""
+    explained = any(finding.caused_by or finding.waits_for for finding in found)
+    return not (explained or controller.seen.leases or obstacles(controller, run, "informer"))
 
 
 def _stuck_beside(controller: Controller, run: Run, other: Run, found: list[Finding]) -> list[Finding]:
@@ -54,7 +62,9 @@ def _troubles(controller: Controller, run: Run) -> Iterator[Finding]:
     errors = obstacles(controller, run, "informer")
     waits = run.waits()
     blocked = waits + [hang for error in errors for hang in run.hangs_since(error.signal.first_at)]
-    shows_work = run.has_worked or run.synced_at or controller.caught_up_after(run.started_at + 1)
+    shows_work = (
+        run.has_worked or (run.synced_at and not run.unelected) or controller.caught_up_after(run.started_at + 1)
+    )
     stale = [error for error in errors if run.running and not blocked and _had_synced(run, error)]
     unsynced = [error for error in errors if error not in stale]
     if unsynced and (blocked or not shows_work):
@@ -149,12 +159,24 @@ def _stops_all_change(controller: Controller, run: Run, error: Obstacle) -> bool
     if controller.has_queue_for(complaint.kind) or complaint.subject in resources or complaint.kind in kinds:
         return not controller.caught_up_after(began + 2)
     # With no telling whose kind it is, an informer that has stopped trying may have been dropped on purpose.
-    recurs = bool(run.log and run.log.read_at - error.signal.last_at <= controller.scene.thresholds.error_backoff)
+    longest_pause = max(controller.scene.thresholds.error_backoff, patience(controller, error.signal))
+    recurs = bool(run.log and run.log.read_at - error.signal.last_at <= longest_pause)
     return recurs and not (resources or run.worked_after(began))
 
 
 def _not_synced_silently(controller: Controller, run: Run, waits: list[Proof]) -> Iterator[Finding]:
     """No error says why. A first sync may be slow, so only time, or refusals in the metrics, tell."""
+    unreadable = conversion_wait.unreadable_kinds(controller)
+    if unreadable and (signs := waits or conversion_wait.signs(controller, run, unreadable)):
+        yield controller.finding(
+            "cache-not-synced",
+            run,
+            since=min(sign.at for sign in signs),
+            summary=f"Its caches have not synced: {some(crd.spec.names.kind for crd in unreadable)} cannot be read.",
+            proof=tuple(signs[:MOST_PROOFS]),
+            waits_for=tuple(controller.scene.id_of("crd", crd.metadata.name) for crd in unreadable),
+        )
+        return
     refusals = _refusals(controller, run) if waits or not run.log else []
     if not (refusals or (waits and (not run.young or controller.confirmed(run, "cache-not-synced")))):
         return
@@ -162,11 +184,15 @@ def _not_synced_silently(controller: Controller, run: Run, waits: list[Proof]) -
     refused = [
         Proof("metrics", at, f"its GET requests were answered with {code}") for at, code in refusals[:MOST_PROOFS]
     ]
+    since = min(sign.at for sign in refused or waits)
+    hold = controller.scene.thresholds.silent_watch if _may_be_a_dip(run) else None
+    if not refused and controller.workload.wanted > 1 and not (controller.seen.leases or run.leads):
+        since, hold = controller.scene.now, run.grace  # until now it may have stood by, for a lock that is no Lease
     yield controller.finding(
         "cache-not-synced",
         run,
-        since=min(sign.at for sign in refused or waits),
-        hold=controller.scene.thresholds.silent_watch if _may_be_a_dip(run) else None,
+        since=since,
+        hold=hold,
         summary=f"Its caches have not synced, {span(controller.scene.now - run.acting_since)} after it began.",
         proof=(*waits[:MOST_PROOFS], *refused),
         steps=(controller.read_log(run), Step("If a first sync of this size is normal, raise its startup_grace.")),

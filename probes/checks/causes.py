@@ -184,9 +184,12 @@ def _undecodable(controller: Controller, run: Run, signal: Signal) -> Finding:
 
 def _unauthorized(controller: Controller, run: Run, signal: Signal) -> Finding:
     summary = "The API server rejects its credential (401 Unauthorized)."
-    was_accepted = run.has_worked or run.synced_at or (run.metrics and run.metrics.requests.get("ok"))
+    # Old metrics count too: a page that checks tokens with the API server stops answering along with the rest.
+    requests = run.seen.metrics.requests if run.seen.metrics else {}
+    was_accepted = run.has_worked or run.synced_at or requests.get("ok")
     # The log alone may be speaking of another cluster's API server.
-    corroborated = run.leases or (run.metrics and run.metrics.requests.get("401"))
+    own_kinds = {controller.scene.kinds.get(resource) for resource in controller.seen.may_own}
+    corroborated = run.leases or requests.get("401") or (run.went_quiet and signal.complaint.kind in own_kinds)
     if run.running and was_accepted and not corroborated:
         verdict = (
             Restart.UNKNOWN,

@@ -4,6 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec import structs
+
+from probes.catalogue import CAUSES
 from probes.checks.run import Run
 from probes.checks.scene import Scene
 from probes.evidence import ControllerEvidence, Progress
@@ -12,21 +15,31 @@ from probes.model import Finding, Step
 
 
 class Controller:
-    def __init__(self, scene: Scene, seen: ControllerEvidence) -> None:
+    def __init__(self, scene: Scene, seen: ControllerEvidence, helper: str = "") -> None:
+        """With `helper`, it is the controller in that other container of the same pods."""
+        self.helper = helper
         self.scene, self.seen, self.workload = scene, seen, seen.workload
         self.name, self.namespace = seen.workload.metadata.name, seen.workload.metadata.namespace
         self.id = scene.id_of("controller", self.workload.subject_name, self.namespace)
         self.profile = scene.config.profile(scene.evidence.cluster, self.namespace, self.name, self.workload.images)
-        self.runs = [Run(scene, pod, seen.leases, self.profile) for pod in seen.pods]
+        self.runs = [Run(self, pod) for pod in seen.pods]
         self.pods_known = self.workload.kind != "Lease" and not any(gap.source == "pods" for gap in seen.gaps)
         staying = [run for run in self.runs if run.seen.container and not run.leaving]
         self.acting = [run for run in staying if run.leads] or [run for run in staying if not run.standby] or staying
         self.owned: list[Progress] = []
+        self.helpers = {
+            name: Controller(scene, structs.replace(seen, pods=pods, other_containers=()), name)
+            for name in dict.fromkeys(other.container for other in seen.other_containers)
+            if (pods := tuple(other for other in seen.other_containers if other.container == name))
+        }
 
     def finding(self, check: str, run: Run | None = None, **fields: Any) -> Finding:
         fields["hold"] = self.scene.hold(check, self.profile, fields.get("hold"))
         fields["configured"] = self.profile.severities.get(check)
-        return Finding(subject=self.id, check=check, container=run.id if run else "", **fields)
+        if self.helper and check not in CAUSES:
+            fields["about"] = f"{self.helper}/{fields.get('about', '')}".rstrip("/")
+            fields["summary"] += f" This is in the container {self.helper}."
+        return Finding(subject=self.id, check=check, container=run.id if run else "", helper=self.helper, **fields)
 
     def hold(self, check: str) -> float:
         return self.scene.hold(check, self.profile)
@@ -61,10 +74,23 @@ def controllers_of(scene: Scene) -> list[Controller]:
         # A Job, or an operator run from a laptop, releases its Lease when it is done. A control plane never is.
         if seen.lease.spec.holder_identity or lease.namespace == "kube-system"
     ]
-    controllers = [Controller(scene, seen) for seen in (*scene.evidence.controllers, *alone)]
+    controllers = [Controller(scene, _with_released_leases(scene, seen)) for seen in scene.evidence.controllers]
+    controllers += [Controller(scene, seen) for seen in alone]
     controllers = [controller for controller in controllers if controller.profile.monitor is not False]
     _assign_owners(scene, controllers)
     return controllers
+
+
+def _with_released_leases(scene: Scene, seen: ControllerEvidence) -> ControllerEvidence:
+    """A released Lease names no holder, but a candidate's metrics name the Lease."""
+    namespace = seen.workload.metadata.namespace
+    wanted = {f"{namespace}/{name}" for pod in seen.pods if pod.metrics for name in pod.metrics.elections}
+    released = [
+        other
+        for other in (scene.evidence.other_leases if wanted and not seen.leases else ())
+        if other.lease.metadata.key in wanted and not other.lease.spec.holder_identity
+    ]
+    return structs.replace(seen, leases=tuple(released)) if released else seen
 
 
 def _assign_owners(scene: Scene, controllers: Sequence[Controller]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from probes.checks import writes
 from probes.checks.controller import Controller
 from probes.checks.run import Run
 from probes.evidence import Laggard, Progress
@@ -14,6 +15,8 @@ from probes.text import count, iso
 def check(controller: Controller) -> Iterator[Finding]:
     # With several replicas at work there is no telling whose object it is.
     if len(controller.acting) != 1 or not (run := controller.acting[0]).running or run.standby or run.waits():
+        return
+    if writes.refusals(controller, run):  # it has heard, and may not answer
         return
     for progress in controller.owned:
         # A container lists everything when it starts, so what was edited before that it has seen, and left.

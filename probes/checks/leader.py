@@ -45,40 +45,46 @@ def _has_stalled(controller: Controller, seen: LeaseEvidence) -> bool:
     reported = controller.scene.confirmed(controller.id, "leader-missing")
     if not seen.moved_at and any(finding.about == seen.lease.metadata.key for finding in reported):
         return True
-    return seen.seen_at - (seen.moved_at or seen.first_seen) > seen.lease.spec.lease_duration_seconds / 2
+    return seen.seen_at - (seen.moved_at or seen.first_seen) > seen.duration / 2
 
 
 def _is_needed(controller: Controller, seen: LeaseEvidence, candidates: list[Run], refused: bool) -> bool:
-    if refused or not candidates or _holder(controller, seen, candidates):
+    if refused or not candidates or _holder(seen, candidates):
         return True
     # A release that renames its Lease, or turns elections off, leaves the old one behind.
     if any(
-        (other.moved_at or 0) > (seen.moved_at or seen.first_seen) + seen.lease.spec.lease_duration_seconds
-        for other in controller.seen.leases
+        (other.moved_at or 0) > (seen.moved_at or seen.first_seen) + seen.duration for other in controller.seen.leases
     ):
         return False
-    unelected = [run for run in candidates if not (run.log and run.log.standing_by)]
-    if any(run.leads or run.has_worked or run.synced_at for run in unelected):
+    if any(_works_without_it(controller, run) for run in candidates):
         return False
     if controller.caught_up_after((seen.moved_at or seen.first_seen) + controller.scene.config.interval):
         return False
     return any(not run.young or (run.log and run.log.standing_by) for run in candidates)
 
 
-def _holder(controller: Controller, seen: LeaseEvidence, candidates: list[Run]) -> Run | None:
+def _works_without_it(controller: Controller, run: Run) -> bool:
+    """A container whose informers fail may not have come as far as the election."""
+    shows_work = run.leads or run.has_worked or run.synced_at
+    return bool(shows_work) and not run.unelected and (run.leads or not obstacles(controller, run, "informer"))
+
+
+def _holder(seen: LeaseEvidence, candidates: list[Run]) -> Run | None:
     """The very container that last renewed it, if that still runs."""
-    renewed_at = controller.scene.evidence.local(seen.lease.spec.renew_time)
-    renewed_at = max(renewed_at, (seen.moved_at or 0) - controller.scene.config.interval)
-    return next((run for run in candidates if run.leads and seen in run.leases and renewed_at >= run.started_at), None)
+    return next((run for run in candidates if run.leads and run.has_renewed(seen)), None)
+
+
+def _candidate_since(run: Run) -> float:
+    return max(run.started_at, (run.log.standing_by_since if run.log else None) or 0)
 
 
 def _stalled(controller: Controller, seen: LeaseEvidence, candidates: list[Run], errors: list[Obstacle]) -> Finding:
     scene, lease = controller.scene, seen.lease
-    holder = _holder(controller, seen, candidates)
+    holder = _holder(seen, candidates)
     # A new container must itself see the Lease stand still for its whole duration before it may take it.
-    longest_waiting = min((run.started_at for run in candidates), default=0)
+    longest_waiting = min(map(_candidate_since, candidates), default=0)
     since = max(seen.moved_at or seen.first_seen, scene.evidence.readable_since, longest_waiting)
-    hold = scene.hold("leader-missing", controller.profile, 2 * lease.spec.lease_duration_seconds)
+    hold = scene.hold("leader-missing", controller.profile, 2 * seen.duration)
     look = Step(
         "See who holds it.",
         scene.kubectl("-n", lease.metadata.namespace, "get", "lease", lease.metadata.name, "-o", "yaml"),

@@ -42,6 +42,8 @@ def is_proven(controller: Controller, obstacle: Obstacle, hold: float) -> bool:
     signal = obstacle.signal
     if obstacle.present is not None:
         return obstacle.present and signal.count > 1
+    if signal.pause > controller.scene.thresholds.error_backoff:  # two such errors may be two accidents
+        return signal.count > 2 and signal.complaint.cause not in TOTAL
     # While the API server was away for us too, failed requests said nothing about the controller.
     if signal.complaint.cause in (*TOTAL, ""):
         return signal.last_at - max(signal.first_at, controller.scene.evidence.readable_since) >= max(hold, 1)
@@ -59,7 +61,7 @@ def _stands(controller: Controller, run: Run, log: Log, obstacle: Obstacle) -> b
     quiet = log.read_at - signal.last_at
     if signal.complaint.origin == "reconcile":
         return bool(obstacle.present) and quiet <= RECONCILE_PAUSE
-    overdue = quiet > _backoff(controller, signal)
+    overdue = quiet > patience(controller, signal)
     synced = (run.synced_at or 0) > signal.last_at and not run.waits()
     recovered = synced or run.worked_after(signal.last_at) or controller.caught_up_after(signal.last_at + 1)
     was_reported = _was_reported(controller, run, obstacle)
@@ -74,10 +76,13 @@ def _stands(controller: Controller, run: Run, log: Log, obstacle: Obstacle) -> b
     return not overdue or (was_reported and not recovered)
 
 
-def _backoff(controller: Controller, signal: Signal) -> float:
-    """Retries double their pause, with jitter, so the next comes within about twice the time gone by."""
-    doubling = 2.5 * (signal.last_at - signal.first_at) + 12
-    return min(controller.scene.thresholds.error_backoff, doubling)
+def patience(controller: Controller, signal: Signal) -> float:
+    """How long the error may stay away while its cause remains."""
+    longest_backoff = controller.scene.thresholds.error_backoff
+    if signal.pause > longest_backoff and signal.complaint.cause not in TOTAL:
+        return signal.pause + longest_backoff  # each attempt takes long to fail, as a list that times out does
+    # Retries double their pause, with jitter, so the next comes within about twice the time gone by.
+    return min(longest_backoff, 2.5 * (signal.last_at - signal.first_at) + 12)
 
 
 def _was_reported(controller: Controller, run: Run, obstacle: Obstacle) -> bool:

@@ -2,21 +2,24 @@
 
 import re
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
-from probes.checks.scene import Scene
-from probes.config import Profile
 from probes.evidence import LeaseEvidence, PodEvidence
 from probes.metrics import PROMETHEUS_LAG, Queue
 from probes.model import Proof
+from probes.side_jobs import is_side_job
 from probes.text import count, span
 
-# A server's certificate loaders work on every replica, and say nothing of its controllers.
-_SERVER_QUEUES = ("DynamicServing", "DynamicCABundle", "DynamicConfigMapCABundle", "RequestHeaderAuthRequest")
+if TYPE_CHECKING:
+    from probes.checks.controller import Controller
+
+CRASH_WINDOW = 600  # the kubelet forgets a container's crashes once it has run this long
 
 
 class Run:
-    def __init__(self, scene: Scene, seen: PodEvidence, leases: tuple[LeaseEvidence, ...], profile: Profile) -> None:
-        self.scene, self.seen, self.pod, self.log = scene, seen, seen.pod, seen.log
+    def __init__(self, controller: "Controller", seen: PodEvidence) -> None:
+        scene, profile, leases = controller.scene, controller.profile, controller.seen.leases
+        self.scene, self.subject, self.seen, self.pod, self.log = scene, controller.id, seen, seen.pod, seen.log
         self.name = seen.pod.metadata.name
         self.container = seen.container or next((container.name for container in seen.pod.spec.containers), "")
         self.status = self.pod.container(self.container)
@@ -32,22 +35,38 @@ class Run:
         fresh = seen.metrics and scene.now - seen.metrics.at <= scene.config.max_age + lag
         self.metrics = seen.metrics if fresh else None
         queues = self.metrics.queues if self.metrics else ()
-        queues = tuple(queue for queue in queues if not queue.name.startswith(_SERVER_QUEUES))
+        queues = tuple(queue for queue in queues if not is_side_job(queue.name))
         self.queues = [q for q in queues if not any(fnmatchcase(q.name, name) for name in profile.ignore_queues)]
         self.went_quiet = bool(seen.metrics and not fresh)
         self.log_readable = bool(self.log) and not any(gap.source == "log" for gap in seen.gaps)
         self.synced_at = self.log.synced_at if self.log else None
 
         self.leases = [lease for lease in leases if lease.holder_pod == self.name and self.running]
+        self._find_role(
+            () if controller.helper else leases
+        )  # a Lease names a pod, and is taken for its main container's
+
+    def _find_role(self, leases: tuple[LeaseEvidence, ...]) -> None:
+        held = self.leases if leases else []
         gauge = self.metrics.leader if self.metrics else None
-        says_it_waits = bool(self.log and self.log.standing_by) if gauge is None else not gauge
-        # A restarted container waits for the Lease that still bears its pod's name.
-        self.leads = bool(gauge or (self.leases and not says_it_waits))
-        another_leads = any(lease.moved_at or lease.holder_pod for lease in leases)
-        self.standby = self.running and not self.leads and (says_it_waits or another_leads)
-        self.acting_since = max(self.started_at, min(map(_taken_at, self.leases), default=0))
-        if self.leads and leases and not self.leases:  # it took over since the Lease was read
-            self.acting_since = max(self.started_at, scene.now - scene.config.interval)
+        # A restarted container waits for the Lease that still bears its pod's name. One that renews it leads,
+        # even if the line that said so is gone.
+        logs_a_wait = bool(self.log and self.log.standing_by) and not any(map(self.has_renewed, held))
+        self.unelected = logs_a_wait if gauge is None else not gauge
+        took_over_at = self.log.leading_since if self.log and self.running and not leases else None
+        self.leads = bool(gauge or ((held or took_over_at) and not self.unelected))
+        self._another_leads = any(lease.holder_pod not in ("", self.name) for lease in leases)
+        elects = any(lease.moved_at or lease.holder_pod for lease in leases)
+        self.standby = self.running and not self.leads and (self.unelected or elects)
+        self.acting_since = max(self.started_at, min(map(_taken_at, held), default=took_over_at or 0))
+        if self.leads and leases and not held:  # it took over since the Lease was read
+            self.acting_since = max(self.started_at, self.scene.now - self.scene.config.interval)
+
+    def has_renewed(self, seen: LeaseEvidence) -> bool:
+        """This very container, rather than an earlier one in its pod."""
+        renewed_at = self.scene.evidence.local(seen.lease.spec.renew_time)
+        renewed_at = max(renewed_at, (seen.moved_at or 0) - self.scene.config.interval)
+        return seen in self.leases and renewed_at >= self.started_at
 
     @property
     def young(self) -> bool:
@@ -55,7 +74,17 @@ class Run:
 
     @property
     def has_worked(self) -> bool:
-        return any(queue.successes > 0 for queue in self.queues)
+        """Whatever a replica does while it waits to be elected is not its main job."""
+        return not self.unelected and any(queue.successes > 0 for queue in self.queues)
+
+    @property
+    def last_lifetime(self) -> float | None:
+        """Of the container before this one, if that ended soon."""
+        last = self.status.last_state.terminated
+        if not (last and last.finished_at and last.started_at):
+            return None
+        lived = (last.finished_at - last.started_at).total_seconds()
+        return lived if lived < CRASH_WINDOW else None
 
     def queues_named(self, name: str) -> list[Queue]:
         return [queue for queue in self.queues if letters(queue.name) == letters(name)]
@@ -111,11 +140,13 @@ class Run:
 
     @property
     def past_startup(self) -> bool:
-        """It shows work, or has run long enough for the errors of a bad start to have been read."""
-        if not self.running or self.waits():
+        """It shows work; or it has outlived the last container, and the errors of a bad start would have been read."""
+        if not self.running or self.waits() or (self.unelected and not self._another_leads):
             return False
+        if self.has_worked or self.synced_at:
+            return True
         read_at = self.log.read_at if self.log else self.scene.now if not self.young else 0
-        return bool(self.has_worked or self.synced_at or read_at - self.started_at > 1.5 * self.scene.config.interval)
+        return read_at - self.acting_since > (self.last_lifetime or 0) + 1.5 * self.scene.config.interval
 
 
 def _taken_at(seen: LeaseEvidence) -> float:

@@ -8,7 +8,7 @@ from probes.catalogue import HOLDS
 from probes.config import Config, Profile
 from probes.evidence import Evidence
 from probes.kube.admission import Called, Write, is_called
-from probes.kube.extensions import ApiService, Crd
+from probes.kube.extensions import AdmissionRule, ApiService, Crd, Webhook
 from probes.model import Finding, Kind, Memory, subject_id
 from probes.text import kubectl
 
@@ -51,13 +51,42 @@ class Scene:
         serving = (api for api in self.evidence.apiservices if api.spec.group == group)
         return next((api for api in serving if version in ("", api.spec.version)), None)
 
+    def is_in_use(self, webhook: Webhook) -> bool:
+        """Whether any request can match its rules."""
+        return any(self._names_a_served_resource(rule, webhook.match_policy) for rule in webhook.rules)
+
+    def _names_a_served_resource(self, rule: AdmissionRule, match_policy: str) -> bool:
+        discovery = self.evidence.discovery
+        if not discovery or any(stale.partition("/")[0] in rule.api_groups for stale in discovery.stale):
+            return True
+        plurals = {resource.partition("/")[0] for resource in rule.resources}
+        for group in discovery.groups if "*" in rule.api_groups else rule.api_groups:
+            for served in discovery.groups.get(group, ()):
+                if plurals & {"*", served.resource}:
+                    # Every version that a CRD lists is equivalent to the others, served or not.
+                    crd = self.crd(group, resource=served.resource) if match_policy == "Equivalent" else None
+                    versions = {"*", served.version, *(version.name for version in (crd.spec.versions if crd else ()))}
+                    if versions & set(rule.api_versions):
+                        return True
+        return False
+
     def gatekeepers(self, write: Write) -> Iterator[tuple[str, Called]]:
         """The webhooks that would reject this write because they cannot be called."""
         for configuration in self.evidence.webhook_configurations:
             for webhook in configuration.webhooks:
                 fatal = webhook.failure_policy == "Fail" and self.evidence.backend(webhook.client_config).is_broken
-                if fatal and (called := is_called(webhook, write, self.evidence.namespaces)):
+                if (
+                    fatal
+                    and self.is_in_use(webhook)
+                    and (called := is_called(webhook, write, self.evidence.namespaces))
+                ):
                     yield self.id_of("webhook", configuration.subject_name(webhook)), called
+
+    @cached_property
+    def crds_advanced_at(self) -> float:
+        """When the API server last accepted or established any CRD."""
+        conditions = (condition for crd in self.evidence.crds for condition in crd.status.conditions or ())
+        return max((self.evidence.local(condition.last_transition_time) for condition in conditions), default=0)
 
     @cached_property
     def kinds(self) -> dict[str, str]:

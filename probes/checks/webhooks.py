@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec import structs
+
 from probes.checks.backend import Fault, expiry_of, fault_of, servers_of
 from probes.checks.controller import Controller
 from probes.checks.scene import Scene
@@ -37,16 +39,19 @@ def _subject(
     subject, client = scene.id_of("webhook", name), webhook.client_config
     backend = scene.evidence.backend(client)
     created_at = scene.evidence.local(configuration.metadata.creation_timestamp)
-    fault = fault_of(scene, client, controllers, scene.hold("webhook-unreachable"), created_at)
+    fault = fault_of(scene, client, controllers, scene.hold("webhook-unreachable"), configuration.metadata)
     findings = list(_risks(scene, subject, webhook, controllers))
     status, summary = Status.UNVERIFIED, "Nothing wrong is seen, but no call has been tried."
     if not webhook.rules:
         summary = "It has no rules, so nothing calls it."
+    elif not scene.is_in_use(webhook):
+        summary = "Its rules name nothing that the cluster serves, so nothing calls it."
+        findings += [_dormant(scene, subject, configuration, webhook, fault)] if fault else []
     elif fault and fault.is_part_of_install(scene, created_at):
         status, summary = Status.STARTING, "It was just installed, and its pod is starting."
         findings += scene.confirmed(subject, "webhook-unreachable")
     elif fault:
-        findings.append(_broken(scene, subject, configuration, webhook, fault))
+        findings += fault.explain(_broken(scene, subject, configuration, webhook, fault))
         summary = "Its last call failed."
     elif not backend.call:
         findings += (
@@ -97,6 +102,14 @@ def _broken(scene: Scene, subject: str, configuration: WebhookConfiguration, web
         waits_for=fault.waits_for,
         proven=fault.proven,
     )
+
+
+def _dormant(
+    scene: Scene, subject: str, configuration: WebhookConfiguration, webhook: Webhook, fault: Fault
+) -> Finding:
+    summary = f"Nothing calls it now, and a call would fail: {fault.reason}."
+    broken = _broken(scene, subject, configuration, webhook, fault)
+    return structs.replace(broken, about="unused", severity="info", configured="info", summary=summary, waits_for=())
 
 
 def expiring(scene: Scene, subject: str, expiry: Proof | None) -> Iterator[Finding]:

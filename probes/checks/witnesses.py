@@ -21,6 +21,8 @@ def assess(controller: Controller) -> tuple[Status, str, tuple[str, ...]]:
     if not controller.workload.wanted:
         return Status.UNVERIFIED, "It is scaled to zero.", ()
     shown = {source: text for run in controller.acting for source, text in _witnesses(controller, run).items()}
+    if any(run.waits() for run in _acting_helpers(controller)):
+        shown = {}
     if not controller.pods_known:
         recently = controller.scene.now - controller.scene.thresholds.silent_watch
         shown = _objects(controller, recently)
@@ -35,7 +37,10 @@ def assess(controller: Controller) -> tuple[Status, str, tuple[str, ...]]:
 
 def gaps(controller: Controller, status: Status) -> tuple[Gap, ...]:
     by_crd = controller.scene.evidence.gaps_by_crd
-    found = [*controller.seen.gaps, *(gap for run in controller.acting for gap in run.seen.gaps)]
+    found = [
+        *controller.seen.gaps,
+        *(gap for run in (*controller.acting, *_acting_helpers(controller)) for gap in run.seen.gaps),
+    ]
     found += [by_crd[name] for name in controller.seen.may_own if name in by_crd][:5]
     if controller.workload.kind == "Lease":
         found.append(_LEASE_ONLY)
@@ -44,6 +49,10 @@ def gaps(controller: Controller, status: Status) -> tuple[Gap, ...]:
     ):
         found.append(_NO_SIGN)
     return tuple(dict.fromkeys(found))
+
+
+def _acting_helpers(controller: Controller) -> list[Run]:
+    return [run for helper in controller.helpers.values() for run in helper.acting]
 
 
 def _witnesses(controller: Controller, run: Run) -> dict[str, str]:
@@ -55,7 +64,7 @@ def _witnesses(controller: Controller, run: Run) -> dict[str, str]:
         if run.is_jammed(queue) or run.is_stalled(queue) or (not queue.successes and (queue.done or queue.active))
     ]
     working = [queue for queue in run.queues if queue.successes > 0 and queue not in troubled]
-    if run.standby and not working:
+    if run.unelected or (run.standby and not working):
         return {}
     shown = {}
     if working:

@@ -39,6 +39,8 @@ def state_of(run: Run) -> str:
     if failure := _failure(run):
         phase = failure.state.waiting or failure.state.terminated
         return f"in {clean(phase.reason, 60)}" if phase and failure.state.waiting else "exited"
+    if _crashes_often(run):
+        return "running between crashes"
     if run.running:
         return "standing by" if run.standby else "running" if run.ready else "not ready"
     if run.seen.missing:
@@ -63,12 +65,10 @@ def _is_up(controller: Controller, run: Run) -> bool:
 
 def _crashes_often(run: Run) -> bool:
     """Without a readiness probe, a container is Ready between its crashes."""
-    last = run.status.last_state.terminated
-    lived = (
-        (last.finished_at - last.started_at).total_seconds() if last and last.finished_at and last.started_at else None
-    )
-    short_lived = lived is not None and lived < run.grace
-    return short_lived and run.status.restart_count > 1 and run.young and not run.past_startup
+    lived = run.last_lifetime
+    if lived is None or run.status.restart_count < 2 or run.past_startup:
+        return False
+    return (lived < run.grace and run.young) or bool(run.scene.confirmed(run.subject, "workload-down"))
 
 
 def _failure(run: Run) -> ContainerStatus | None:
@@ -103,15 +103,18 @@ def _some_down(controller: Controller, broken: list[Run]) -> list[Finding]:
 
 
 def _explained(controller: Controller, run: Run, check: str, **fields: object) -> list[Finding]:
-    failure, previous = _failure(run), run.seen.previous_log
+    failure = _failure(run)
+    helper = controller.helpers.get(failure.name) if failure else None
+    failed = next((other for other in helper.runs if other.name == run.name), run) if helper else run
+    previous = failed.seen.previous_log
     phase = failure and (failure.state.waiting or failure.state.terminated)
     ended = (failure or run.status).last_state.terminated
     proof = [Proof("pod", down_since(run), clean(f"{run.name} is {state_of(run)}. {phase.message if phase else ''}"))]
     if ended:
         text = clean(f"its last container exited with code {ended.exit_code} ({ended.reason})")
         proof.append(Proof("pod", controller.scene.evidence.local(ended.finished_at), text))
-    if previous and previous.last_error:
-        proof.append(Proof("log", previous.last_line_at, previous.last_error))
+    if previous and (last_words := previous.crash or previous.last_error):
+        proof.append(Proof("log", previous.last_line_at, last_words))
     missing = [_missing(controller, run, key, how) for key, how in run.seen.missing.items()]
     describe = controller.scene.kubectl("-n", controller.namespace, "describe", "pod", run.name)
     retried = bool(failure) or not run.running
@@ -119,13 +122,16 @@ def _explained(controller: Controller, run: Run, check: str, **fields: object) -
         check,
         run,
         proof=tuple(proof),
-        steps=(Step("See its state and events.", describe), *[controller.read_log(run)] * bool(ended or run.running)),
+        steps=(
+            Step("See its state and events.", describe),
+            *[controller.read_log(failed)] * bool(ended or run.running),
+        ),
         caused_by=tuple(cause.id for cause in missing),
         restart=Restart.USELESS if retried else None,
         restart_reason="The kubelet is already trying to start it." * retried,
         **fields,
     )
-    return [*with_causes(symptom, obstacles(controller, run, "informer", "election", "other")), *missing]
+    return [*with_causes(symptom, obstacles(controller, failed, "informer", "election", "other")), *missing]
 
 
 def _gatekeepers(run: Run, key: str) -> tuple[str, ...]:

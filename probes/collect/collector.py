@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+from probes.collect.backends import BackendObserver, addresses_of
 from probes.collect.controllers import Controllers
+from probes.collect.conversions import ConversionObserver
 from probes.collect.discovery import DiscoveryReader
 from probes.collect.inventory import Inventory, Selections, collection_path
 from probes.collect.leases import Leases
 from probes.collect.pods import Sources
 from probes.collect.poller import Poller
 from probes.collect.scrape import MetricsAccess
-from probes.collect.webhooks import BackendObserver, ConversionObserver, ready_pods
 from probes.config import Config
 from probes.evidence import Evidence
 from probes.kube.client import ApiError, Client
@@ -74,7 +75,7 @@ class Collector:
             poller.task.cancel()
         for reflector in (*self._reflectors(), *self._object_reflectors()):
             reflector.task.cancel()
-        await asyncio.gather(*(observer.close() for observer in self.controllers.observers.values()))
+        await asyncio.gather(*(observer.close() for observer in self.controllers.observers))
 
     async def settle(self) -> None:
         """Waits for the first look at everything, so that the first report is whole."""
@@ -181,7 +182,7 @@ class Collector:
         return [reflector for objects in self.controllers.followed.values() for reflector in objects.reflectors]
 
     def _pollers(self) -> list[Poller]:
-        pods = [poller for observer in self.controllers.observers.values() for poller in observer.pollers]
+        pods = [poller for observer in self.controllers.observers for poller in observer.pollers]
         webhooks = [observer.poller for observer in self._backends.values()]
         return [*self._own_pollers, *pods, *webhooks, *(observer.poller for observer in self._conversions.values())]
 
@@ -205,7 +206,7 @@ class Collector:
         workloads, reader = self.controllers.workloads(), self._sources.prometheus
         if reader and workloads:
             await reader.read({w.metadata.namespace for w in workloads}, map(self.controllers.profile_of, workloads))
-            for observer in self.controllers.observers.values():
+            for observer in self.controllers.observers:
                 observer.pollers[0].wake()
 
     def _object_changed(self, before: Any, after: Any) -> None:
@@ -254,11 +255,13 @@ class Collector:
         slices = self._slices.of(reference.namespace, _SERVICE_NAME, reference.name)
         if service is None:
             backend.update([] if self._sees_service(reference.key) else None)
-        elif slices is None or slices.gaps() or service.spec.type == "ExternalName":
+        elif service.spec.type == "ExternalName":
+            backend.update(None, external_name=service.spec.external_name)
+        elif slices is None or slices.gaps():
             backend.update(None)
         else:
             own = [piece for piece in slices if piece.metadata.labels[_SERVICE_NAME] == reference.name]
-            backend.update(ready_pods(service, reference.port, own), own)
+            backend.update(addresses_of(service, reference.port, own), own)
 
     def _observe_conversions(self) -> None:
         crds = {crd.metadata.name: crd for crd in self._inventory.crds if crd.converter}

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import structs
 
 from probes.collect import roster
+from probes.collect.endpoints import main_container, other_containers
 from probes.collect.inventory import Collection, Inventory, Selections, collection_path
 from probes.collect.pods import PodObserver, Sources
 from probes.collect.progress import ProgressTracker
@@ -23,6 +24,7 @@ from probes.model import Gap
 
 MOST_PODS_READ = 3  # of one controller, besides its leaders; a DaemonSet may have thousands
 MOST_PODS_LISTED = 50
+MOST_CONTAINERS_READ = 10  # of one pod
 MOST_KINDS_FOLLOWED = 100
 MOST_OBJECTS_FOLLOWED = 10_000
 _STATIC_PODS = {
@@ -36,7 +38,7 @@ class Controllers:
         self._sources, self._inventory, self._namespaces = sources, inventory, namespaces
         self._static = _STATIC_PODS if not namespaces or "kube-system" in namespaces else {}
         self.pods = Selections(sources.client, "pods", Pod, sources.config.interval, self._pod_changed)
-        self.observers: dict[str, PodObserver] = {}  # by pod UID
+        self._observers: dict[str, dict[str, PodObserver]] = {}  # by pod UID and container, the main one first
         self.trackers = {
             resource: ProgressTracker(resource, kind)
             for kind in ("Deployment", "StatefulSet", "DaemonSet")
@@ -62,6 +64,9 @@ class Controllers:
             structs.replace(
                 member,
                 pods=tuple(map(self._pod_evidence, self._pods_of[key][:MOST_PODS_LISTED])),
+                other_containers=tuple(
+                    observer.evidence() for pod in self._pods_of[key] for observer in self._observers_of(pod)[1:]
+                ),
                 leases=tuple(
                     structs.replace(leases[e.lease.metadata.key], holder_pod=e.holder_pod) for e in member.leases
                 ),
@@ -70,8 +75,15 @@ class Controllers:
         )
 
     def _pod_evidence(self, pod: Pod) -> PodEvidence:
-        observer = self.observers.get(pod.metadata.uid)
-        return observer.evidence() if observer else PodEvidence(pod=pod, container="")
+        observers = self._observers_of(pod)
+        return observers[0].evidence() if observers else PodEvidence(pod=pod, container="")
+
+    def _observers_of(self, pod: Pod) -> list[PodObserver]:
+        return list(self._observers.get(pod.metadata.uid, {}).values())
+
+    @property
+    def observers(self) -> list[PodObserver]:
+        return [observer for by_container in self._observers.values() for observer in by_container.values()]
 
     def unowned(self, leases: dict[str, LeaseEvidence]) -> tuple[LeaseEvidence, ...]:
         return tuple(lease for key, lease in leases.items() if key not in self._lease_owners)
@@ -84,7 +96,7 @@ class Controllers:
 
     def mark_suspects(self, keys: set[str]) -> None:
         for key, pods in self._pods_of.items():
-            for observer in filter(None, (self.observers.get(pod.metadata.uid) for pod in pods)):
+            for observer in (observer for pod in pods for observer in self._observers_of(pod)):
                 observer.suspect = key in keys
 
     def refresh(self, leases: dict[str, LeaseEvidence]) -> None:
@@ -175,18 +187,20 @@ class Controllers:
         for key, member in self._members.items():
             leaders = {lease.holder_pod for lease in member.leases} - {""}
             for pod in self._pods_of[key][: MOST_PODS_READ + len(leaders)]:
-                uid = pod.metadata.uid
-                observer = self.observers.pop(uid, None) or PodObserver(
-                    self._sources, pod, self.profile_of(member.workload)
-                )
-                observer.services = list(filter(member.workload.is_selected_by, services[pod.metadata.namespace]))
-                observer.update(pod)
-                observers[uid] = observer
-        for observer in self.observers.values():
+                uid, profile = pod.metadata.uid, self.profile_of(member.workload)
+                containers = [main_container(pod, profile), *other_containers(pod, profile)][:MOST_CONTAINERS_READ]
+                observers[uid] = self._observers.pop(uid, {}) or {
+                    name: PodObserver(self._sources, pod, name, profile) for name in containers
+                }
+                selecting = list(filter(member.workload.is_selected_by, services[pod.metadata.namespace]))
+                for observer in observers[uid].values():
+                    observer.services = selecting
+                    observer.update(pod)
+        for observer in self.observers:
             task = asyncio.create_task(observer.close())
             self._closing.add(task)
             task.add_done_callback(self._closing.discard)
-        self.observers = observers
+        self._observers = observers
 
     def _follow_objects(self) -> None:
         owned = {name for m in self._members.values() for name in (*m.may_own, *self.profile_of(m.workload).owns)}

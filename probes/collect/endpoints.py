@@ -25,17 +25,25 @@ def main_container(pod: Pod, profile: Profile) -> str:
     return next((name for name in (*preferred, *own, *names) if name and name in names), "")
 
 
+def other_containers(pod: Pod, profile: Profile) -> list[str]:
+    """Any of them may be a controller too, as a CSI driver's are."""
+    left_out = (main_container(pod, profile), *_SIDECARS)
+    return [container.name for container in pod.spec.lasting_containers if container.name not in left_out]
+
+
 def metrics_endpoints(pod: Pod, services: Iterable[Service], profile: Profile) -> list[MetricsEndpoint]:
     """The likeliest first."""
     annotations = pod.metadata.annotations
     annotated_path = annotations.get("prometheus.io/path", "")
-    path = profile.metrics_path or (annotated_path if re.fullmatch(r"(/[\w-]+)+/?", annotated_path) else "/metrics")
     endpoints: dict[int, MetricsEndpoint] = {}
     for port, hint in _ports(pod, services, profile):
         secure = "https" in hint or "secure" in hint or port in _TLS_PORTS
+        # A mesh points the annotations at its own proxy, so their path holds for their port alone.
+        annotated = annotations.get("prometheus.io/port", str(port)) == str(port)
+        own_path = annotated_path if annotated and re.fullmatch(r"(/[\w-]+)+/?", annotated_path) else "/metrics"
         if 0 < port < 65536:
             scheme = profile.metrics_scheme or ("https" if secure else "http")
-            endpoints.setdefault(port, MetricsEndpoint(port, scheme, path))
+            endpoints.setdefault(port, MetricsEndpoint(port, scheme, profile.metrics_path or own_path))
     return list(endpoints.values())[:3]
 
 

@@ -44,7 +44,13 @@ class Leases:
 
 
 def observe(before: LeaseEvidence | None, lease: Lease, now: float) -> LeaseEvidence:
-    if before is None:
-        return LeaseEvidence(lease=lease, first_seen=now, seen_at=now)
-    moved = lease.spec.renew_time != before.lease.spec.renew_time and bool(lease.spec.holder_identity)
-    return structs.replace(before, lease=lease, seen_at=now, moved_at=now if moved else before.moved_at)
+    held = bool(lease.spec.holder_identity)
+    moved = before and held and lease.spec.renew_time != before.lease.spec.renew_time
+    before = before or LeaseEvidence(lease=lease, first_seen=now, seen_at=now)
+    return structs.replace(
+        before,
+        lease=lease,
+        seen_at=now,
+        moved_at=now if moved else before.moved_at,
+        held_duration=lease.spec.lease_duration_seconds if held else before.held_duration,
+    )

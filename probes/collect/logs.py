@@ -4,19 +4,24 @@ import time
 from datetime import datetime
 
 from probes.kube.client import Client
+from probes.kube.objects import Metadata
 from probes.logs.digest import Log, LogReader
 from probes.text import iso
 
 HEAD_BYTES = 256 << 10
 TAIL_BYTES = 1 << 20
 TAIL_LINES = 1000
+DYING_LINES = 8000  # a Go program prints the stack of every goroutine after the line that says why it died
 
 
 class LogTail:
-    def __init__(self, client: Client, namespace: str, pod: str, container: str, previous: bool = False) -> None:
+    def __init__(
+        self, client: Client, pod: Metadata, container: str, ended: bool = False, previous: bool = False
+    ) -> None:
         self._client = client
-        self._path = f"/api/v1/namespaces/{namespace}/pods/{pod}/log"
+        self._path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}/log"
         self._query = {"container": container, "timestamps": "true", "previous": str(previous).lower()}
+        self._tail_lines = DYING_LINES if ended else TAIL_LINES
         self._reader = LogReader()
         self._cursor = 0.0  # on the node's clock
         self._lines_at_cursor = 0
@@ -29,7 +34,8 @@ class LogTail:
         # Only its beginning says whether an old container ever synced, so that is read first.
         if self._asked_at or not await self._read(HEAD_BYTES, {}, node_ahead):
             since = {"sinceTime": iso(self._cursor)} if self._cursor else {}
-            self.overflowed = not await self._read(TAIL_BYTES, {"tailLines": str(TAIL_LINES), **since}, node_ahead)
+            limit = TAIL_BYTES * self._tail_lines // TAIL_LINES
+            self.overflowed = not await self._read(limit, {"tailLines": str(self._tail_lines), **since}, node_ahead)
             if self.overflowed:  # the limit cuts off the newest lines, so step past the flood
                 self._reader.note_missed_lines()
                 self._cursor, self._lines_at_cursor = max(self._cursor + 1, asked_at + node_ahead), 0
@@ -44,7 +50,7 @@ class LogTail:
             raise answer.error()
         texts = answer.body.decode(errors="replace").split("\n")
         lines = [line for text in texts if (line := _stamped(text))]
-        if len(texts) > TAIL_LINES and "tailLines" in query and lines and lines[0][0] > self._cursor:
+        if len(texts) > self._tail_lines and "tailLines" in query and lines and lines[0][0] > self._cursor:
             self._reader.note_missed_lines()
         now = time.time()
         node_ahead = max(node_ahead, lines[-1][0] - now) if lines else node_ahead

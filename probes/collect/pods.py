@@ -1,4 +1,4 @@
-"""Everything that is read from, or about, one pod of a controller."""
+"""Everything that is read from, or about, one container of a controller's pod."""
 
 import time
 from collections.abc import Callable
@@ -35,9 +35,10 @@ class Sources:
 
 
 class PodObserver:
-    def __init__(self, sources: Sources, pod: Pod, profile: Profile) -> None:
+    def __init__(self, sources: Sources, pod: Pod, container: str, profile: Profile) -> None:
         self._sources, self._pod, self._profile = sources, pod, profile
-        self._container = main_container(pod, profile)
+        self._container = container
+        self._is_main = container == main_container(pod, profile)  # the pod's metrics are taken for its
         self._scraper = Scraper(sources.metrics, pod.metadata.namespace, pod.metadata.name, sources.config.interval)
         self._questions = Questions(sources.client)
         self._previous: tuple[str, Log | None] = ("", None)
@@ -82,7 +83,7 @@ class PodObserver:
     def _begin_run(self) -> None:
         metadata, now, skew = self._pod.metadata, time.time(), self._sources.client.skew
         self._run = self._identify_run()
-        self._tail = LogTail(self._sources.client, metadata.namespace, metadata.name, self._container)
+        self._tail = LogTail(self._sources.client, metadata, self._container)
         self._metrics: Metrics | None = None
         self._log: Log | None = None
         self._metrics_gaps: tuple[Gap, ...] = ()
@@ -104,7 +105,7 @@ class PodObserver:
         return time.time() - (self._started_at or time.time()) < grace
 
     async def _read_metrics(self) -> None:
-        if self._started_at is None:
+        if self._started_at is None or not self._is_main:
             return
         run, before, gaps = self._run, self._metrics, tuple[Gap, ...]()
         metrics = self._from_prometheus(before)
@@ -152,7 +153,7 @@ class PodObserver:
             gaps = (flood,) * self._tail.overflowed
         except ApiError as error:
             log, gaps = self._log, (gap("log", error, "get pods/log"),)
-        await self._questions.ask(self._pod, [log, self._previous[1]])
+        await self._questions.ask(self._pod, [log, self._previous[1]], self._is_main)
         if run != self._run:
             return
         self._log, self._log_gaps = log, gaps
@@ -172,16 +173,15 @@ class PodObserver:
 
     async def _read_previous_log(self) -> None:
         """Why the last run ended, while that may still matter."""
-        statuses = [s for s in self._pod.status.init_container_statuses if not s.ready] + [
-            self._pod.container(self._container)
-        ]
-        for status in statuses:
+        lasting = {container.name for container in self._pod.spec.lasting_containers}
+        blocking = [s for s in self._pod.status.init_container_statuses if not s.ready and s.name not in lasting]
+        for status in (*(blocking if self._is_main else ()), self._pod.container(self._container)):
             ended = status.state.terminated or status.last_state.terminated
             if ended and (ended.exit_code or status.name == self._container) and self._is_young:
                 run = f"{status.name} {ended.container_id} {ended.finished_at}"
                 if run != self._previous[0]:
                     metadata, previous = self._pod.metadata, not status.state.terminated
-                    tail = LogTail(self._sources.client, metadata.namespace, metadata.name, status.name, previous)
+                    tail = LogTail(self._sources.client, metadata, status.name, ended=True, previous=previous)
                     try:
                         self._previous = (run, await tail.read(self._node_ahead))
                     except ApiError as error:

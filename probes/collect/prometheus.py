@@ -19,7 +19,10 @@ from probes.text import clean
 
 MAX_ANSWER_BYTES = 64 << 20
 # Labels that tell series apart. Any other, such as `job` or a replica's, only marks another copy.
-_OWN_LABELS = ("__name__", "name", "controller", "result", "priority", "code", "method", "host", "le")
+_OWN_LABELS = (
+    *("__name__", "name", "controller", "result", "status", "outcome"),
+    *("profile", "priority", "code", "method", "host", "le"),
+)
 
 
 class PrometheusReader:

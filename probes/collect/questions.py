@@ -35,14 +35,15 @@ class Questions:
         self.missing: dict[str, Proof] = {}
         self.gaps: dict[str, Gap] = {}
 
-    async def ask(self, pod: Pod, logs: Iterable[Log | None]) -> None:
+    async def ask(self, pod: Pod, logs: Iterable[Log | None], about_the_pod: bool) -> None:
         signals = [signal for log in logs if log for signal in log.signals]
         gaps: dict[str, Gap] = {}
         try:
             await self._review_access(pod, signals)
         except ApiError as error:
             self.allowed, gaps["access"] = {}, gap("access", error, "create subjectaccessreviews.authorization.k8s.io")
-        self.missing = {} if pod.status.holds("Ready") else await self._find_missing(pod, signals, gaps)
+        stalled = about_the_pod and not pod.status.holds("Ready")
+        self.missing = await self._find_missing(pod, signals, gaps) if stalled else {}
         self.gaps = gaps
 
     async def _review_access(self, pod: Pod, signals: list[Signal]) -> None:
@@ -66,7 +67,7 @@ class Questions:
         spec = {
             "user": user,
             "groups": groups,
-            "resourceAttributes": {**request, "resource": resource, "subresource": subresource},
+            "resourceAttributes": {**request, "resource": resource, "subresource": subresource, "name": complaint.name},
         }
         review = await self._client.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec}, _Review)
         return review.status.allowed

@@ -82,6 +82,7 @@ class Profile(Section):
     owns: list[str] = []
     synced_gauge: MetricName | None = None
     work_counter: MetricName | None = None
+    error_counter: MetricName | None = None
     busy_queues: list[str] = []
     ignore_queues: list[str] = []
     relays_errors: bool = False

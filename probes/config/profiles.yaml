@@ -14,6 +14,7 @@ controllers:
     leases: [cert-manager-controller]
     metrics_port: 9402
     work_counter: certmanager_controller_sync_call_count
+    error_counter: certmanager_controller_sync_error_count
   - match: {image: "*fluxcd/*-controller*"}
     relays_errors: true
   - match: {name: "*application-controller", image: "*argocd*"}

@@ -5,7 +5,7 @@ import zlib
 
 from msgspec import Raw, field
 
-from probes.kube.objects import DROPPED, Conditions, Object, Resource, Selector
+from probes.kube.objects import DROPPED, Conditions, ManagedMetadata, Object, Resource, Selector
 
 
 class ServiceReference(Object):
@@ -16,6 +16,11 @@ class ServiceReference(Object):
     @property
     def key(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    @property
+    def host(self) -> str:
+        """The name that its certificate must bear."""
+        return f"{self.name}.{self.namespace}.svc"
 
 
 class ClientConfig(Object):
@@ -79,7 +84,8 @@ class CrdStatus(Conditions):
     stored_versions: list[str] | None = None
 
 
-class Crd(Resource, kw_only=True):
+class Crd(Object, kw_only=True):
+    metadata: ManagedMetadata = field(default_factory=ManagedMetadata)
     spec: CrdSpec
     status: CrdStatus = field(default_factory=CrdStatus)
 
@@ -131,7 +137,8 @@ class Webhook(Object):
     match_conditions: list[MatchCondition] = []
 
 
-class WebhookConfiguration(Resource):
+class WebhookConfiguration(Object):
+    metadata: ManagedMetadata = field(default_factory=ManagedMetadata)
     kind: str = "ValidatingWebhookConfiguration"
     webhooks: list[Webhook] = []
 

@@ -133,6 +133,7 @@ class Container(Object):
     ports: list[ContainerPort] = []
     env: list[Source] = []
     env_from: list[Source] = []
+    restart_policy: str = ""
 
     def __post_init__(self) -> None:
         flags = [flag for flag in self.command + self.args if _PORT_FLAG.match(flag)]
@@ -147,6 +148,11 @@ class PodSpec(Object):
     service_account_name: str = "default"
     node_name: str = ""
     host_network: bool = False
+
+    @property
+    def lasting_containers(self) -> list[Container]:
+        """With its native sidecars."""
+        return self.containers + [each for each in self.init_containers if each.restart_policy == "Always"]
 
     def needs(self) -> set[tuple[str, str]]:
         """The (resource, name) of each ConfigMap and Secret without which the pod cannot start."""
@@ -281,6 +287,7 @@ class ServicePort(Object):
 
 class ServiceSpec(Object):
     type: str = "ClusterIP"
+    external_name: str = ""
     selector: dict[str, str] = {}
     ports: list[ServicePort] = []
 
@@ -337,6 +344,10 @@ class FieldManager(Object):
 
 class ManagedMetadata(Metadata):
     managed_fields: list[FieldManager] = []
+
+    @property
+    def edited(self) -> datetime | None:
+        return max((write.time for write in self.managed_fields if write.time and not write.subresource), default=None)
 
 
 class EndpointSlice(Object):

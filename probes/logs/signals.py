@@ -26,6 +26,7 @@ class Complaint(Struct, frozen=True, kw_only=True):
     verb: str = ""
     namespace: str = ""
     user: str = ""
+    name: str = ""  # of the object that a refused request was for
     controller: str = ""
     from_mapper: bool = False  # the client refused by itself, without asking the API server
 
@@ -36,7 +37,7 @@ _HARMLESS = re.compile(
     r"(?i)too old resource version|resource version.{0,20}too old|falling back to (the )?(standard|regular|list)"
     r"|TLS handshake error|client-side throttling|Throttling request|the object has been modified|context canceled"
 )
-_WATCH_ENDED = re.compile(r"(?i)watch (of \S+ )?ended with")
+_WATCH_ENDED = re.compile(r"(?i)watch (of .{1,200} )?ended with")
 _INFORMER = re.compile(
     r"(?i)reflector|informer|(failed|unable) to (list|watch) (\*|<)|failed to watch"
     r"|source\.Kind|kind source|runtime\.source"
@@ -57,6 +58,10 @@ _NETWORK = re.compile(
     r"|Client\.Timeout|connect(ion)? timed out|ConnectException|failed to connect|cannot connect to host"
     r"|error trying to connect|client error \(Connect\)|dial tcp|x509: "
 )
+_BROKEN_STREAM = re.compile(
+    r"http2: |stream error: |connection (reset|lost|timed out)|use of closed network connection|broken pipe"
+    r"|unexpected EOF|i/o timeout|context deadline exceeded|request canceled|tls: "
+)
 
 
 def complaint_of(line: Line) -> Complaint | None:
@@ -67,7 +72,7 @@ def complaint_of(line: Line) -> Complaint | None:
     found = next(filter(None, (read(text, origin) for read in _READERS)), None)
     if _WATCH_ENDED.search(text) and not (found and found.cause == "undecodable"):
         return None
-    if found is None and origin == "informer" and re.search(r"(?i)failed to list \*", text):
+    if found is None and origin == "informer" and re.search(r"(?i)failed to list (\*|\S+, (Kind|Resource)=)", text):
         found = _about(text, "")
     if found is None:
         return None
@@ -161,6 +166,8 @@ def _discovery(text: str, _: Origin) -> Complaint | None:
     if found := re.search(rf"(?:{lead})(?P<group>{_NAME})/(?P<version>v\d\w*)", text):
         absent = "could not find the requested resource" in text
         return _from_match(found, "kind-missing" if absent else "discovery-failed")
+    if found := re.search(rf"GET \S+/apis/(?P<group>{_NAME})/(?P<version>v\d\w*) .{{0,80}}{_CODE.format(503)}", text):
+        return _from_match(found, "discovery-failed")
     if "currently unable to handle the request" in text and "." in (
         (about := _about(text, "discovery-failed")).group or ""
     ):
@@ -177,6 +184,7 @@ def _forbidden(text: str, origin: Origin) -> Complaint | None:
     )
     if denial:
         group = denial["group"] or denial["old_group"] or ""
+        named = re.search(r'"([^"]{1,253})" is forbidden: $', text[: denial.start()])
         return Complaint(
             cause="forbidden",
             subject=_qualified(denial["resource"], group),
@@ -184,6 +192,7 @@ def _forbidden(text: str, origin: Origin) -> Complaint | None:
             resource=denial["resource"],
             verb=denial["verb"],
             user=denial["user"],
+            name=named[1] if named else "",
             namespace=denial["namespace"] or "",
         )
     if origin == "informer" and re.search(rf"unknown \(get |Forbidden|{_CODE.format(403)}", text):
@@ -213,11 +222,13 @@ def _unauthorized(text: str, origin: Origin) -> Complaint | None:
 
 def _undecodable(text: str, origin: Origin) -> Complaint | None:
     decoder = (
-        r"cannot unmarshal|unable to decode|error found in #\d+ byte|cannot parse|quantities must match"
-        r"|invalid duration"
+        r"cannot unmarshal|unable to decode(?! an event from the watch stream)|error found in #\d+ byte"
+        r"|cannot parse|quantities must match|invalid duration"
         r"|(?i:cannot|error|failed to) deserializ|SerdeError|(MismatchedInput|InvalidFormat|JsonMapping)Exception"
     )
-    return _about(text, "undecodable") if origin == "informer" and re.search(decoder, text) else None
+    # A decoder passes on the errors of the stream that it reads.
+    undecodable = origin == "informer" and re.search(decoder, text) and not _BROKEN_STREAM.search(text)
+    return _about(text, "undecodable") if undecodable else None
 
 
 def _lease(text: str, _: Origin) -> Complaint | None:

@@ -177,3 +177,19 @@ def test_a_gauge_first_seen_at_zero_on_an_old_container_may_be_a_dip():
     story.pod.counters["karpenter_cluster_state_synced"] = 0
     assert story.run(115).status == "unverified"
     assert story.run(15).status == "failing"
+
+
+def test_a_silent_replica_beside_one_that_works_may_stand_by_for_a_lock_that_is_no_lease(story):
+    story.pod.queue(adds=1, success=1)
+    story.pods.append(silent := Actor(story, "operator-b"))
+    silent.log(lines.WAITING)
+    silent.queue(adds=1, depth=1)
+    assert story.run(600).status == "healthy"
+    story.pod.crash()
+    story.pod.start()
+    story.pod.log(lines.WAITING)
+    story.run(30)
+    assert never_alarmed(story)
+    story.pod.queue(adds=1, success=1)
+    story.denied.add("widgets")
+    assert counting(story.run(30, lambda: silent.log(DENIED_LIST))) == {"rollout-stuck", "forbidden"}

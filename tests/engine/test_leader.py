@@ -104,3 +104,42 @@ def test_a_lease_left_in_another_namespace_is_not_given_to_a_namesake(story, nam
     lease = as_object({"metadata": {"name": "lock", "namespace": namespace}, "spec": spec}, Lease)
     suspects = roster.LeaseMatcher([story.evidence().controllers[0].workload], lambda _: Profile()).suspects(lease)
     assert roster.presumed_owner(lease, suspects) == owner
+
+
+@pytest.mark.parametrize("duration", [15, 60])
+def test_a_released_lease_is_waited_for_as_long_as_a_held_one(working, duration):
+    working.lease_seconds = duration
+    working.pods.append(successor := Actor(working, "operator-b"))
+    successor.log(lines.STANDING_BY)
+    working.run(30)
+    working.pods, working.released = [successor], True
+    working.run(duration * 1.5)
+    assert never_alarmed(working)
+    assert counting(working.run(duration)) == {"leader-missing"}
+
+
+def test_a_slow_starter_is_given_its_time_from_when_it_stands_for_election(working):
+    working.pods = [successor := Actor(working, "operator-b")]
+    working.run(100)
+    successor.log(lines.STANDING_BY)
+    working.run(25)
+    assert never_alarmed(working)
+
+
+def test_a_pod_that_renews_the_lease_leads_though_the_line_that_said_so_is_gone(story):
+    story.pod.log(lines.STANDING_BY)
+    story.run(20)
+    story.elect(story.pod)
+    story.pod.queue(adds=1, success=1)
+    subject = story.run(200)
+    assert (subject.status, subject.pods[0].leader) == ("healthy", True)
+
+
+def test_a_restarted_container_stands_by_for_the_lease_that_bears_its_pods_name(working):
+    working.pod.crash()
+    working.run(5)
+    working.renewing = False
+    working.run(10)
+    working.pod.start()
+    working.pod.log(lines.STANDING_BY)
+    assert working.run(10).pods[0].state == "standing by"

@@ -76,6 +76,11 @@ COMPLAINTS = [
         "lease-lost",
         "ops/lock",
     ),
+    (
+        "[2027-01-15 08:00:00,000] kopf._core.reactor.o [ERROR   ] Request attempt #6/9 failed; will retry: GET https://10.0.0.1/apis/metrics.k8s.io/v1beta1 -> APIServerError('service unavailable', status=503)",
+        "discovery-failed",
+        "metrics.k8s.io/v1beta1",
+    ),
     (lines.failed_list(lines.REFUSED), "apiserver-unreachable", "10.0.0.1:443"),
     (
         lines.zap("fatal", "cannot start", error='configmap "config-logging" not found'),
@@ -83,7 +88,14 @@ COMPLAINTS = [
         "configmap/config-logging",
     ),
 ]
+UNREAD_EVENT = f'{KLOG}watch of *v1.Widget ended with: an error on the server ("unable to decode an event from the watch stream: {{}}") has prevented the request from succeeding'
+COMPLAINTS.append(
+    (UNREAD_EVENT.format("unable to decode watch event: json: cannot unmarshal"), "undecodable", "Widget")
+)
 HARMLESS = [
+    UNREAD_EVENT.format("http2: client connection lost"),
+    UNREAD_EVENT.format("stream error: stream ID 7; INTERNAL_ERROR; received from peer"),
+    UNREAD_EVENT.format("read tcp 10.0.0.7:5555->10.0.0.1:443: some error that nobody has seen yet"),
     f"{KLOG}watch of *v1.Widget ended with: too old resource version: 1 (2)",
     f'{KLOG}watch of *v1.Widget ended with: an error on the server ("http2: client connection lost")',
     "2027/01/15 08:00:00 http: TLS handshake error from 10.0.0.7:5555: EOF",
@@ -155,3 +167,9 @@ def test_explain_reads_past_junk_and_an_enormous_line():
 def test_explain_gives_no_all_clear_on_an_empty_log():
     done = kubevitals("explain", stdin=b"\n")
     assert (done.stdout, "the log is empty" in done.stderr) == ("", True)
+
+
+def test_explain_reports_a_failed_list_of_no_known_cause():
+    line = f"{KLOG}Failed to list *v1.Secret: stream error: stream ID 5; INTERNAL_ERROR"
+    (signal,) = json.loads(kubevitals("explain", "-o", "json", stdin=line.encode()).stdout)["signals"]
+    assert (signal["cause"], signal["subject"]) == ("list-failed", "Secret")

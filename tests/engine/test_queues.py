@@ -1,5 +1,6 @@
 import pytest
 
+from lab.story import Story
 from tests.engine.conftest import counting, never_alarmed
 
 
@@ -50,3 +51,35 @@ def test_past_work_is_no_witness_beside_a_queue_that_nobody_takes_from(working):
 def test_slow_reconciles_that_overlap_are_no_hang(working):
     working.pod.queue(active=1, longest=45)
     assert working.run(900, lambda: working.pod.queue(adds=1, success=1)).status == "healthy"
+
+
+@pytest.mark.parametrize(
+    ("name", "image", "success", "failure"),
+    [
+        (
+            "operator",
+            "jetstack/cert-manager-controller",
+            ['certmanager_controller_sync_call_count{controller="orders"}'],
+            [f'certmanager_controller_sync_{what}_count{{controller="orders"}}' for what in ("call", "error")],
+        ),
+        (
+            "kube-scheduler",
+            "scheduler",
+            ['scheduler_schedule_attempts_total{profile="default",result="scheduled"}'],
+            ['scheduler_schedule_attempts_total{profile="default",result="error"}'],
+        ),
+    ],
+)
+def test_a_failed_attempt_is_not_work(name, image, success, failure):
+    story = Story(image=image, name=name)
+    assert story.run(200, lambda: story.pod.counters.update(failure)).status == "unverified"
+    assert counting(story.run(200, lambda: story.pod.counters.update(failure))) == {"reconcile-failing"}
+    assert story.run(10, lambda: story.pod.counters.update(success)).status == "healthy"
+
+
+def test_a_hung_knative_worker_shows_in_unfinished_work_alone(story):
+    age = 'kn_workqueue_unfinished_work_seconds{name="route"}'
+    story.pod.counters.update({'kn_workqueue_process_duration_seconds_count{name="route"}': 9, age: 2})
+    assert story.run(700).status == "healthy"
+    story.pod.counters['kn_workqueue_depth{name="route"}'] = 3
+    assert counting(story.run(610, lambda: story.pod.counters.update({age: 5}))) == {"reconcile-hung"}

@@ -1,0 +1,1 @@
+../widget-operator/api.go

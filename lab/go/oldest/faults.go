@@ -1,0 +1,1 @@
+../widget-operator/faults.go

@@ -1,0 +1,72 @@
+"""writes-refused: RBAC refuses a write again and again, whether or not a queue counts that as an error."""
+
+from collections.abc import Iterator
+
+from probes.checks.causes import Obstacle, examine
+from probes.checks.controller import Controller
+from probes.checks.obstacles import with_causes
+from probes.checks.run import Run
+from probes.logs.digest import RECONCILE_PAUSE
+from probes.logs.signals import Complaint
+from probes.model import Finding
+from probes.text import some
+
+_WRITES = ("create", "update", "patch", "delete", "deletecollection")
+_FEWEST_REFUSALS = 3
+
+
+def check(controller: Controller) -> Iterator[Finding]:
+    for run in controller.acting:
+        if refused := refusals(controller, run):
+            hold = controller.hold("writes-refused")
+            resources = some(each.signal.complaint.subject for each in refused)
+            symptom = controller.finding(
+                "writes-refused",
+                run,
+                severity="critical" if any(_stops_its_job(controller, run, each) for each in refused) else "warning",
+                since=min(each.signal.first_at for each in refused),
+                summary=f"The API server keeps refusing its writes to {resources}.",
+                proof=tuple(each.proof for each in refused[:3]),
+                proven=any(each.signal.last_at - each.signal.first_at >= hold / 2 for each in refused),
+            )
+            yield from with_causes(symptom, refused)
+
+
+def refusals(controller: Controller, run: Run) -> list[Obstacle]:
+    if not run.log:
+        return []
+    backoff = controller.scene.thresholds.error_backoff
+    patience = RECONCILE_PAUSE if controller.confirmed(run, "writes-refused") else backoff
+    found = []
+    for signal in run.log.signals:
+        restless = signal.count >= _FEWEST_REFUSALS and signal.last_at - signal.first_at <= signal.count * backoff
+        if restless and _is_own_write(controller, signal.complaint):
+            obstacle, quiet = examine(controller, run, signal), run.log.read_at - signal.last_at
+            if obstacle.present is not False and quiet <= (patience if obstacle.present else backoff):
+                found.append(obstacle)
+    return found
+
+
+def _is_own_write(controller: Controller, complaint: Complaint) -> bool:
+    if complaint.cause != "forbidden" or complaint.verb not in _WRITES or complaint.origin == "election":
+        return False
+    if complaint.resource == "events":  # nothing depends on them
+        return False
+    if controller.profile.relays_errors and not _is_result(controller, complaint):
+        return False
+    # Any other user is a tenant that it impersonates, or its identity in another cluster.
+    return complaint.user.startswith((f"system:serviceaccount:{controller.namespace}:", "system:kube-"))
+
+
+def _is_result(controller: Controller, complaint: Complaint) -> bool:
+    """A scheduler's binding, or the status of a kind that it follows."""
+    plural, _, subresource = complaint.resource.partition("/")
+    follows = {*controller.seen.watches, *controller.seen.may_own, *controller.profile.owns}
+    return subresource == "binding" or (subresource == "status" and f"{plural}.{complaint.group}" in follows)
+
+
+def _stops_its_job(controller: Controller, run: Run, refused: Obstacle) -> bool:
+    since = refused.signal.first_at + controller.scene.config.interval
+    # A queue that counts these failures, and still has successes, is refused only some of its objects.
+    in_part = any((q.failed_at or 0) > since and (q.succeeded_after or 0) > since for q in run.queues)
+    return _is_result(controller, refused.signal.complaint) and not (in_part or controller.caught_up_after(since))

@@ -1,0 +1,13 @@
+"""A server keeps its own certificates fresh on every replica, whether or not its controllers work."""
+
+import re
+
+_SIDE_JOB = re.compile(
+    r"(?i)cert(ificate)?s?[-_ ]?(rotat|watch|reload)|(webhook|serving)[-_ ]?cert(ificate)?s?(controller)?$"
+    r"|^Dynamic(Serving|CABundle|ConfigMapCABundle)|^RequestHeaderAuthRequest|client-ca"
+)
+
+
+def is_side_job(name: str) -> bool:
+    """`name` is a queue's, or a controller's in a log line."""
+    return bool(_SIDE_JOB.search(name))

@@ -1,0 +1,118 @@
+"""Webhooks and CRDs on the injected clock."""
+
+import pytest
+
+from lab import manifests as m
+from lab import pki
+from lab.story import as_object, stamp
+from probes.evidence import Attempt, Backend
+from probes.kube.extensions import Crd, WebhookConfiguration
+from probes.kube.objects import Service
+from tests.engine import lines
+from tests.engine.conftest import counting
+
+HOUR, DAY = 3600, 86400
+CLIENT = m.client_config("ops", pki.issue("ops"))
+SERVICES = {"ops/webhook": as_object(m.service("webhook", "ops", "operator"), Service)}
+
+
+def of_kind(story, kind):
+    return [subject for subject in story.report.subjects if subject.kind == kind]
+
+
+def serve_webhook(story, edited_at=0, **backend):
+    manifest = m.admission_webhook("ops", CLIENT)
+    manifest["webhooks"][0]["rules"][0] |= {"apiGroups": [story.group], "resources": ["widgets"]}
+    manifest["metadata"]["managedFields"] = [{"time": stamp(edited_at)}]
+    configuration = as_object(manifest, WebhookConfiguration)
+    fields = {"ready_endpoints": 1, "call": Attempt(at=story.now), "handshake": Attempt(at=story.now), **backend}
+    backends = {configuration.webhooks[0].client_config.key: Backend(**fields)}
+    story.more = {"webhook_configurations": (configuration,), "backends": backends, "services": SERVICES}
+    story.judge()
+    return of_kind(story, "webhook")[0]
+
+
+def failing(story, seconds=20):
+    return Attempt(at=story.now, error="no", failing_since=story.now - seconds, failures=3)
+
+
+@pytest.mark.parametrize(
+    ("lifetime", "left", "status"),
+    [
+        (7 * DAY, 7 * DAY, "healthy"),
+        (7 * DAY, 14 * HOUR, "healthy"),  # Knative looks every ten hours, and renews with less than a day left
+        (7 * DAY, 11 * HOUR, "degraded"),
+        (90 * DAY, 7 * DAY, "healthy"),  # as CloudNativePG renews
+        (90 * DAY, 5 * DAY, "degraded"),
+        (3650 * DAY, 15 * DAY, "healthy"),
+        (3650 * DAY, 13 * DAY, "degraded"),
+        (HOUR, 600, "healthy"),
+    ],
+)
+def test_a_certificate_warns_only_when_renewal_is_late_for_its_lifetime(working, lifetime, left, status):
+    expires_at = working.now + left
+    assert serve_webhook(working, expires_at=expires_at, issued_at=expires_at - lifetime).status == status
+
+
+@pytest.mark.parametrize(("edited", "verdict"), [(-60, "helps"), (-DAY, "unknown")])
+def test_a_restart_helps_an_old_certificate_only_if_the_container_is_older_than_the_bundle(working, edited, verdict):
+    webhook = serve_webhook(working, working.now + edited, handshake=failing(working), outdated_pods=("operator-a",))
+    assert (webhook.status, webhook.restart) == ("failing", verdict)
+    assert working.history[-1].restart == (verdict if verdict == "helps" else None)
+    assert len(working.report.incidents) == 1
+
+
+@pytest.mark.parametrize(("age", "verdict"), [(300, "helps"), (30, "unknown")])
+def test_a_restart_helps_a_silent_server_unless_it_is_still_starting(story, age, verdict):
+    story.run(age)
+    assert serve_webhook(story, call=failing(story), silent_since={"operator-a": story.now - 20}).restart == verdict
+
+
+def break_conversion(story, **backend):
+    crd = story.crd("Widget", CLIENT)
+    crd.status.stored_versions = ["v1alpha1", "v1"]
+    call = failing(story, story.now - story.pod.started_at)
+    backends = {crd.converter.key: Backend(ready_endpoints=1, call=call, **backend)}
+    story.more = {"crds": (crd,), "backends": backends, "services": SERVICES}
+
+
+def test_a_conversion_deadlock_is_named_from_the_api_side_alone(story):
+    assert story.run(115, lambda: break_conversion(story)).findings == ()
+    subject = story.run(10, lambda: break_conversion(story))
+    assert (subject.restart, counting(subject)) == ("useless", {"startup-deadlock", "cache-not-synced"})
+
+
+def test_its_retries_in_the_metrics_cut_the_grace_short(story):
+    def retry():
+        break_conversion(story)
+        story.pod.counters['rest_client_requests_total{code="429",method="GET"}'] += 1
+
+    assert "startup-deadlock" in counting(story.run(30, retry))
+
+
+@pytest.mark.parametrize("innocence", ["it has synced", "it answers past the firewall"])
+def test_a_server_that_does_not_wait_for_its_conversion_is_in_no_deadlock(story, innocence):
+    if innocence == "it has synced":
+        story.pod.log(lines.SYNCED)
+    answers = {"operator-a": story.now} if "answers" in innocence else {}
+    assert story.run(300, lambda: break_conversion(story, answered_at=answers)).findings == ()
+    assert of_kind(story, "crd")[0].status == "failing"
+
+
+def test_crds_wait_their_turn_for_as_long_as_others_are_being_established(story):
+    created_at = story.now
+
+    def crd(number, done):
+        condition = {"type": "Established", "status": "True", "lastTransitionTime": stamp(created_at + 10 * number)}
+        manifest = {**m.crd(f"Kind{number}", "bulk.test"), "status": {"conditions": [condition] * (number <= done)}}
+        manifest["metadata"]["creationTimestamp"] = stamp(created_at)
+        return as_object(manifest, Crd)
+
+    def establish():
+        story.more = {"crds": tuple(crd(n, min(38, (story.now - created_at) // 10)) for n in range(40))}
+
+    for _ in range(45):
+        story.run(10, establish)
+        assert not any(subject.findings for subject in of_kind(story, "crd"))
+    story.run(60)
+    assert [subject.name for subject in of_kind(story, "crd") if subject.status == "failing"] == ["kind39s.bulk.test"]

@@ -1,0 +1,62 @@
+import pytest
+
+from lab.story import Story
+from tests.engine import lines
+from tests.engine.conftest import counting
+
+
+def refused(resource="widgets/status", group="example.test", verb="update", user="system:serviceaccount:ops:operator"):
+    denial = f'things "a" is forbidden: User "{user}" cannot {verb} resource "{resource}" in API group "{group}" in the namespace "ops"'
+    return lines.zap("error", "Could not admit", error=denial)
+
+
+def keep_logging(story, line, seconds=60):
+    story.denied |= {"widgets/status", "pods/binding", "services", "events"}
+    return story.run(seconds, lambda: (story.pod.log(line), story.pod.queue(adds=1, success=1)))
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        (refused(), "failing"),
+        (refused("pods/binding", "", "create", "system:kube-scheduler"), "failing"),
+        (refused("services", "", "patch"), "degraded"),
+    ],
+)
+def test_a_write_that_is_refused_without_rest_is_forbidden_though_no_queue_counts_errors(working, line, status):
+    subject = keep_logging(working, line)
+    assert (subject.status, subject.restart, counting(subject)) == (status, "useless", {"writes-refused", "forbidden"})
+    working.denied.clear()
+    assert working.run(5).status == "healthy"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        refused("events", "", "create"),
+        refused("services", "", user="system:serviceaccount:tenant:deployer"),
+        refused("services", "", user="arn:aws:iam::1:role/other-cluster"),
+        refused("configmaps", ""),  # the review allows it, so it is about another cluster
+    ],
+)
+def test_refusals_that_are_not_its_own_trouble_stay_quiet(working, line):
+    assert keep_logging(working, line, 600).findings == ()
+
+
+def test_a_rare_refusal_stays_quiet(working):
+    for _ in range(5):
+        keep_logging(working, refused(), 5)
+        working.run(600)
+    assert not any(map(counting, working.history))
+
+
+def test_a_gitops_controller_answers_only_for_its_own_statuses():
+    story = Story(image="registry.example/fluxcd/kustomize-controller:v1")
+    assert keep_logging(story, refused("services", "")).findings == ()
+    assert keep_logging(story, refused()).status == "failing"
+
+
+def test_a_queue_that_is_refused_only_some_objects_is_degraded(working):
+    working.denied.add("widgets/status")
+    subject = working.run(60, lambda: (working.pod.log(refused()), working.pod.queue(adds=2, success=1, error=1)))
+    assert subject.status == "degraded"
