@@ -12,6 +12,7 @@ demo: $(READY)
 	@$(BIN)/python -m lab demo --port $(PORT)
 
 test: $(READY)
+	$(BIN)/python -m lab build
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(READY)
@@ -19,6 +20,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m lab vet
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
@@ -30,6 +32,7 @@ screenshot: $(READY)
 lock: $(READY)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.txt
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra dev -c requirements.txt -o requirements-dev.txt
+	echo dask-kubernetes | $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate - -o lab/dask-requirements.txt
 
 $(READY): pyproject.toml requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kubevitals needs Python 3.11 or later: make PYTHON=python3.12")'

@@ -8,6 +8,7 @@ from benchmarks.rival import prometheus_stack
 from lab import manifests
 from lab.browser import firefox
 from lab.cluster import Lab
+from lab.roles import install_default_role
 from lab.scenarios.extensions import WebhookDown
 from lab.waiting import wait_for
 
@@ -25,7 +26,7 @@ with Lab() as lab, ThreadPoolExecutor(4) as pool:
     trials = [WebhookDown(lab.api, f"trial-{n}") for n in range(TRIALS)]
     list(pool.map(WebhookDown.prepare, trials))
     with (
-        serving(f"--kubeconfig={lab.kubeconfig}") as service,
+        serving(f"--kubeconfig={install_default_role(lab)}") as service,
         prometheus_stack(lab, [trial.namespace for trial in trials]) as (prometheus, _),
         firefox() as browser,
     ):

@@ -42,7 +42,7 @@ def _pods(
 ) -> dict[str, Any]:
     found = [{"files": [str(lab.directory / "pods.json")]}]
     steps = [
-        {"action": "keep", "source_labels": ["__image"], "regex": f"{image}.*"},
+        {"action": "keep", "source_labels": ["__image"], "regex": f"({image}):.*"},
         _set("__address__", ["__address__"], value=address.format("${1}")),
         *probe,
     ]
@@ -71,20 +71,24 @@ def prometheus_stack(lab: Lab, webhooks: Sequence[str]) -> Iterator[tuple[Promet
             return {"metrics_path": "/probe", "params": {"module": [module]}}
 
         health = {
-            "widget-": "http://{}:8081/readyz",
-            "kopf-operator": "http://{}:8081/healthz",
+            "widget-operator.*": "http://{}:8081/readyz",
+            "(kopf|dask)-operator": "http://{}:8081/healthz",
             "traefik": "http://{}:8080/ping",
             "kube-controller-manager": "https://{}:10257/healthz",
+            "kube-scheduler": "https://{}:10259/healthz",
+            "coredns": "http://{}:8080/health",
         }
         proxy = lab.api.server + "/api/v1/namespaces/{}/services/https:webhook:443/proxy/"
         services = [
             {"targets": [proxy.format(namespace)], "labels": {"namespace": namespace}} for namespace in webhooks
         ]
         jobs = [
-            _pods(lab, "pods", "widget-", "{}:8080"),
+            _pods(lab, "pods", "widget-operator", "{}:8443", scheme="https", **_INSECURE, **token),
+            _pods(lab, "pods", "widget-operator-oldest", "{}:8080"),
+            _pods(lab, "pods", "kube-scheduler", "{}:10259", scheme="https", **_INSECURE, **token),
             _pods(lab, "pods", "kube-controller-manager", "{}:10257", scheme="https", **_INSECURE),
             *(_pods(lab, "health", image, address, via, **probing("health")) for image, address in health.items()),
-            _pods(lab, "certificates", "widget-", "{}:9443", via, **probing("certificate")),
+            _pods(lab, "certificates", "widget-operator", "{}:9443", via, **probing("certificate")),
             {"job_name": "webhooks", "static_configs": services, "relabel_configs": via, **probing("webhook")},
             {
                 "job_name": "apiserver",

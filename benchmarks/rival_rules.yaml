@@ -12,7 +12,7 @@ groups:
         expr: workqueue_depth > 0 and workqueue_work_duration_seconds_count == 0 and on (pod) leader_election_master_status == 1 unless workqueue_longest_running_processor_seconds > 0
         for: 2m
       - alert: RequestsRefused
-        expr: sum by (namespace) (increase(rest_client_requests_total{code=~"401|403|5..|<error>"}[1m])) > 1
+        expr: sum by (namespace) (increase(rest_client_requests_total{code=~"401|403|429|5..|<error>"}[1m])) > 1
         for: 15s
       - alert: NotFoundAndIdle
         expr: sum by (namespace) (increase(rest_client_requests_total{code="404"}[1m])) > 1 unless sum by (namespace) (increase(workqueue_work_duration_seconds_count[1m])) > 0
@@ -37,7 +37,7 @@ groups:
         expr: probe_success{job="webhooks"} == 0
         for: 15s
       - alert: CertificateExpires
-        expr: probe_ssl_earliest_cert_expiry{job="certificates"} - time() < 14 * 86400
+        expr: probe_ssl_earliest_cert_expiry{job="certificates"} - time() < 4 * 86400
       - alert: ApiServiceDown
         expr: label_replace(aggregator_unavailable_apiservice == 1, "namespace", "$1", "name", "v1\\.metrics\\.([^.]+)\\..*")
         for: 30s

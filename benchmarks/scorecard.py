@@ -3,16 +3,21 @@
 import math
 import time
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from benchmarks.measure import finish, serving, target
 from benchmarks.rival import prometheus_stack
+from lab import images
 from lab.cluster import Lab
-from lab.scenarios import FAULTS, LOOK_ALIKES, extensions, incidents
-from lab.scenarios.base import Fault
+from lab.roles import install_default_role
+from lab.scenarios import EVERY_FAULT as FAULTS
+from lab.scenarios import EVERY_LOOK_ALIKE as LOOK_ALIKES
+from lab.scenarios import extensions, incidents
+from lab.scenarios.base import Fault, LookAlike
+from lab.scenarios.controllers import DeadWatch
 from lab.servers import Alertmanager
 from lab.service import Service
 from probes.catalogue import HOLDS
@@ -55,7 +60,7 @@ class Referee:
             if score.struck_at < now < score.mended_at:
                 self._judge(score, subject, alerts, now)
         for key, subject in subjects.items():
-            alarming = subject["status"] == "failing" or subject["restart"] == "helps"
+            alarming = subject["status"] in ("failing", "degraded")
             if alarming and LOOK_ALIKES.keys() & key.split("/"):
                 self.false_alarms.add(key)
         for labels in (alert["labels"] for alert in alerts if alert["labels"]["namespace"] in LOOK_ALIKES):
@@ -74,35 +79,46 @@ def _time(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
 
+def play(referee: Referee, scores: list[Score], healthy: list[LookAlike], patience: float, pool: Executor) -> None:
+    for score in scores:
+        score.struck_at = time.time()
+        pool.submit(score.fault.strike)
+        time.sleep(2)  # so that the lab's own two cores are not what is measured
+        referee.look()
+    stirred_at, deadline = 0.0, time.time() + patience
+    while time.time() < deadline and any(score.verdict == "missed" or not score.rival for score in scores):
+        if time.time() - stirred_at > 200:
+            stirred_at, _ = time.time(), pool.map(lambda scenario: scenario.stir(), healthy)
+        referee.look()
+        time.sleep(1)
+    for score in scores:
+        score.mended_at = time.time()
+        score.fault.mend()
+        referee.look()
+    deadline = time.time() + 180
+    while any(math.isnan(score.cleared) for score in scores) and time.time() < deadline:
+        referee.look()
+        time.sleep(1)
+
+
 def main() -> None:
     with Lab() as lab, ThreadPoolExecutor(4) as pool:
+        for command in images.COMMANDS.values():
+            command()
+        kubeconfig = install_default_role(lab)
         scores = [Score(fault(lab.api)) for fault in FAULTS.values()]
         healthy = [scenario(lab.api) for scenario in LOOK_ALIKES.values()]
         list(pool.map(lambda scenario: scenario.prepare(), [*(score.fault for score in scores), *healthy]))
         # The rival is told of every webhook beforehand, and so alerts on those that do not exist yet.
         webhooks = [s.fault.namespace for s in scores if isinstance(s.fault, _WITH_WEBHOOK)]
-        webhooks.append("webhook-rolling-update")
-        with serving(f"--kubeconfig={lab.kubeconfig}") as service, prometheus_stack(lab, webhooks) as (_, alertmanager):
+        webhooks += ["webhook-rolling-update", "knative-certificate"]
+        with serving(f"--kubeconfig={kubeconfig}") as service, prometheus_stack(lab, webhooks) as (_, alertmanager):
             referee = Referee(service, alertmanager, scores)
             time.sleep(15)
-            for score in sorted(scores, key=lambda score: score.fault.namespace not in webhooks):
-                score.struck_at = time.time()
-                pool.submit(score.fault.strike)
-                time.sleep(2)  # so that the lab's own two cores are not what is measured
-                referee.look()
-            stirred_at, deadline = 0.0, time.time() + PATIENCE
-            while time.time() < deadline:
-                if time.time() - stirred_at > 200:
-                    stirred_at, _ = time.time(), pool.map(lambda scenario: scenario.stir(), healthy)
-                referee.look()
-                time.sleep(1)
-            for score in scores:
-                score.mended_at = time.time()
-                score.fault.mend()
-                referee.look()
-            while any(math.isnan(score.cleared) for score in scores) and time.time() < deadline + 180:
-                referee.look()
-                time.sleep(1)
+            for spreads, patience in ((False, PATIENCE), (True, 90)):
+                chosen = [score for score in scores if score.fault.spreads == spreads]
+                chosen.sort(key=lambda score: score.fault.namespace not in webhooks)
+                play(referee, chosen, healthy, patience, pool)
     report(referee)
 
 
@@ -121,10 +137,13 @@ def report(referee: Referee) -> None:
         )
     print(f"\nOf {len(scores)} faults, own endpoints show {sum(s.own_health != '200' for s in scores)}", end="")
     print(f" and the Prometheus stack {sum(bool(s.rival) for s in scores)}.")
+    undecided = sum(s.verdict.endswith("unknown") for s in scores)
+    decided = sum(s.verdict != "missed" for s in scores) - undecided
+    print(f"We say whether a restart would help for {decided}, and `unknown` for {undecided}.")
     print(f"Their false alarms: {dict(referee.rival_false_alarms)}. Ours: {sorted(referee.false_alarms)}.")
-    quick = [s for s in scores if HOLDS.get(s.fault.checks[0]) == 15 and s.fault.name() != "dead-watch"]
+    quick = [s for s in scores if HOLDS.get(s.fault.checks[0]) == 15 and not isinstance(s.fault, DeadWatch)]
     target(
-        "Faults caught with the right cause and verdict", sum(s.verdict != "missed" for s in scores), least=len(scores)
+        "Faults caught with the right cause and status", sum(s.verdict != "missed" for s in scores), least=len(scores)
     )
     target("Faults cleared", sum(not math.isnan(s.cleared) for s in scores), least=len(scores))
     target(

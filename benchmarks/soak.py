@@ -7,13 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.measure import family, finish, megabytes, percentile, serving, target
 from lab.cluster import Lab
-from lab.scenarios import LOOK_ALIKES
+from lab.roles import install_default_role
+from lab.scenarios import EVERY_LOOK_ALIKE
 
 MINUTES = int(sys.argv[1]) if sys.argv[1:] else 60
 dice = random.Random(1)
 
-with Lab() as lab, serving(f"--kubeconfig={lab.kubeconfig}") as service:
-    scenarios = [scenario(lab.api) for scenario in LOOK_ALIKES.values()]
+with Lab() as lab, serving(f"--kubeconfig={install_default_role(lab)}") as service:
+    scenarios = [scenario(lab.api) for scenario in EVERY_LOOK_ALIKE.values()]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda scenario: scenario.prepare(), scenarios))
     everything, samples, stirs = family(service.process.pid), [], 0
@@ -32,12 +33,12 @@ with Lab() as lab, serving(f"--kubeconfig={lab.kubeconfig}") as service:
         )
         time.sleep(3)
     transitions = service.items("transitions")
-    alarms |= {t["subject"]: f"{t['to']} at {t['at']}" for t in transitions if t["to"] == "failing"}
-    others = [t for t in transitions if t["to"] in ("degraded", "unknown") and t["from"]]
+    alarms |= {t["subject"]: f"{t['to']} at {t['at']}" for t in transitions if t["to"] in ("failing", "degraded")}
+    others = [t for t in transitions if t["to"] == "unknown" and t["from"]]
     roots = [incident["root"]["summary"] for incident in service.items("incidents")]
 
 print(f"{MINUTES} minutes, {stirs} stirs, {len(transitions)} transitions.")
-print(f"{len(others)} were to degraded or unknown. Incidents: {roots}")
+print(f"{len(others)} were to unknown. Incidents: {roots}")
 target(f"False alarms {alarms or ''}", len(alarms), most=0)
 sixth = len(samples) // 6
 for column, name in enumerate(("Memory (MB)", "Threads", "File descriptors")):

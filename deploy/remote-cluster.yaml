@@ -37,6 +37,21 @@ metadata: {name: kubevitals}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kubevitals}
 subjects: [{kind: ServiceAccount, name: kubevitals, namespace: kubevitals}]
 ---
+# optional: viewerRoles (this role and its binding)
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: kubevitals-viewer}
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
+      matchExpressions: [{key: kubernetes.io/bootstrapping, operator: DoesNotExist}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: kubevitals-viewer}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kubevitals-viewer}
+subjects: [{kind: ServiceAccount, name: kubevitals, namespace: kubevitals}]
+---
 # optional: metricsToken (everything from here on)
 apiVersion: v1
 kind: ServiceAccount

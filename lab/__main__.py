@@ -12,17 +12,17 @@ import click
 from dashboard import processes
 from dashboard.commands.parts import listen
 from dashboard.conda import cache_dir
-from lab import demo
+from lab import builds, demo, images
 from lab.api import Api
 from lab.cluster import Lab
-from lab.scenarios import FAULTS, LOOK_ALIKES
+from lab.scenarios import EVERY_FAULT, EVERY_LOOK_ALIKE
 from lab.scenarios.base import Fault
 from lab.service import KUBEVITALS
 from probes.config import Config
 from probes.errors import UsageError
 from probes.kube.targets import NoKubeconfig, choose_targets
 
-SCENARIOS = FAULTS | LOOK_ALIKES
+SCENARIOS = EVERY_FAULT | EVERY_LOOK_ALIKE
 port = click.option("--port", default=8000)
 
 
@@ -80,11 +80,24 @@ def up() -> None:
         threading.Event().wait()
 
 
+@lab.command()
+def build() -> None:
+    """Fetch and build the controllers that the tests run."""
+    for image in sorted(images.COMMANDS.keys() - {images.OLDEST, images.JAVA}):
+        images.COMMANDS[image]()
+
+
+@lab.command()
+def vet() -> None:
+    """Run gofmt and go vet."""
+    builds.vet_go()
+
+
 @lab.command("list")
 def list_scenarios() -> None:
     """List the scenarios."""
     for name, scenario in SCENARIOS.items():
-        print(f"{name:26} {'fault' if name in FAULTS else 'healthy':8} {scenario.__doc__}")
+        print(f"{name:28} {'fault' if name in EVERY_FAULT else 'healthy':8} {scenario.__doc__}")
 
 
 @lab.command()
@@ -99,10 +112,10 @@ def stage(name: str) -> None:
 
 
 @lab.command()
-@click.argument("name", type=click.Choice(list(FAULTS)), metavar="NAME")
+@click.argument("name", type=click.Choice(list(EVERY_FAULT)), metavar="NAME")
 def mend(name: str) -> None:
     """Mend a staged fault."""
-    FAULTS[name](lab_api()).mend()
+    EVERY_FAULT[name](lab_api()).mend()
 
 
 @lab.command()

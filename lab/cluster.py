@@ -16,14 +16,14 @@ from typing import Self
 import urllib3
 
 from dashboard import processes
-from lab import pki
+from lab import builds, pki
 from lab.api import Api, Rejected
 from lab.tools import program
 from lab.waiting import wait_for
 
 REPOSITORY = Path(__file__).parent.parent
 # The StatefulSet controller is left out: scenarios run it as a pod, to break it.
-_CONTROLLERS = "deployment,replicaset,endpoint,endpointslice,garbagecollector,namespace"
+_CONTROLLERS = "deployment,replicaset,endpoint,endpointslice,garbagecollector,namespace,clusterrole-aggregation"
 
 
 def _claim_loopback_network() -> tuple[str, socket.socket]:
@@ -40,8 +40,10 @@ def _claim_loopback_network() -> tuple[str, socket.socket]:
 
 
 class Lab:
-    def __init__(self, context: str = "lab") -> None:
-        self.context = context
+    def __init__(self, context: str = "lab", prebuilt: bool = False) -> None:
+        """`prebuilt` compiles nothing. It takes conda-forge's etcd, which is too old for the watch cache."""
+        self.context, self._prebuilt = context, prebuilt
+        self._etcd_program = program("etcd") if prebuilt else builds.go_programs() / "etcd"
         self.directory = Path(tempfile.mkdtemp(prefix="kubevitals-lab-"))
         self.kubeconfig = self.directory / "kubeconfig"
         self.network, self._claim = _claim_loopback_network()
@@ -87,7 +89,7 @@ class Lab:
             "--advertise-address=198.18.0.2",
             "--service-cluster-ip-range=198.19.0.0/16",
             "--endpoint-reconciler-type=none",
-            "--watch-cache=false",  # the cache needs a newer etcd than conda-forge has
+            f"--watch-cache={not self._prebuilt}",
             "--authorization-mode=RBAC",
             "--disable-admission-plugins=ServiceAccount",
             "--enable-aggregator-routing=true",
@@ -105,12 +107,6 @@ class Lab:
     def stop_apiserver(self) -> None:
         processes.stop(self.processes["apiserver"], patience=0)
 
-    def compact(self) -> None:
-        """Drops etcd's history, so that a watch from an earlier version gets 410 Gone."""
-        revision = self.api.get("/api/v1/namespaces")["metadata"]["resourceVersion"]
-        command = [str(program("etcdctl")), f"--endpoints={self.etcd}", "compact", revision]
-        subprocess.run(command, check=True, capture_output=True)
-
     def write_kubeconfig(self, token: str, namespace: str = "default") -> Path:
         path = self.directory / f"kubeconfig-{secrets.token_hex(4)}"
         path.write_text(json.dumps(self.api.kubeconfig_with(token, namespace)))
@@ -125,17 +121,15 @@ class Lab:
 
     def _start_etcd(self) -> None:
         peers = f"http://{self.host}:2380"
-        self._run(
-            "etcd",
-            program("etcd"),
-            f"--data-dir={self.directory}/etcd",
+        addresses = [
             f"--listen-client-urls={self.etcd}",
             f"--advertise-client-urls={self.etcd}",
             f"--listen-peer-urls={peers}",
             f"--initial-advertise-peer-urls={peers}",
             f"--initial-cluster=default={peers}",
-            "--unsafe-no-fsync",
-        )
+        ]
+        flags = [*addresses, "--unsafe-no-fsync"] if self._prebuilt else [f"--host={self.host}"]
+        self._run("etcd", self._etcd_program, f"--data-dir={self.directory}/etcd", *flags)
 
     def _apiserver_ready(self) -> bool:
         if self.processes["apiserver"].poll() is not None:

@@ -7,26 +7,27 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
+from lab import images
 from lab.cluster import Lab
-from lab.scenarios import controllers, extensions, incidents, lookalikes
+from lab.scenarios import controllers, extensions, incidents, lookalikes, programs
 from lab.scenarios.base import Fault, LookAlike
 
 BANNER = "Demo: two throwaway clusters on this machine, with staged faults. None of this is yours."
 _CAST = {
     "demo-eu": {
         "payments": incidents.AdmissionDeadlock,
-        "ingress": incidents.TraefikWithoutCrds,
+        "ingress": programs.TraefikWithoutCrds,
         "orders": controllers.CrdDeleted,
-        "control-plane": lookalikes.RevisionHistory,
+        "control-plane": programs.RevisionHistory,
         "search": lookalikes.WarmStandby,
-        "gizmos": lookalikes.WorkingKopf,
+        "gizmos": programs.WorkingKopf,
     },
     "demo-us": {
         "payments": lookalikes.WebhookRollingUpdate,
         "orders": lookalikes.Busy,
         "search": incidents.StaleMapper,
         "policy": extensions.ExpiringCertificate,
-        "control-plane": lookalikes.RevisionHistory,
+        "control-plane": programs.RevisionHistory,
     },
 }
 
@@ -51,8 +52,10 @@ class Demo:
 @contextmanager
 def staged() -> Iterator[Demo]:
     with ExitStack() as stack:
-        labs = [stack.enter_context(Lab(name)) for name in _CAST]
+        labs = [stack.enter_context(Lab(name, prebuilt=True)) for name in _CAST]
         cast = [scenario(lab.api, namespace) for lab in labs for namespace, scenario in _CAST[lab.context].items()]
+        for scenario in cast:
+            scenario.image = images.DEMO
         fickle = next(scenario for scenario in cast if isinstance(scenario, controllers.CrdDeleted))
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda scenario: scenario.prepare(), cast))

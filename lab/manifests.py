@@ -21,8 +21,8 @@ def namespace(name: str, **labels: str) -> Manifest:
     return manifest("v1", "Namespace", name, metadata={"labels": labels})
 
 
-def configmap(name: str, namespace: str) -> Manifest:
-    return manifest("v1", "ConfigMap", name, namespace, data={"level": "info"})
+def configmap(name: str, namespace: str, data: dict[str, str] | None = None) -> Manifest:
+    return manifest("v1", "ConfigMap", name, namespace, data=data or {"level": "info"})
 
 
 def rule(group: str, resources: str, verbs: Sequence[str] = READ) -> Manifest:
@@ -39,6 +39,14 @@ def account(name: str, namespace: str, *rules: Manifest) -> list[Manifest]:
         manifest(f"{RBAC}/v1", "ClusterRole", role, rules=list(rules)),
         manifest(f"{RBAC}/v1", "ClusterRoleBinding", role, roleRef=reference, subjects=[subject]),
     ]
+
+
+def viewer_role(group: str, resources: str) -> Manifest:
+    """What an operator publishes so that a cluster's viewers can read its objects."""
+    labels = {f"{RBAC}/aggregate-to-view": "true"}
+    return manifest(
+        f"{RBAC}/v1", "ClusterRole", f"view.{group}", metadata={"labels": labels}, rules=[rule(group, resources)]
+    )
 
 
 def http_probe(port: int, path: str, scheme: str = "HTTP", **settings: int) -> Manifest:
@@ -95,7 +103,8 @@ def crd(kind: str, group: str, versions: Sequence[str] = ("v1",), conversion: Ma
         "conversion": {"strategy": "None"},
     }
     if conversion:
-        webhook = {"clientConfig": conversion, "conversionReviewVersions": ["v1"]}
+        client = {**conversion, "service": {**conversion["service"], "path": "/convert"}}
+        webhook = {"clientConfig": client, "conversionReviewVersions": ["v1", "v1beta1"]}
         spec["conversion"] = {"strategy": "Webhook", "webhook": webhook}
     return manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural_of(kind)}.{group}", spec=spec)
 

@@ -1,9 +1,8 @@
-# The default timings, shrunk about fivefold or more.
+# The default timings, shrunk about fivefold or more. The back-off of real informers cannot be shrunk.
 interval: 2s
 timeout: 3s
 thresholds:
   startup_grace: 30s
-  error_backoff: 20s
   silent_watch: 8s
   slow_reconcile: 4s
   hot_loop_rate: 20
@@ -15,6 +14,7 @@ holds:
   hot-loop: 6s
   reconcile-failing: 8s
   reconcile-hung: 8s
+  writes-refused: 6s
   workload-down: 6s
   rollout-stuck: 6s
   mapper-stale: 6s

@@ -4,8 +4,7 @@ import asyncio
 import os
 import re
 import secrets
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,19 +14,12 @@ import urllib3
 
 from dashboard.processes import die_with_parent
 from lab.api import Manifest, Rejected
+from lab.images import COMMANDS
 from lab.kubelet import logfile
-from lab.tools import program
 
 # A real kubelet waits from 10 s to 5 min. The shape is the same; the lab has less time.
 _BACKOFF = (1, 5, 10, 20)
-_IMAGES: dict[str, Callable[[], list[str]]] = {
-    "kube-controller-manager": lambda: [str(program("kube-controller-manager"))],
-    "traefik": lambda: [str(program("traefik"))],
-    "kopf-operator": lambda: [sys.executable, "-m", "kopf", "run", "-m", "lab.programs.kopf_operator"],
-    "widget-operator": lambda: [sys.executable, "-m", "lab.programs.widget_operator"],
-    "stage-prop": lambda: [sys.executable, "-m", "lab.programs.stage_prop"],
-    "kubevitals": lambda: [sys.executable, "-m", "dashboard"],
-}
+_PYTHON = {"PYTHONUNBUFFERED": "1", "PYTHONPATH": str(Path(__file__).parents[2])}
 
 
 def timestamp() -> str:
@@ -62,37 +54,38 @@ class Container:
         }
 
     async def run(self) -> None:
-        image = _IMAGES.get(self.spec["image"].split(":")[0])
+        image = COMMANDS.get(self.spec["image"].split(":")[0])
         if image is None:
             message = f'Back-off pulling image "{self.spec["image"]}"'
             self.state = {"waiting": {"reason": "ImagePullBackOff", "message": message}}
             return
         while True:
             with suppress(Rejected, urllib3.exceptions.HTTPError):
-                await self._run_once(image(), await asyncio.to_thread(self.environment))
+                await self._run_once(await asyncio.to_thread(image), await asyncio.to_thread(self.environment))
             await asyncio.sleep(_BACKOFF[min(self.runs, len(_BACKOFF)) - 1])
 
     async def terminate(self) -> None:
         if self.process and self.process.returncode is None:
             self.process.terminate()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.process.wait(), 2)
+                await asyncio.wait_for(self.process.wait(), 5)
 
     def kill(self) -> None:
         if self.process and self.process.returncode is None:
             self.process.kill()
 
-    async def _run_once(self, command: list[str], variables: dict[str, str]) -> None:
+    async def _run_once(self, command: Sequence[str | Path], variables: dict[str, str]) -> None:
         variables |= {item["name"]: item["value"] for item in self.spec.get("env", []) if "value" in item}
         arguments = [re.sub(r"\$\((\w+)\)", lambda name: variables[name[1]], arg) for arg in self.spec.get("args", [])]
         started = timestamp()
         self.process = await asyncio.create_subprocess_exec(
             *command,
             *arguments,
-            env={"PATH": os.environ["PATH"], "HOME": str(self.directory), "PYTHONUNBUFFERED": "1", **variables},
+            env={"PATH": os.environ["PATH"], "HOME": str(self.directory), **_PYTHON, **variables},
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
             limit=1 << 20,
+            cwd=self.directory,
             preexec_fn=die_with_parent,
         )
         self.runs += 1

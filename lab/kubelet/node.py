@@ -36,6 +36,7 @@ class Node:
         self.api.apply(node)
         status = {
             "addresses": [{"type": "InternalIP", "address": NODE_IP}],
+            "allocatable": {"pods": "10000"},
             "daemonEndpoints": {"kubeletEndpoint": {"Port": 10250}},
         }
         self.api.patch(node, {"status": status}, "/status")

@@ -22,9 +22,11 @@ class PodRunner:
         self.namespace: str = manifest["metadata"]["namespace"]
         self.name: str = manifest["metadata"]["name"]
         directory.mkdir(parents=True, exist_ok=True)
+        # Every init container is taken for a native sidecar.
+        self._sidecars = {spec["name"] for spec in manifest["spec"].get("initContainers", [])}
         self.containers = {
             spec["name"]: Container(spec, loopback, directory, self._environment)
-            for spec in manifest["spec"]["containers"]
+            for spec in (*manifest["spec"].get("initContainers", []), *manifest["spec"]["containers"])
         }
         self._started = self._ready_changed = timestamp()
         self._ready = False
@@ -100,7 +102,8 @@ class PodRunner:
             "podIPs": [{"ip": self.ip}],
             "startTime": self._started,
             "conditions": [{"type": "Ready", "status": str(ready), "lastTransitionTime": self._ready_changed}],
-            "containerStatuses": [container.status() for container in containers],
+            "containerStatuses": [c.status() for name, c in self.containers.items() if name not in self._sidecars],
+            "initContainerStatuses": [c.status() for name, c in self.containers.items() if name in self._sidecars],
         }
 
     def _report(self, status: Manifest) -> None:

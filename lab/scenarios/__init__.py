@@ -1,6 +1,9 @@
 """Faults and healthy look-alikes, shared by the demo, the tests and the scorecard."""
 
-from lab.scenarios import controllers, extensions, incidents, lookalikes
+from lab.scenarios import controllers, extensions, incidents, libraries, lookalikes, programs
 
-FAULTS = {fault.name(): fault for fault in (*incidents.ALL, *controllers.ALL, *extensions.ALL)}
-LOOK_ALIKES = {scenario.name(): scenario for scenario in lookalikes.ALL}
+FAULTS = {fault.name(): fault for fault in (*incidents.ALL, *controllers.ALL, *extensions.ALL, *programs.FAULTS)}
+LOOK_ALIKES = {scenario.name(): scenario for scenario in (*lookalikes.ALL, *programs.LOOK_ALIKES)}
+# With those that only the benchmarks have time to build.
+EVERY_FAULT = FAULTS | {fault.name(): fault for fault in libraries.FAULTS}
+EVERY_LOOK_ALIKE = LOOK_ALIKES | {scenario.name(): scenario for scenario in libraries.LOOK_ALIKES}

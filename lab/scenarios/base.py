@@ -32,6 +32,7 @@ class Fault(Scenario):
     status = "failing"
     checks: tuple[str, ...] = ()
     restart_verdict: str | None = "useless"
+    spreads = False  # it breaks other scenarios too, so it is struck last and mended first
 
     def is_diagnosed(self, subject: dict[str, Any]) -> bool:
         """`subject` is kubevitals' JSON for it."""

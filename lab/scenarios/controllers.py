@@ -1,17 +1,36 @@
-"""Faults that strike an operator which was working."""
+"""Faults of an operator's caches, work, election and pods."""
 
+import time
 from typing import Any
 
 from lab import manifests as m
 from lab.scenarios.base import Fault
+from lab.scenarios.stage import LEASES, REVIEWS
+
+TOKEN_CACHE = 11  # for ten seconds the API server goes on accepting a token that it has just accepted
 
 
 class WhileWorking(Fault):
+    flags: tuple[str, ...] = ()
+
     def prepare(self) -> None:
-        self.run_working_operator()
+        self.run_working_operator(*self.flags)
 
     def mend(self) -> None:
         self.restart()
+
+
+class ListForbidden(Fault):
+    """It may not read its own kind."""
+
+    checks = ("cache-not-synced", "forbidden")
+
+    def strike(self) -> None:
+        self.install_widgets()
+        self.api.apply(*self.operator_account(verbs=["get"]), self.operator())
+
+    def mend(self) -> None:
+        self.api.apply(*self.operator_account())
 
 
 class CrdDeleted(WhileWorking):
@@ -34,6 +53,7 @@ class WatchForbidden(WhileWorking):
 
     def strike(self) -> None:
         self.api.apply(*self.operator_account(verbs=["get", "list", "patch"]))
+        self.inject("drop-connections")  # a watch that is open is not asked for its rights again
 
     def mend(self) -> None:
         self.api.apply(*self.operator_account())
@@ -64,20 +84,23 @@ class Undecodable(WhileWorking):
 
 
 class Unauthorized(WhileWorking):
-    """Its ServiceAccount is made anew, so its token is void."""
+    """Its ServiceAccount is made anew, so its token is void. With a Lease to lose it would exit, and cure itself."""
 
+    flags = ("--lease-seconds=0",)
     checks = ("cache-stale", "unauthorized")
     restart_verdict = "helps"
 
     def strike(self) -> None:
         self.api.delete(self.operator_account()[0])
         self.api.apply(self.operator_account()[0])
+        time.sleep(TOKEN_CACHE)
+        self.inject("drop-connections")
 
 
 class CutOff(WhileWorking):
-    """It can no longer reach the API server."""
+    """It can no longer reach the API server, loses its Lease, and cannot take it again."""
 
-    checks = ("cache-stale", "apiserver-unreachable")
+    checks = ("leader-missing", "apiserver-unreachable")
 
     def strike(self) -> None:
         self.inject("cut-off")
@@ -118,7 +141,7 @@ class ErrorLoop(BadWidget):
 
     checks = ("reconcile-failing",)
     restart_verdict = "unknown"
-    spec = {"behaviour": "fail"}
+    spec = {"behaviour": "fail", "error": "the backend rejected the widget"}
 
 
 class HotLoop(BadWidget):
@@ -139,6 +162,65 @@ class Backlog(WhileWorking):
 
     def mend(self) -> None:
         self.api.call("DELETE", f"/apis/{self.group}/v1/namespaces/{self.namespace}/widgets")
+
+
+class StatusForbidden(WhileWorking):
+    """As in Kueue, a loop outside any queue writes the statuses. It may no longer, and only its log says so."""
+
+    checks = ("writes-refused", "forbidden")
+    flags = ("--schedules",)
+
+    def strike(self) -> None:
+        self.api.apply(*self.operator_account(status=["patch"]), self.widget(size=2))
+
+    def mend(self) -> None:
+        self.api.apply(*self.operator_account())
+
+
+class OnlyASideJob(WhileWorking):
+    """As in Kueue, a new release may not list one kind. Nobody leads, and its certificate queue has had a success."""
+
+    checks = ("cache-not-synced", "forbidden")
+    flags = ("--rotates-certificates",)
+
+    def strike(self) -> None:
+        self.api.apply(m.crd("Gizmo", self.group), self.operator(*self.flags, "--indexes=Gizmo", tag="1.1"))
+
+    def mend(self) -> None:
+        self.api.apply(*self.operator_account(m.rule(self.group, "gizmos")))
+
+
+class SecondContainer(Fault):
+    """As in a CSI driver, its pod holds a second controller, which may not list."""
+
+    checks = ("cache-not-synced", "forbidden")
+    native = False
+
+    def strike(self) -> None:
+        self.install_widgets()
+        self.api.apply(*self.operator_account(), self.operator_with_helper(self.native))
+
+    def mend(self) -> None:
+        self.api.apply(*self.operator_account(m.rule("", "persistentvolumes")))
+
+
+class NativeSidecar(SecondContainer):
+    """The same, where that container is a native sidecar."""
+
+    native = True
+
+
+class Panics(Fault):
+    """It dereferences nil at each start."""
+
+    checks = ("workload-down",)
+
+    def strike(self) -> None:
+        self.install_widgets()
+        self.run_operator("--panics")
+
+    def mend(self) -> None:
+        self.run_operator()
 
 
 class BadImage(Fault):
@@ -176,7 +258,7 @@ class StuckNewPod(WhileWorking):
     def strike(self) -> None:
         release = self.operator("--warm-up", "--ready-when-leading", tag="1.1")
         release["spec"]["template"]["spec"]["serviceAccountName"] = "next"
-        self.api.apply(*m.account("next", self.namespace, m.rule(self.group, "widgets", ["watch"])), release)
+        self.api.apply(*m.account("next", self.namespace, LEASES, *REVIEWS), release)
 
     def mend(self) -> None:
         self.run_operator()
@@ -184,5 +266,6 @@ class StuckNewPod(WhileWorking):
 
 ALL: list[type[Fault]] = [
     *(CrdDeleted, WatchForbidden, DeadWatch, Undecodable, Unauthorized, CutOff, LeaderStopsRenewing),
+    *(ListForbidden, StatusForbidden, OnlyASideJob, SecondContainer, NativeSidecar, Panics),
     *(HungReconcile, ErrorLoop, HotLoop, Backlog, BadImage, StuckRollout, StuckNewPod),
 ]

@@ -1,9 +1,12 @@
 """Faults of webhooks, CRDs and aggregated APIs."""
 
 from lab import manifests as m
+from lab import pki
 from lab.api import Manifest
 from lab.kubelet.network import FIREWALL
 from lab.scenarios.base import WEBHOOK, WIDGETS, Fault
+from lab.scenarios.stage import Stage
+from lab.waiting import wait_for
 
 
 class WebhookDown(Fault):
@@ -11,11 +14,13 @@ class WebhookDown(Fault):
 
     subject = WEBHOOK
     checks = ("webhook-unreachable",)
-    restart_verdict = "unknown"
+    restart_verdict: str | None = "unknown"
     policy = "Fail"
+    flags: tuple[str, ...] = ()
 
     def prepare(self) -> None:
-        self.api.apply(m.admission_webhook(self.namespace, self.run_webhook_server(), failurePolicy=self.policy))
+        client = self.run_webhook_server(*self.flags)
+        self.api.apply(m.admission_webhook(self.namespace, client, failurePolicy=self.policy))
 
     def strike(self) -> None:
         self.run_operator("--webhook=at-start", replicas=0)
@@ -41,6 +46,18 @@ class WebhookFirewalled(WebhookDown):
         self.api.patch(self.leader(), {"metadata": {"annotations": {FIREWALL: None}}})
 
 
+class WebhookFrozen(WebhookDown):
+    """Its process has stopped dead, and still holds its port."""
+
+    restart_verdict = "helps"
+
+    def strike(self) -> None:
+        self.inject("freeze")
+
+    def mend(self) -> None:
+        self.restart()
+
+
 class WebhookOrphaned(Fault):
     """An uninstalled operator left its webhook behind."""
 
@@ -55,36 +72,57 @@ class WebhookOrphaned(Fault):
 
 
 class WrongAuthority(WebhookDown):
-    """Its caBundle is not that of its certificate."""
+    """Its caBundle is put back to that of an earlier installation."""
 
     checks = ("webhook-certificate",)
 
     def strike(self) -> None:
-        self.api.apply(m.admission_webhook(self.namespace, self.webhook_service()[1]))
+        earlier = m.client_config(self.namespace, pki.issue(self.namespace, age=300))
+        self.api.apply(m.admission_webhook(self.namespace, earlier))
 
     def mend(self) -> None:
+        objects, client = Stage(self.api, self.namespace).webhook_service()
+        self.api.apply(*objects, m.admission_webhook(self.namespace, client))
+        self.restart()
+
+
+class StaleCertificate(WebhookDown):
+    """Its certificate and caBundle are both renewed, and it goes on serving the one that it loaded at its start."""
+
+    checks = ("webhook-certificate",)
+    restart_verdict = "helps"
+    flags = ("--loads-certificate-once",)
+
+    def strike(self) -> None:
         objects, client = self.webhook_service()
         self.api.apply(*objects, m.admission_webhook(self.namespace, client))
+
+    def mend(self) -> None:
         self.restart()
 
 
 class WrongName(WrongAuthority):
     """Its certificate is for another name."""
 
+    def certificates(self) -> tuple[pki.Identity, pki.Identity]:
+        authority = pki.issue(self.namespace)
+        return authority, pki.issue("elsewhere.svc", authority)
+
     def prepare(self) -> None:
-        self.client = self.run_webhook_server(name="elsewhere.svc")
+        self.client = self.run_webhook_server()
 
     def strike(self) -> None:
         self.api.apply(m.admission_webhook(self.namespace, self.client))
 
 
 class ExpiringCertificate(WrongName):
-    """Its certificate expires in three days."""
+    """Its certificate, issued for a year, expires in three days."""
 
     status = "degraded"
 
-    def prepare(self) -> None:
-        self.client = self.run_webhook_server(days=3)
+    def certificates(self) -> tuple[pki.Identity, pki.Identity]:
+        authority = pki.issue(self.namespace, age=362)
+        return authority, pki.issue(f"webhook.{self.namespace}.svc", authority, days=3, age=362)
 
 
 class ConversionDown(WebhookDown):
@@ -95,6 +133,11 @@ class ConversionDown(WebhookDown):
 
     def prepare(self) -> None:
         self.api.apply(m.crd("Widget", self.group, ["v1", "v2"], self.run_webhook_server()))
+
+    def strike(self) -> None:
+        super().strike()
+        wait_for(lambda: not self.api.pods(self.namespace), "the webhook's pods to go", every=0.5)
+        self.api.apply(self.widget(size=2))  # until an object changes, the watch cache answers lists
 
 
 class CrdNameClash(Fault):
@@ -117,8 +160,9 @@ class CrdNameClash(Fault):
 
 
 class DeadApiService(WebhookDown):
-    """An aggregated API's pods are gone."""
+    """An aggregated API's pods are gone. No kopf operator in the cluster can start meanwhile."""
 
+    spreads = True
     subject = "apiservice/v1.metrics.{group}"
     checks = ("discovery-failed",)
 
@@ -136,6 +180,6 @@ class DeadApiService(WebhookDown):
 
 
 ALL: list[type[Fault]] = [
-    *(WebhookDown, WebhookSkipped, WebhookFirewalled, WebhookOrphaned, WrongAuthority, WrongName),
-    *(ExpiringCertificate, ConversionDown, CrdNameClash, DeadApiService),
+    *(WebhookDown, WebhookSkipped, WebhookFirewalled, WebhookFrozen, WebhookOrphaned, WrongAuthority, WrongName),
+    *(StaleCertificate, ExpiringCertificate, ConversionDown, CrdNameClash, DeadApiService),
 ]

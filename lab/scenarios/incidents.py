@@ -1,4 +1,4 @@
-"""The five incidents that kubevitals exists for, and real programs stuck in the same ways."""
+"""The five incidents that kubevitals exists for."""
 
 from lab import manifests as m
 from lab.api import Manifest
@@ -18,43 +18,11 @@ class MissingCrd(Fault):
         self.install_widgets()
 
 
-class TraefikWithoutCrds(Fault):
-    """A, in traefik: every informer gets a 404 while /ping says OK."""
-
-    subject = "controller/{namespace}/traefik"
-    checks = ("cache-not-synced", "kind-missing")
+class ExitsAtTimeout(MissingCrd):
+    """A, where the library gives up on its caches and exits, again and again."""
 
     def strike(self) -> None:
-        self.run_traefik()
-
-    def mend(self) -> None:
-        self.install_traefik_crds()
-
-
-class ManagerForbidden(Fault):
-    """kube-controller-manager may not list ControllerRevisions, and reports itself ok."""
-
-    subject = "controller/{namespace}/kube-controller-manager"
-    checks = ("cache-not-synced", "forbidden")
-
-    def strike(self) -> None:
-        self.run_controller_manager(revisions=False)
-
-    def mend(self) -> None:
-        self.api.apply(*self.controller_manager_account(revisions=True))
-
-
-class KopfForbidden(Fault):
-    """A kopf operator may not list its own kind."""
-
-    subject = "controller/{namespace}/gizmo-operator"
-    checks = ("cache-not-synced", "forbidden")
-
-    def strike(self) -> None:
-        self.run_kopf(verbs=["get", "patch", "watch"])
-
-    def mend(self) -> None:
-        self.api.apply(*self.kopf_account())
+        self.run_operator("--cache-sync-timeout=25s", "--keep-lease")
 
 
 class StaleMapper(Fault):
@@ -63,12 +31,10 @@ class StaleMapper(Fault):
     checks = ("mapper-stale",)
     restart_verdict = "helps"
 
-    def prepare(self) -> None:
+    def strike(self) -> None:
         self.install_widgets()
         self.run_operator("--needs-gadgets=static-mapper")
-        self.leader()
-
-    def strike(self) -> None:
+        self.wait_for_log("no matches for kind")
         self.api.apply(m.crd("Gadget", self.group))
 
     def mend(self) -> None:
@@ -79,6 +45,7 @@ class ConversionDeadlock(Fault):
     """C: the operator serves its conversion webhook only once its caches, which need it, have synced."""
 
     checks = ("startup-deadlock", "cache-not-synced")
+    flags: tuple[str, ...] = ("--webhook=after-sync", "--indexes=Widget")
 
     def prepare(self) -> None:
         self.api.apply(m.crd("Widget", self.group, ["v1alpha1"]), self.widget(version="v1alpha1"))
@@ -86,7 +53,7 @@ class ConversionDeadlock(Fault):
     def strike(self) -> None:
         objects, client = self.webhook_service()
         self.api.apply(*objects, m.crd("Widget", self.group, ["v1", "v1alpha1"], client))
-        self.run_operator("--webhook=after-sync")
+        self.run_operator(*self.flags)
 
     def mend(self) -> None:
         self.run_operator("--webhook=at-start")
@@ -150,6 +117,6 @@ class DuplicateRevisions(WorkBeforeSync):
 
 
 ALL: list[type[Fault]] = [
-    *(MissingCrd, TraefikWithoutCrds, ManagerForbidden, KopfForbidden, StaleMapper, ConversionDeadlock),
+    *(MissingCrd, ExitsAtTimeout, StaleMapper, ConversionDeadlock),
     *(AdmissionDeadlock, AdmissionDeadlockInLog, WorkBeforeSync, DuplicateRevisions),
 ]

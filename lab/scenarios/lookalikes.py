@@ -3,9 +3,10 @@
 import secrets
 
 from lab import manifests as m
+from lab import pki
 from lab.kubelet.network import FIREWALL
-from lab.programs.widget_operator import LEASE
 from lab.scenarios.base import WEBHOOK, LookAlike
+from lab.scenarios.stage import EVENTS, LEASE
 
 
 class Busy(LookAlike):
@@ -62,11 +63,11 @@ class WarmStandby(Busy):
 class SkewedClock(Busy):
     """Its clock is an hour behind."""
 
-    flags = ("--clock-skew=-3600",)
+    flags = ("--clock-skew=-1h",)
 
 
 class RollingUpdate(Busy):
-    """One release follows another."""
+    """One release follows another, and each releases its Lease as it stops."""
 
     def stir(self) -> None:
         release = self.operator(*self.flags, tag=f"1.{secrets.randbelow(1000)}")
@@ -84,10 +85,63 @@ class WebhookRollingUpdate(RollingUpdate):
         self.api.apply(m.admission_webhook(self.namespace, self.run_webhook_server(), "configmaps pods"))
 
 
+class KnativeCertificate(LookAlike):
+    """Its certificate lives seven days, has its authority's subject, and does not name that authority's key."""
+
+    subject = WEBHOOK
+
+    def certificates(self) -> tuple[pki.Identity, pki.Identity]:
+        return pki.issue_as_knative(f"webhook.{self.namespace}.svc")
+
+    def prepare(self) -> None:
+        self.api.apply(m.admission_webhook(self.namespace, self.run_webhook_server()))
+
+    def stir(self) -> None:
+        self.api.apply(m.configmap("admitted", self.namespace, {"at": secrets.token_hex()}))
+
+
+class UnservedVersion(KnativeCertificate):
+    """A dead webhook's rules name only a version that is not served, so nothing calls it."""
+
+    settles_as = "unverified"
+
+    def prepare(self) -> None:
+        objects, client = self.webhook_service()
+        configuration = m.admission_webhook(self.namespace, client)
+        configuration["webhooks"][0]["rules"][0]["apiVersions"] = ["v1beta1"]
+        self.api.apply(*objects, configuration)
+
+
+class RotatesCertificates(RollingUpdate):
+    """Each release works its certificate queue, and syncs an index, before it leads."""
+
+    flags = ("--rotates-certificates", "--indexes=Widget", "--sync-delay=5s")
+
+
+class WorkingSidecar(Busy):
+    """Its pod holds a second controller, which works too."""
+
+    def prepare(self) -> None:
+        self.install_widgets()
+        self.api.apply(*self.operator_account(m.rule("", "persistentvolumes")), self.operator_with_helper(native=True))
+
+
+class EventsForbidden(HandOver):
+    """It may not write Events, and logs so."""
+
+    flags = ()
+
+    def prepare(self) -> None:
+        account, role, *rest = self.operator_account()
+        role["rules"].remove(EVENTS)
+        self.install_widgets()
+        self.api.apply(account, role, *rest, self.operator(replicas=2))
+
+
 class SlowFirstSync(RollingUpdate):
     """Its caches take their time."""
 
-    flags = ("--sync-delay=12",)
+    flags = ("--sync-delay=12s",)
 
 
 class ScaledToZero(LookAlike):
@@ -151,34 +205,14 @@ class FirewalledMetrics(Busy):
 
     def prepare(self) -> None:
         operator = self.operator()
-        operator["spec"]["template"]["metadata"]["annotations"] = {FIREWALL: "8080"}
+        operator["spec"]["template"]["metadata"]["annotations"] = {FIREWALL: "8443"}
         self.install_widgets()
         self.api.apply(*self.operator_account(), operator)
-
-
-class RevisionHistory(LookAlike):
-    """kube-controller-manager keeps an ordinary history of a StatefulSet, rollbacks included."""
-
-    subject = "controller/{namespace}/kube-controller-manager"
-
-    def prepare(self) -> None:
-        self.run_controller_manager()
-
-    def stir(self) -> None:
-        self.api.apply(m.statefulset("db", self.namespace, f"database:{secrets.randbelow(4)}"))
-
-
-class WorkingKopf(LookAlike):
-    """A kopf operator, set up properly."""
-
-    subject = "controller/{namespace}/gizmo-operator"
-
-    def prepare(self) -> None:
-        self.run_kopf()
 
 
 ALL: list[type[LookAlike]] = [
     *(Idle, Busy, HandOver, SlowHandOver, UnreadyStandby, WarmStandby, SkewedClock, RollingUpdate),
     *(WebhookRollingUpdate, SlowFirstSync, ScaledToZero, Uninstalled, OptionalCrd, TenantErrors, TenantManifest),
-    *(OldErrors, FirewalledMetrics, RevisionHistory, WorkingKopf),
+    *(OldErrors, FirewalledMetrics, KnativeCertificate, UnservedVersion, RotatesCertificates, WorkingSidecar),
+    EventsForbidden,
 ]

@@ -4,6 +4,7 @@ import pytest
 from selenium.webdriver.support.select import Select
 
 from lab.browser import axe_core, resize
+from lab.roles import install_default_role
 from lab.scenarios.extensions import WebhookOrphaned
 from lab.scenarios.incidents import AdmissionDeadlock, MissingCrd
 from lab.scenarios.lookalikes import Busy
@@ -30,7 +31,7 @@ PAGES = [
 @pytest.fixture(scope="module")
 def service(lab, tmp_path_factory, browser):
     with Service(
-        tmp_path_factory.mktemp("browser"), "serve", f"--kubeconfig={lab.kubeconfig}", f"--config={SHORT}"
+        tmp_path_factory.mktemp("browser"), "serve", f"--kubeconfig={install_default_role(lab)}", f"--config={SHORT}"
     ) as service:
         wait_for(lambda: "No controllers found" in service.text("/"), "the empty state")
         erring = Busy(lab.api, "erring")

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+import time
 
 import pytest
 
@@ -10,12 +11,15 @@ from lab import manifests as m
 from lab import pki
 from lab.relay import Relay
 from lab.scenarios.lookalikes import Busy, FirewalledMetrics
+from lab.scenarios.programs import ControllerManager
 from lab.scenarios.stage import Stage
 from lab.servers import Prometheus
 from lab.waiting import wait_for
+from probes.collect.questions import Questions
 from probes.kube.client import ApiError
-from probes.kube.objects import Resource
+from probes.kube.objects import Pod, Resource
 from probes.kube.reflector import Reflector
+from probes.logs.digest import LogReader
 from tests.clients import account, with_client
 from tests.commands import SHORT, check, kubevitals, paste, short_config
 from tests.receiver import Receiver
@@ -39,22 +43,21 @@ def pods(lab):
     for behaviour in HOSTILE:
         stage.run_prop(behaviour, f"--metrics={behaviour}", f"--location={REDIRECT}")
     stage.run_prop("noisy", "--metrics=typical", "--log-megabytes=30", "--log-junk")
-    Stage(lab.api, "guarded").run_controller_manager(open_metrics=False)
+    ControllerManager(lab.api, "guarded").run(open_metrics=False)
     FirewalledMetrics(lab.api).prepare()
     Busy(lab.api).prepare()
+    lab.api.apply(*m.account("scraper", "default", {"nonResourceURLs": ["/metrics"], "verbs": ["get"]}))
     wait_for(lambda: Stage(lab.api, "guarded").own_health() == "200", "kube-controller-manager")
 
 
-@pytest.mark.parametrize("trouble", ["silence", "compaction", "restart"])
+@pytest.mark.parametrize("trouble", ["silence", "restart"])
 def test_a_watch_survives(lab, trouble):
     relay, name = Relay(lab), f"after-{trouble}"
 
     def disturb():
         relay.silence(new_connections_too=True)
         lab.api.apply(m.namespace(name), m.namespace(f"{name}-2"))
-        if trouble == "compaction":
-            lab.compact()
-        elif trouble == "restart":
+        if trouble == "restart":  # its new watch cache answers 410 Gone to the old version
             lab.stop_apiserver()
             lab.start_apiserver()
         relay.restore()
@@ -90,9 +93,8 @@ def test_an_answer_past_the_cap_is_refused(lab):
 
 def test_hostile_pods_become_gaps_and_the_others_are_still_judged(lab):
     # Waiting for what never comes gives slow pods the time to run into their deadlines.
-    _, subjects = check(
-        lab.kubeconfig, "--wait=15s", config=short_config(lab.directory, thresholds={"startup_grace": "1h"})
-    )
+    config = short_config(lab.directory, thresholds={"startup_grace": "1h"}, metrics_account="default/scraper")
+    _, subjects = check(lab.kubeconfig, "--wait=15s", config=config)
     for name, reason in HOSTILE.items():
         subject = subjects[f"lab/controller/hostile/{name}"]
         assert subject["status"] == "starting"
@@ -136,9 +138,11 @@ def test_metrics_come_from_a_prometheus_that_holds_many_clusters(lab, tmp_path):
     server = pki.issue("127.0.0.1", authority)
     for name, content in (("ca", authority.certificate_pem), ("cert", server.certificate_pem), ("key", server.key_pem)):
         (tmp_path / name).write_bytes(content)
-    address = f"{lab.network}{pod['status']['podIP'].removeprefix('198.18')}:8080"
+    address = f"{lab.network}{pod['status']['podIP'].removeprefix('198.18')}:8443"
     labels = {"site": "north", "ns": "busy", "pod_name": pod["metadata"]["name"]}
     jobs = [{"job_name": "pods", "scrape_interval": "1s", "static_configs": [{"targets": [address], "labels": labels}]}]
+    token = {"credentials": lab.api.token("default", "scraper")}
+    jobs[0] |= {"scheme": "https", "tls_config": {"insecure_skip_verify": True}, "authorization": token}
     web = {
         "tls_server_config": {"cert_file": f"{tmp_path}/cert", "key_file": f"{tmp_path}/key"},
         "basic_auth_users": {"reader": BCRYPT_OF_PASSWORD},
@@ -192,3 +196,24 @@ def test_a_url_webhook_is_dialled_only_if_the_configuration_allows_it(lab, tmp_p
     assert webhooks() == [("unverified", [], 1)] * 2
     assert sorted(webhooks(dial_webhooks=["127.*"])) == [("healthy", [], 0), ("unverified", ["webhook-unreachable"], 0)]
     lab.api.delete(*hooks)
+
+
+def test_a_review_names_the_subresource_and_the_object(lab):
+    rule = {**m.rule("", "pods/status", ["patch"]), "resourceNames": ["mine"]}
+    lab.api.apply(*m.account("narrow", "default", rule))
+
+    def is_allowed(resource, name):
+        user = "system:serviceaccount:default:narrow"
+        request = f'cannot patch resource "{resource}" in API group "" in the namespace "default"'
+        reader = LogReader()
+        reader.feed(f'error: pods "{name}" is forbidden: User "{user}" {request}', time.time())
+
+        async def review(client):
+            questions = Questions(client)
+            await questions.ask(Pod(), [reader.digest(0)], about_the_pod=False)
+            return list(questions.allowed.values())
+
+        return with_client(lab.kubeconfig, review) == [True]
+
+    wait_for(lambda: is_allowed("pods/status", "mine"), "the role to take effect")
+    assert (is_allowed("pods/status", "theirs"), is_allowed("pods", "mine")) == (False, False)

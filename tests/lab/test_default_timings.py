@@ -5,8 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from lab.scenarios.incidents import ManagerForbidden, TraefikWithoutCrds
-from lab.scenarios.stage import Stage
+from lab.scenarios.programs import ManagerForbidden, Traefik, TraefikWithoutCrds
 from lab.service import Service
 from lab.waiting import wait_for
 from tests.commands import paste
@@ -42,8 +41,7 @@ def test_a_stuck_controller_turns_healthz_and_an_open_page_red_and_mending_turns
     remedy = service.subject(manager.subject_id())["findings"][1]["steps"][0]["command"]
     assert paste(lab, remedy).returncode == 0
     traefik.mend()
-    proper = Stage(lab.api, "proper")
-    proper.run_traefik()
+    Traefik(lab.api, "proper").run()
     wait_for(lambda: service.status("/healthz") == 200 and "Nothing is failing" in browser.page_source, "green", 150, 1)
     wait_for(lambda: service.subject(manager.subject_id())["status"] == "healthy", "a witness")
     assert service.items("transitions?subject=lab/controller/proper&to=starting")

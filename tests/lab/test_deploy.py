@@ -9,7 +9,7 @@ import yaml
 from dashboard.config import load_config
 from lab.api import path_of
 from lab.cluster import REPOSITORY
-from lab.manifests import RBAC, manifest
+from lab.manifests import RBAC, crd, manifest, viewer_role
 from lab.servers import Postgres, Redis
 from lab.service import Service
 from lab.tools import program
@@ -38,7 +38,12 @@ def test_the_chart_installs_with_the_remote_manifests_role_which_reads_no_secret
     remote = list(yaml.safe_load_all((DEPLOY / "remote-cluster.yaml").read_text()))
     for expected in remote:
         live = lab.api.get(path_of(expected))
-        assert (live.get("rules"), live.get("subjects")) == (expected.get("rules"), expected.get("subjects"))
+        for key in ("rules", "subjects", "aggregationRule"):
+            assert live.get(key) == expected.get(key)
+    lab.api.apply(viewer_role("published.test", "things"))
+    can_list = "kubectl auth can-i list things.published.test --as=system:serviceaccount:kubevitals:kubevitals"
+    lab.api.apply(crd("Thing", "published.test"))
+    wait_for(lambda: paste(lab, can_list).stdout == "yes\n", "what an operator publishes for viewers", every=0.5)
     for action in (
         "get secrets",
         "list secrets",
@@ -58,7 +63,7 @@ def test_the_chart_installs_with_the_remote_manifests_role_which_reads_no_secret
 
     key = manifest("v1", "Secret", "kubevitals-generated", "kubevitals")
     before = lab.api.get(path_of(key))["data"]
-    confined = "--set=rbac.namespaces={default},rbac.logs=false,rbac.metricsToken=false"
+    confined = "--set=rbac.namespaces={default},rbac.logs=false,rbac.metricsToken=false,rbac.viewerRoles=false"
     assert helm(lab, "upgrade", confined, "kubevitals").returncode == 0
     assert lab.api.get(path_of(key))["data"] == before
     assert lab.api.get(path_of(manifest(f"{RBAC}/v1", "ClusterRole", "kubevitals"))) is None

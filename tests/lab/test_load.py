@@ -6,7 +6,7 @@ import time
 
 from lab import manifests as m
 from lab.relay import Relay
-from probes.collect.webhooks import BackendObserver
+from probes.collect.backends import BackendObserver
 from probes.kube.client import ApiError
 from probes.kube.extensions import ClientConfig, ServiceReference
 from tests.clients import account, with_client

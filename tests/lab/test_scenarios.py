@@ -1,4 +1,4 @@
-"""Every fault and every look-alike at once in one cluster, watched by `serve` and by `check` under the shipped role."""
+"""Every fault and every look-alike at once in one cluster, watched by `serve` and by `check` under the chart's role."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from lab import manifests
-from lab.cluster import REPOSITORY
+from lab.roles import install_default_role
 from lab.scenarios import FAULTS, LOOK_ALIKES, incidents
 from lab.servers import Alertmanager
 from lab.service import Service
 from lab.waiting import wait_for
-from tests.commands import check, kubevitals, paste, short_config
+from tests.commands import check, kubevitals, short_config
 
 
 @dataclass
@@ -28,29 +27,14 @@ def each(scenarios, act):
         list(pool.map(lambda scenario: getattr(scenario, act)(), scenarios.values()))
 
 
-def reader(lab, scenarios):
-    """The shipped role, plus the right to read the scenarios' custom resources."""
-    lab.api.apply(
-        *manifests.account(
-            "reader", "kubevitals", {**manifests.rule("", "*"), "apiGroups": [s.group for s in scenarios]}
-        )
-    )
-    assert (
-        paste(
-            lab, "kubectl create clusterrolebinding reader --clusterrole=kubevitals --serviceaccount=kubevitals:reader"
-        ).returncode
-        == 0
-    )
-    return lab.write_kubeconfig(lab.api.token("kubevitals", "reader"))
-
-
 @pytest.fixture(scope="module")
 def outcome(lab, tmp_path_factory):
     folder, outcome = tmp_path_factory.mktemp("scenarios"), Outcome()
     outcome.faults = faults = {name: fault(lab.api) for name, fault in FAULTS.items()}
     outcome.healthy = healthy = {name: scenario(lab.api) for name, scenario in LOOK_ALIKES.items()}
-    assert paste(lab, f"kubectl apply -f {REPOSITORY}/deploy/remote-cluster.yaml").returncode == 0
-    kubeconfig = reader(lab, [*faults.values(), *healthy.values()])
+    spreading = {name: fault for name, fault in faults.items() if fault.spreads}
+    contained = {name: fault for name, fault in faults.items() if not fault.spreads}
+    kubeconfig = install_default_role(lab)
     each(faults, "prepare")
 
     def look_until(done, into):
@@ -63,6 +47,9 @@ def outcome(lab, tmp_path_factory):
         with suppress(TimeoutError):  # each test says what it lacks
             wait_for(look, "every scenario", 150, every=2)
 
+    def are_diagnosed(struck):
+        return lambda subjects: all(f.is_diagnosed(subjects.get(f.subject_id(), {})) for f in struck.values())
+
     def is_settled(subjects):
         quick = (scenario for name, scenario in healthy.items() if name != "slow-hand-over")
         cleared = not any(subjects.get(fault.subject_id(), {}).get("restart") for fault in faults.values())
@@ -70,26 +57,28 @@ def outcome(lab, tmp_path_factory):
 
     with Alertmanager() as alertmanager:
         notify = {"receivers": [{"name": "pager", "alertmanager": [alertmanager.url]}], "resolve_after": "1s"}
-        # Fifty operators share the machine, so they are read less often and given longer to answer.
+        # Seventy operators share the machine, so they are read less often and given longer to answer.
         config = short_config(folder, notify=notify, interval="5s", timeout="8s")
         with Service(folder, "serve", f"--kubeconfig={kubeconfig}", f"--config={config}") as service:
             each(healthy, "prepare")
             each(healthy, "stir")
-            each(faults, "strike")
-            look_until(
-                lambda subjects: all(f.is_diagnosed(subjects.get(f.subject_id(), {})) for f in faults.values()),
-                outcome.broken,
-            )
+            each(contained, "strike")
+            look_until(are_diagnosed(contained), outcome.broken)
             outcome.incidents, outcome.own_health = (
                 service.items("incidents?state=open"),
                 {n: f.own_health() for n, f in faults.items()},
             )
-            exact_role = lab.write_kubeconfig(lab.api.token("kubevitals", "kubevitals"))
-            outcome.exit_code, outcome.checked = check(exact_role, "--wait=15s", config=config)
+            outcome.exit_code, outcome.checked = check(kubeconfig, "--wait=15s", config=config)
             outcome.alerts = alertmanager.alerts()
             kubevitals("snapshot", folder / "snapshot", f"--kubeconfig={kubeconfig}", f"--config={config}")
             outcome.table = kubevitals("check", f"--from={folder}/snapshot", f"--config={config}")
-            each(faults, "mend")
+            outcome.all_incidents = service.items("incidents")
+            each(contained, "mend")
+            look_until(is_settled, outcome.mended)
+            each(spreading, "strike")
+            look_until(are_diagnosed(spreading), later := {})
+            outcome.broken |= {fault.subject_id(): later.get(fault.subject_id(), {}) for fault in spreading.values()}
+            each(spreading, "mend")
             look_until(is_settled, outcome.mended)
             with suppress(TimeoutError):
                 wait_for(lambda: not alertmanager.alerts(), "the alerts to resolve", 20)
@@ -107,25 +96,26 @@ def test_serve_gives_the_cause_and_the_verdict_and_clears_it(outcome, name):
     assert outcome.mended.get(fault.subject_id(), {}).get("restart") is None
 
 
-@pytest.mark.parametrize("name", [fault.name() for fault in incidents.ALL])
-def test_check_agrees_under_exactly_the_shipped_role(outcome, name):
+@pytest.mark.parametrize("name", [*(fault.name() for fault in incidents.ALL), "only-a-side-job", "second-container"])
+def test_check_agrees(outcome, name):
     fault = outcome.faults[name]
     assert fault.is_diagnosed(outcome.checked.get(fault.subject_id(), {})), outcome.checked.get(fault.subject_id())
     assert outcome.exit_code == 1
 
 
 @pytest.mark.parametrize("name", LOOK_ALIKES)
-def test_a_look_alike_is_never_failing_nor_told_to_restart(outcome, name):
+def test_a_look_alike_raises_no_alarm(outcome, name):
     scenario = outcome.healthy[name]
     own = [subject for subject in (*outcome.seen, *outcome.checked.values()) if name in subject["id"].split("/")]
-    assert [subject for subject in own if subject["status"] == "failing" or subject["restart"] == "helps"] == []
+    assert [subject for subject in own if subject["status"] in ("failing", "degraded") or subject["restart"]] == []
     assert [t for t in outcome.transitions if name in t["subject"].split("/") and t["to"] == "failing"] == []
     if name != "slow-hand-over":  # its hand-over outlasts this test
         assert outcome.mended.get(scenario.subject_id(), {}).get("status", "") == scenario.settles_as
 
 
 def test_the_stuck_programs_call_themselves_healthy(outcome):
-    stuck = ("missing-crd", "traefik-without-crds", "manager-forbidden", "kopf-forbidden", "stale-mapper", "dead-watch")
+    stuck = ("traefik-without-crds", "manager-forbidden", "coredns-forbidden", "stale-mapper")
+    stuck += ("dead-watch", "conversion-deadlock", "only-a-side-job", "scheduler-cannot-bind")
     assert {outcome.own_health[name] for name in stuck} == {"200"}
 
 
@@ -134,6 +124,24 @@ def test_a_deadlock_is_one_incident_with_its_cycle(outcome, name):
     (incident,) = (found for found in outcome.incidents if outcome.faults[name].subject_id() in found["subjects"])
     assert (incident["root"]["check"], len(incident["subjects"])) == ("startup-deadlock", 2)
     assert len(incident["root"]["cycle"]) >= 2
+
+
+def test_an_operator_that_keeps_exiting_has_one_incident(outcome):
+    subject = outcome.faults["exits-at-timeout"].subject_id()
+    assert max(pod["restarts"] for seen in outcome.seen if seen["id"] == subject for pod in seen["pods"]) > 0
+    assert len([found for found in outcome.all_incidents if subject in found["subjects"]]) == 1
+
+
+def test_a_crash_loop_quotes_its_panic(outcome):
+    seen = (subject for subject in outcome.seen if subject["id"] == outcome.faults["panics"].subject_id())
+    quoted = {proof["text"] for subject in seen for finding in subject["findings"] for proof in finding["evidence"]}
+    assert "panic: runtime error: invalid memory address or nil pointer dereference" in quoted
+
+
+@pytest.mark.parametrize("name", ["stale-certificate", "webhook-frozen"])
+def test_a_stuck_webhook_server_is_the_controller_to_restart(outcome, name):
+    server = outcome.broken[f"lab/controller/{name}/widget-operator"]
+    assert (server["restart"], "webhook-server-stuck" in [f["check"] for f in server["findings"]]) == ("helps", True)
 
 
 def test_a_webhook_that_guards_its_own_pods_is_noted_as_risky(outcome):

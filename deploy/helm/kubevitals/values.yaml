@@ -25,6 +25,7 @@ rbac:
   portForward: true
   metricsToken: true
   accessReviews: true
+  viewerRoles: true  # whatever operators publish for a cluster's viewers, without Kubernetes' own view role
   customResourceGroups: []  # API groups whose objects it may list and watch, such as cert-manager.io
 
 web:

@@ -35,6 +35,25 @@ metadata:
 {{- range .Values.rbac.namespaces | default (list "") }}
 {{- include "kubevitals.grant" (dict "root" $ "name" $.Release.Name "namespace" . "rules" (include "kubevitals.rules" $.Values.rbac)) }}
 {{- end }}
+{{- if .Values.rbac.viewerRoles }}
+{{- $viewer := printf "%s-viewer" .Release.Name }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: {{ $viewer }}}
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
+      matchExpressions: [{key: kubernetes.io/bootstrapping, operator: DoesNotExist}]
+{{- range .Values.rbac.namespaces | default (list "") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ ternary "RoleBinding" "ClusterRoleBinding" (not (empty .)) }}
+metadata: {name: {{ $viewer }}{{ with . }}, namespace: {{ quote . }}{{ end }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $viewer }}}
+subjects: [{kind: ServiceAccount, name: {{ $.Release.Name }}, namespace: {{ $.Release.Namespace }}}]
+{{- end }}
+{{- end }}
 {{- if .Values.rbac.metricsToken }}
 {{- $metrics := printf "%s-metrics" .Release.Name }}
 ---

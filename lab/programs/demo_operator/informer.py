@@ -6,11 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from lab.programs.widget_operator.runtime import Failure, call, faults, log, send
+from lab.programs.demo_operator.runtime import Failure, call, log, send
 
 
 class Informer:
-    def __init__(self, go_type: str, path: str, on_change: Callable[[str], object] = str) -> None:
+    def __init__(self, go_type: str, path: str, on_change: Callable[[str], object]) -> None:
         self.go_type, self.path, self.on_change = go_type, path, on_change
         self.cache: dict[str, Any] = {}
         self.synced = threading.Event()
@@ -42,8 +42,6 @@ class Informer:
         """Returns the version to go on from, or nothing if it has to list again."""
         with suppress(OSError, http.client.HTTPException):
             for line in send("GET", f"{self.path}?watch=true&timeoutSeconds=5&resourceVersion={version}"):
-                if "dead-watch" in faults:
-                    threading.Event().wait()
                 event = json.loads(line)
                 if event["type"] == "ERROR":
                     return ""
@@ -55,8 +53,6 @@ class Informer:
         return version
 
     def _store(self, item: Any) -> None:
-        if isinstance(item.get("spec", {}).get("size"), str):
-            raise Failure("json: cannot unmarshal string into Go struct field WidgetSpec.spec.size of type int")
         name = item["metadata"]["name"]
         before, self.cache[name] = self.cache.get(name), item
         if not before or before["metadata"].get("generation") != item["metadata"].get("generation"):

@@ -16,21 +16,13 @@ from pathlib import Path
 from typing import Any
 
 parser = argparse.ArgumentParser()
-parser.add_argument("--lease-seconds", type=int, default=15, help="0 turns leader election off")
-parser.add_argument("--keep-lease", action="store_true", help="exit without releasing the Lease")
-parser.add_argument("--clock-skew", type=int, default=0, help="seconds added to the times that it writes")
-parser.add_argument("--sync-delay", type=float, default=0)
 parser.add_argument("--warm-up", action="store_true", help="a standby syncs its cache and fills its queue")
-parser.add_argument("--ready-when-leading", action="store_true")
-parser.add_argument("--webhook", choices=["at-start", "after-sync"])
-parser.add_argument("--needs-configmap")
-parser.add_argument("--needs-gadgets", choices=["static-mapper", "dynamic-mapper", "optional"])
-parser.add_argument("--keeps-revisions", action="store_true", help="without waiting for their informer")
+parser.add_argument("--webhook", choices=["at-start"])
+parser.add_argument("--needs-gadgets", choices=["static-mapper"])
 options = parser.parse_args()
 
 NAMESPACE, POD = os.environ["POD_NAMESPACE"], os.environ["POD_NAME"]
 GROUP = f"{NAMESPACE}.example.test"
-faults: set[str] = set()  # switched on over HTTP; a restart clears them
 requests: Counter[tuple[str, int]] = Counter()
 
 _kubeconfig = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
@@ -53,7 +45,6 @@ def in_background(work: Callable[[], object]) -> None:
 
 @cache
 def _connection(thread: int, address: str) -> http.client.HTTPSConnection:
-    """Kept open, since the handshakes of fifty operators would fill a small machine."""
     return http.client.HTTPSConnection(address, context=_tls, timeout=60)
 
 
@@ -64,8 +55,6 @@ def send(method: str, path: str, body: Any = None) -> http.client.HTTPResponse:
         "User-Agent": "widget-operator",
     }
     address = _cluster["server"].removeprefix("https://")
-    if "cut-off" in faults:
-        address = f"{os.environ['POD_IP']}:1"
     if "watch=true" in path:  # a watch may be left unread
         connection = http.client.HTTPSConnection(address, context=_tls, timeout=60)
     else:

@@ -1,14 +1,13 @@
-"""Metrics, health, fault switches and webhooks over HTTP."""
+"""Metrics, health and an admission webhook over HTTP."""
 
 import json
 import os
 import ssl
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from lab.programs.widget_operator.controller import Controller
-from lab.programs.widget_operator.election import Elector
-from lab.programs.widget_operator.runtime import faults, in_background, options, requests
+from lab.programs.demo_operator.controller import Controller
+from lab.programs.demo_operator.election import Elector
+from lab.programs.demo_operator.runtime import in_background, requests
 
 
 def metrics_page(controller: Controller, elector: Elector) -> str:
@@ -16,19 +15,13 @@ def metrics_page(controller: Controller, elector: Elector) -> str:
         f'rest_client_requests_total{{code="{code}",method="{verb}"}} {n}'
         for (verb, code), n in requests.copy().items()
     ]
-    if options.lease_seconds:
-        lines += [f'leader_election_master_status{{name="widget-operator-lock"}} {int(elector.leading.is_set())}']
+    lines += [f'leader_election_master_status{{name="widget-operator-lock"}} {int(elector.leading.is_set())}']
     if controller.started:
-        busy_since = controller.busy_since
-        busy = time.monotonic() - busy_since if busy_since else 0
         series = {
-            "controller_runtime_active_workers": int(bool(busy)),
             "controller_runtime_max_concurrent_reconciles": 1,
             "workqueue_adds_total": controller.adds,
             "workqueue_depth": controller.queue.qsize(),
             "workqueue_work_duration_seconds_count": controller.results.total(),
-            "workqueue_longest_running_processor_seconds": busy,
-            "workqueue_unfinished_work_seconds": busy,
         }
         lines += [f'{name}{{controller="widget",name="widget"}} {value}' for name, value in series.items()]
         lines += [
@@ -58,16 +51,7 @@ class Server(ThreadingHTTPServer):
 def serve_status(controller: Controller, elector: Elector) -> None:
     class Status(Handler):
         def do_GET(self) -> None:
-            if self.path == "/metrics":
-                self.answer(200, metrics_page(controller, elector))
-            elif self.path == "/readyz" and options.ready_when_leading and not elector.leading.is_set():
-                self.answer(500, "not the leader")
-            else:
-                self.answer(200, "ok")
-
-        def do_POST(self) -> None:
-            faults.add(self.path.removeprefix("/fault/"))
-            self.answer(200, "{}")
+            self.answer(200, metrics_page(controller, elector) if self.path == "/metrics" else "ok")
 
     for port in (8080, 8081):
         in_background(Server((os.environ["POD_IP"], port), Status).serve_forever)
@@ -75,22 +59,12 @@ def serve_status(controller: Controller, elector: Elector) -> None:
 
 class Webhook(Handler):
     def do_GET(self) -> None:
-        if self.path.startswith("/apis/"):  # enough of an aggregated API to be Available
-            listing = {"kind": "APIResourceList", "groupVersion": self.path.removeprefix("/apis/"), "resources": []}
-            self.answer(200, json.dumps(listing), "application/json")
-        else:
-            self.answer(404, "404 page not found")
+        self.answer(404, "404 page not found")
 
     def do_POST(self) -> None:
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        request = review.pop("request")
-        response: dict[str, object]
-        if review["kind"] == "ConversionReview":
-            converted = [{**item, "apiVersion": request["desiredAPIVersion"]} for item in request["objects"]]
-            response = {"result": {"status": "Success"}, "convertedObjects": converted}
-        else:
-            response = {"allowed": True}
-        self.answer(200, json.dumps({**review, "response": {"uid": request["uid"], **response}}), "application/json")
+        response = {"uid": review.pop("request")["uid"], "allowed": True}
+        self.answer(200, json.dumps({**review, "response": response}), "application/json")
 
 
 def serve_webhook() -> None:
