@@ -92,7 +92,7 @@ class Actor:
                 "uid": self.name,
                 "creationTimestamp": stamp(self.created_at),
             },
-            "spec": {"containers": [{"name": "manager", "image": story.image}]},
+            "spec": {"serviceAccountName": "operator", "containers": [{"name": "manager", "image": story.image}]},
             "status": {"phase": "Running", "conditions": [ready], "containerStatuses": [status]},
         }
         return PodEvidence(

@@ -11,6 +11,7 @@ from probes.logs.signals import Complaint
 from probes.metrics import Metrics
 from probes.model import Gap, Proof
 
+CRASH_WINDOW = 600  # the kubelet forgets a container's crashes once it has run this long
 UNSEEN_LEASE_DURATION = 30  # twice this covers the slowest usual retry, OpenShift's 26 s with jitter
 
 
@@ -111,6 +112,8 @@ class Backend(Struct, frozen=True, kw_only=True):
     handshake: Attempt | None = None
     issued_at: float | None = None
     expires_at: float | None = None
+    first_seen: float | None = None  # with this caBundle
+    refusing_pods: tuple[str, ...] = ()  # nothing listens on their port
     answered_at: dict[str, float] = {}  # by pod, through a port-forward
     silent_since: dict[str, float] = {}  # pods that accept a connection, and then say nothing
     outdated_pods: tuple[str, ...] = ()  # their certificates are older than the caBundle's authority

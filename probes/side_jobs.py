@@ -3,8 +3,8 @@
 import re
 
 _SIDE_JOB = re.compile(
-    r"(?i)cert(ificate)?s?[-_ ]?(rotat|watch|reload)|(webhook|serving)[-_ ]?cert(ificate)?s?(controller)?$"
-    r"|^Dynamic(Serving|CABundle|ConfigMapCABundle)|^RequestHeaderAuthRequest|client-ca"
+    r"(?i)cert(ificate)?s?[-_ ]?(rotat|watch|reload|renew)|(webhook|serving)[-_ ]?cert|ca[-_ ]?bundle"
+    r"|^RequestHeaderAuthRequest|client-ca"
 )
 
 

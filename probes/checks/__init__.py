@@ -32,7 +32,7 @@ CONTROLLER_CHECKS: tuple[Callable[[Controller], Iterable[Finding]], ...] = (
     writes.check,
 )
 # A pod's other containers are judged by their logs.
-HELPER_CHECKS = (caches.check, mapper.check, writes.check)
+HELPER_CHECKS = (caches.check, mapper.check, leader.never_elected, writes.check)
 
 
 def examine(scene: Scene) -> list[Subject]:

@@ -40,4 +40,8 @@ def _unserved_since(controller: Controller, run: Run, crd: Crd) -> float | None:
     backend = evidence.backend(client)
     if run.name in backend.answered_at:  # so the fault lies on the way to it
         return None
-    return backend.call.failing_since if backend.call else run.started_at if backend.ready_endpoints == 0 else None
+    since = backend.call.failing_since if backend.call else None
+    if backend.ready_endpoints == 0:
+        since = backend.endpoints_written_at or run.started_at
+    from_its_start = since is not None and since < run.started_at + run.grace
+    return since if from_its_start or run.name in backend.refusing_pods else None

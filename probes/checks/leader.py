@@ -26,10 +26,16 @@ def check(controller: Controller) -> Iterator[Finding]:
     for seen in controller.seen.leases:
         if _has_stalled(controller, seen) and _is_needed(controller, seen, candidates, bool(errors)):
             yield from with_causes(_stalled(controller, seen, candidates, errors), errors)
-    refused = [error for error in errors if error.signal.complaint.origin == "election"]
-    if refused and not controller.seen.leases and not any(run.leads or run.has_worked for run in candidates):
+    if not controller.seen.leases:
+        yield from never_elected(controller)
+
+
+def never_elected(controller: Controller) -> Iterator[Finding]:
+    candidates = [run for run in controller.runs if run.running and not run.leaving]
+    refused = [error for run in candidates for error in obstacles(controller, run, "election")]
+    if refused and not any(run.leads or run.has_worked for run in candidates):
         hold = 2 * USUAL_DURATION
-        never_elected = controller.finding(
+        symptom = controller.finding(
             "leader-missing",
             candidates[0],
             since=min(error.signal.first_at for error in refused),
@@ -38,7 +44,7 @@ def check(controller: Controller) -> Iterator[Finding]:
             proof=(refused[0].proof,),
             proven=any(is_proven(controller, error, hold) for error in refused),
         )
-        yield from with_causes(never_elected, refused)
+        yield from with_causes(symptom, refused)
 
 
 def _has_stalled(controller: Controller, seen: LeaseEvidence) -> bool:

@@ -4,7 +4,8 @@ import re
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from probes.evidence import LeaseEvidence, PodEvidence
+from probes.evidence import CRASH_WINDOW, LeaseEvidence, PodEvidence
+from probes.logs.startup import UNNAMED
 from probes.metrics import PROMETHEUS_LAG, Queue
 from probes.model import Proof
 from probes.side_jobs import is_side_job
@@ -12,8 +13,6 @@ from probes.text import count, span
 
 if TYPE_CHECKING:
     from probes.checks.controller import Controller
-
-CRASH_WINDOW = 600  # the kubelet forgets a container's crashes once it has run this long
 
 
 class Run:
@@ -51,7 +50,8 @@ class Run:
         gauge = self.metrics.leader if self.metrics else None
         # A restarted container waits for the Lease that still bears its pod's name. One that renews it leads,
         # even if the line that said so is gone.
-        logs_a_wait = bool(self.log and self.log.standing_by) and not any(map(self.has_renewed, held))
+        awaited = [seen for seen in held if self.log and self.log.standing_for in ("", seen.lease.metadata.key)]
+        logs_a_wait = bool(self.log and self.log.standing_by) and not any(map(self.has_renewed, awaited))
         self.unelected = logs_a_wait if gauge is None else not gauge
         took_over_at = self.log.leading_since if self.log and self.running and not leases else None
         self.leads = bool(gauge or ((held or took_over_at) and not self.unelected))
@@ -111,6 +111,8 @@ class Run:
         if self.standby or not self.running:
             return []
         taken = {letters(queue.name) for queue in self.queues if queue.done}
+        if self.has_worked:  # there is no telling whether an unnamed wait is of one that works
+            taken.add(letters(UNNAMED))
         waiting = self.log.waiting if self.log else {}
         signs = [
             Proof("log", since, f"{name} began to wait for its caches, and has not said that they synced")

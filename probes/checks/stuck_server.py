@@ -27,6 +27,7 @@ def frozen(servers: Sequence[Controller], backend: Backend) -> Iterator[Finding]
 
 def outdated(servers: Sequence[Controller], backend: Backend, registered_at: float) -> Iterator[Finding]:
     """`registered_at` is when the object that holds the caBundle was last written."""
+    registered_at = min(registered_at, backend.first_seen or registered_at)  # a later write left the bundle as it was
     for server, run in _runs(servers):
         if run.name in backend.outdated_pods and registered_at >= run.started_at:
             started = f"the container started at {iso(run.started_at)}"

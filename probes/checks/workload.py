@@ -66,9 +66,14 @@ def _is_up(controller: Controller, run: Run) -> bool:
 def _crashes_often(run: Run) -> bool:
     """Without a readiness probe, a container is Ready between its crashes."""
     lived = run.last_lifetime
-    if lived is None or run.status.restart_count < 2 or run.past_startup:
+    if lived is None or run.status.restart_count < 2:
         return False
-    return (lived < run.grace and run.young) or bool(run.scene.confirmed(run.subject, "workload-down"))
+    if not run.scene.confirmed(run.subject, "workload-down"):
+        return lived < run.grace and run.young and not run.past_startup
+    # A good start proves nothing where the last container had one too.
+    previous = run.seen.previous_log
+    repeats_it = bool(previous and previous.synced_at) and run.scene.now - run.started_at < lived + run.grace / 4
+    return repeats_it or not run.past_startup
 
 
 def _failure(run: Run) -> ContainerStatus | None:

@@ -13,6 +13,7 @@ from probes.text import some
 
 _WRITES = ("create", "update", "patch", "delete", "deletecollection")
 _FEWEST_REFUSALS = 3
+_RESTLESS_PAUSE = 180  # anything rarer is a periodic chore, which it may well do without
 
 
 def check(controller: Controller) -> Iterator[Finding]:
@@ -35,19 +36,20 @@ def check(controller: Controller) -> Iterator[Finding]:
 def refusals(controller: Controller, run: Run) -> list[Obstacle]:
     if not run.log:
         return []
-    backoff = controller.scene.thresholds.error_backoff
-    patience = RECONCILE_PAUSE if controller.confirmed(run, "writes-refused") else backoff
+    # Once reported it stays for as long as a queue's back-off may last.
+    longest_pause = RECONCILE_PAUSE if controller.confirmed(run, "writes-refused") else _RESTLESS_PAUSE
     found = []
     for signal in run.log.signals:
-        restless = signal.count >= _FEWEST_REFUSALS and signal.last_at - signal.first_at <= signal.count * backoff
-        if restless and _is_own_write(controller, signal.complaint):
-            obstacle, quiet = examine(controller, run, signal), run.log.read_at - signal.last_at
-            if obstacle.present is not False and quiet <= (patience if obstacle.present else backoff):
+        quiet = run.log.read_at - signal.last_at
+        recurs = signal.count >= _FEWEST_REFUSALS and max(signal.pause, quiet) <= longest_pause
+        if recurs and _is_own_write(controller, run, signal.complaint):
+            obstacle = examine(controller, run, signal)
+            if obstacle.present or (obstacle.present is None and quiet <= _RESTLESS_PAUSE):
                 found.append(obstacle)
     return found
 
 
-def _is_own_write(controller: Controller, complaint: Complaint) -> bool:
+def _is_own_write(controller: Controller, run: Run, complaint: Complaint) -> bool:
     if complaint.cause != "forbidden" or complaint.verb not in _WRITES or complaint.origin == "election":
         return False
     if complaint.resource == "events":  # nothing depends on them
@@ -55,7 +57,10 @@ def _is_own_write(controller: Controller, complaint: Complaint) -> bool:
     if controller.profile.relays_errors and not _is_result(controller, complaint):
         return False
     # Any other user is a tenant that it impersonates, or its identity in another cluster.
-    return complaint.user.startswith((f"system:serviceaccount:{controller.namespace}:", "system:kube-"))
+    # The control plane's programs go by their certificates' names, or by an account for each of their loops.
+    own = f"system:serviceaccount:{controller.namespace}:{run.pod.spec.service_account_name}"
+    control_plane = ("system:kube-", "system:serviceaccount:kube-system:")
+    return complaint.user == own or (controller.namespace == "kube-system" and complaint.user.startswith(control_plane))
 
 
 def _is_result(controller: Controller, complaint: Complaint) -> bool:

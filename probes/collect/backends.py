@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from probes.collect.gaps import gap
-from probes.collect.handshake import Handshake, shake_hands
+from probes.collect.handshake import Handshake, Unparsed, shake_hands
 from probes.collect.poller import Poller
 from probes.evidence import Attempt, Backend
 from probes.kube.client import ApiError, Client, NoAnswer, TooLarge
@@ -31,6 +31,10 @@ def attempt_after(before: Attempt | None, began: float, error: str = "") -> Atte
     return Attempt(
         at=time.time(), error=error, failing_since=before.failing_since or began, failures=before.failures + 1
     )
+
+
+class _NotListening(ApiError):
+    pass
 
 
 class Address(NamedTuple):
@@ -64,6 +68,8 @@ class BackendObserver:
         self._answered_at: dict[str, float] = {}
         self._silent_since: dict[str, float] = {}
         self._written_at: float | None = None
+        self._first_seen = time.time()
+        self._refusing: tuple[str, ...] = ()
         self._gaps: dict[str, Gap] = {}
         self._handshake_due = 0.0
         self.poller = Poller(self._look, interval)
@@ -87,6 +93,8 @@ class BackendObserver:
             handshake=self._handshake,
             issued_at=issued_at,
             expires_at=expires_at,
+            first_seen=self._first_seen,
+            refusing_pods=self._refusing,
             answered_at=self._answered_at,
             silent_since=self._silent_since,
             outdated_pods=tuple(pod for pod, shaken in self._shaken.items() if shaken.outdated),
@@ -158,6 +166,7 @@ class BackendObserver:
         self._answered_at = {pod: at for pod, at in self._answered_at.items() if pod in by_pod}
         self._answered_at |= dict.fromkeys(shaken, began)
         self._silent_since = {pod: self._silent_since.get(pod, began) for pod in by_pod if by_pod[pod] is None}
+        self._refusing = tuple(pod for pod, result in by_pod.items() if isinstance(result, _NotListening))
         self._note_handshakes(shaken if self._ready else {}, began)
         errors = [result for result in results if isinstance(result, ApiError)]
         self._gaps.pop("certificate", None)
@@ -176,8 +185,10 @@ class BackendObserver:
             with connection:
                 bundle, timeout = self._webhook.ca_bundle, self._client.timeout
                 return await shake_hands(service.host, bundle, timeout, ask, sock=connection)
+        except NoAnswer as error:
+            return None if await self._client.answers_promptly() else error
         except ApiError as error:
-            return None if isinstance(error, NoAnswer) and await self._client.answers_promptly() else error
+            return error if isinstance(error, Unparsed) else _NotListening(str(error))
 
     async def _dial(self, host: str, port: int, name: str) -> None:
         self._gaps.clear()
@@ -189,6 +200,8 @@ class BackendObserver:
         began, error, shaken = time.time(), "", {}
         try:
             shaken[host] = await shake_hands(name, self._webhook.ca_bundle, self._client.timeout, host=host, port=port)
+        except Unparsed as failure:
+            self._gaps["certificate"] = gap("certificate", failure, "", "Issue it in strict DER, if you can.")
         except ApiError as failure:
             error = str(failure)
         self._note_handshakes(shaken, began)

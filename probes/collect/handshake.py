@@ -12,8 +12,12 @@ import certifi
 from cryptography import x509
 
 from probes import certificates
-from probes.kube.client import network_errors
+from probes.kube.client import ApiError, network_errors
 from probes.kube.portforward import unverified_tls
+
+
+class Unparsed(ApiError):
+    """The server answers, and its certificate cannot be judged."""
 
 
 @dataclass(frozen=True)
@@ -45,18 +49,21 @@ def _served_chain(session: Any) -> list[bytes]:
 
 def _judge(served: list[bytes], bundle: bytes, name: str) -> Handshake:
     authorities = certificates.authorities_in(bundle) if bundle else _public_authorities()
-    if not authorities:
+    if bundle and b"BEGIN CERTIFICATE" not in bundle:
         return Handshake("the caBundle holds no certificate")
     try:
         offered = [x509.load_der_x509_certificate(link) for link in served]
         chain = certificates.verify(offered, authorities, name, time.time())
     except certificates.Refused as refusal:
+        if len(authorities) < bundle.count(b"BEGIN CERTIFICATE"):
+            raise Unparsed("kubevitals cannot parse a certificate in the caBundle") from None
         newer = max(_start_and_end(authority)[0] for authority in authorities) >= _start_and_end(offered[0])[0]
         vouched_for = any(certificates.has_signed(authority, link) for authority in authorities for link in offered)
         outdated = bool(bundle) and newer and not vouched_for and certificates.is_for(offered[0], name)
         return Handshake(str(refusal) if bundle else f"there is no caBundle, and {refusal}", outdated)
     except (ValueError, x509.DuplicateExtension) as error:
-        return Handshake(f"it cannot be parsed: {error}")
+        # Go's parser is the more lenient, so this says nothing of what the API server makes of it.
+        raise Unparsed(f"kubevitals cannot parse a certificate: {error}") from None
     return Handshake(validity=min(map(_start_and_end, chain), key=lambda validity: validity[1]))
 
 

@@ -12,7 +12,7 @@ from probes.collect.poller import Poller
 from probes.collect.questions import Questions
 from probes.collect.scrape import MetricsAccess, Scraper, Unreadable
 from probes.config import Config, Profile
-from probes.evidence import PodEvidence
+from probes.evidence import CRASH_WINDOW, PodEvidence
 from probes.kube.client import ApiError, Client
 from probes.kube.objects import Pod, Service
 from probes.logs.digest import Log
@@ -173,11 +173,12 @@ class PodObserver:
 
     async def _read_previous_log(self) -> None:
         """Why the last run ended, while that may still matter."""
+        is_recent = time.time() - (self._started_at or time.time()) < CRASH_WINDOW
         lasting = {container.name for container in self._pod.spec.lasting_containers}
         blocking = [s for s in self._pod.status.init_container_statuses if not s.ready and s.name not in lasting]
         for status in (*(blocking if self._is_main else ()), self._pod.container(self._container)):
             ended = status.state.terminated or status.last_state.terminated
-            if ended and (ended.exit_code or status.name == self._container) and self._is_young:
+            if ended and (ended.exit_code or status.name == self._container) and is_recent:
                 run = f"{status.name} {ended.container_id} {ended.finished_at}"
                 if run != self._previous[0]:
                     metadata, previous = self._pod.metadata, not status.state.terminated

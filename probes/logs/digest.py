@@ -47,6 +47,7 @@ class Log(Struct, frozen=True, kw_only=True):
     synced_at: float | None = None
     standing_by: bool = False
     standing_by_since: float | None = None
+    standing_for: str = ""  # the Lease, as namespace/name
     leading_since: float | None = None
     last_error: str = ""
     crash: str = ""  # the line with which the runtime began its dying words
@@ -71,6 +72,7 @@ class LogReader:
             synced_at=self._startup.synced_at,
             standing_by=self._startup.standing_by_since is not None,
             standing_by_since=self._startup.standing_by_since,
+            standing_for=self._startup.standing_for,
             leading_since=self._startup.leading_since,
             crash=clean(self._crash),
             last_error=clean(self._last_error),
@@ -97,6 +99,8 @@ class LogReader:
             if not (line.continues and self._counted and self._counted.cause == complaint.cause):
                 self._count(complaint, line, at)
             self._counted = complaint
+            if complaint.cause == "cache-sync-timeout":
+                self._startup.note_timeout(line)
         elif line.level in ("info", ""):
             self._startup.note(line, at)
 

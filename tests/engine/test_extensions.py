@@ -99,6 +99,15 @@ def test_a_server_that_does_not_wait_for_its_conversion_is_in_no_deadlock(story,
     assert of_kind(story, "crd")[0].status == "failing"
 
 
+def test_an_old_pod_whose_conversion_fails_later_is_in_no_deadlock_unless_it_does_not_listen(story):
+    story.run(3000)
+    story.pod.started_at, started_at = story.now, story.pod.started_at
+    break_conversion(story)
+    story.pod.started_at = started_at
+    assert story.run(300).findings == ()
+    assert "startup-deadlock" in counting(story.run(20, lambda: break_conversion(story, refusing_pods=("operator-a",))))
+
+
 def test_crds_wait_their_turn_for_as_long_as_others_are_being_established(story):
     created_at = story.now
 

@@ -143,3 +143,9 @@ def test_a_restarted_container_stands_by_for_the_lease_that_bears_its_pods_name(
     working.pod.start()
     working.pod.log(lines.STANDING_BY)
     assert working.run(10).pods[0].state == "standing by"
+
+
+def test_the_lease_of_a_pods_sidecar_does_not_make_its_main_container_the_leader(story):
+    story.pod.log(lines.STANDING_BY.replace("ops/lock", "ops/another-lock"))
+    story.elect(story.pod)
+    assert story.run(60).pods[0].state == "standing by"

@@ -34,8 +34,8 @@ def test_two_such_failures_are_no_finding(working):
     assert not any(map(counting, working.history))
 
 
-@pytest.mark.parametrize("says_why", [True, False])
-def test_an_operator_that_exits_every_two_minutes_keeps_its_incident(story, says_why):
+@pytest.mark.parametrize("line", [lines.failed_list(lines.NOT_FOUND), "nothing of note", lines.SYNCED])
+def test_an_operator_that_exits_every_two_minutes_keeps_its_incident(story, line):
     del story.installed["Widget"]
     incidents = []
 
@@ -44,8 +44,7 @@ def test_an_operator_that_exits_every_two_minutes_keeps_its_incident(story, says
 
     def complain():
         note_incident()
-        if says_why:
-            story.pod.log(lines.failed_list(lines.NOT_FOUND))
+        story.pod.log(line)
 
     for back_off in (10, 20, 40, 80, 160):
         story.pod.log(lines.STANDING_BY)
@@ -62,7 +61,7 @@ def test_an_operator_that_exits_every_two_minutes_keeps_its_incident(story, says
     story.installed["Widget"] = story.now
     story.elect(story.pod)
     story.pod.log(lines.SYNCED)
-    assert story.run(10).status == "healthy"
+    assert story.run(180 if line == lines.SYNCED else 10).status == "healthy"
 
 
 @pytest.mark.parametrize(

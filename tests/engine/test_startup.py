@@ -29,6 +29,15 @@ def test_the_unnamed_sync_of_a_certificate_loader_proves_nothing(story):
     assert status_after(story, WAITS, ENDS, seconds=5) == "healthy"
 
 
+def test_a_controllers_own_line_does_not_end_anothers_wait(story):
+    assert status_after(story, WAITS, WAITS, ENDS, lines.zap("info", "Starting workers"), seconds=60) == "starting"
+
+
+def test_a_wait_that_timed_out_and_was_tried_again_is_over(story):
+    gives_up = CLIENT_GO.replace("I0115", "E0115").format("Unable to sync caches")
+    assert status_after(story, WAITS, gives_up, WAITS, ENDS) == "healthy"
+
+
 def test_a_programs_own_unnamed_wait_need_not_have_an_end(story):
     assert status_after(story, lines.zap("info", "Waiting for informer caches to sync")) == "unverified"
 
@@ -42,6 +51,9 @@ def test_a_programs_own_unnamed_wait_need_not_have_an_end(story):
         "checking whether caches are synced",
         "not all caches are synced",
         "cache synced: false",
+        "0/5 caches synced",
+        "some caches are synced",
+        "starting workers after caches are synced",
     ],
 )
 def test_a_line_that_only_mentions_a_sync_is_no_witness(story, message):
@@ -62,7 +74,9 @@ def release_with_a_side_job(story, queue):
     return pod
 
 
-@pytest.mark.parametrize(("queue", "has_gauge"), [("cert-rotator", False), ("housekeeping", True)])
+@pytest.mark.parametrize(
+    ("queue", "has_gauge"), [("cert-rotator", False), ("webhook-cert-controller", False), ("housekeeping", True)]
+)
 def test_a_side_job_is_no_work_and_does_not_hide_a_missing_leader(working, queue, has_gauge):
     pod = release_with_a_side_job(working, queue)
     if has_gauge:

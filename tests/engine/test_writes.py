@@ -19,7 +19,7 @@ def keep_logging(story, line, seconds=60):
     ("line", "status"),
     [
         (refused(), "failing"),
-        (refused("pods/binding", "", "create", "system:kube-scheduler"), "failing"),
+        (refused("pods/binding", "", "create"), "failing"),
         (refused("services", "", "patch"), "degraded"),
     ],
 )
@@ -34,6 +34,7 @@ def test_a_write_that_is_refused_without_rest_is_forbidden_though_no_queue_count
     "line",
     [
         refused("events", "", "create"),
+        refused("services", "", user="system:serviceaccount:ops:tenant"),
         refused("services", "", user="system:serviceaccount:tenant:deployer"),
         refused("services", "", user="arn:aws:iam::1:role/other-cluster"),
         refused("configmaps", ""),  # the review allows it, so it is about another cluster
@@ -60,3 +61,12 @@ def test_a_queue_that_is_refused_only_some_objects_is_degraded(working):
     working.denied.add("widgets/status")
     subject = working.run(60, lambda: (working.pod.log(refused()), working.pod.queue(adds=2, success=1, error=1)))
     assert subject.status == "degraded"
+
+
+@pytest.mark.parametrize("pause", [90, 120])
+def test_slow_refusals_stay_reported_for_as_long_as_they_go_on(working, pause):
+    statuses = []
+    for _ in range(10):
+        keep_logging(working, refused(), 5)
+        statuses.append(working.run(pause - 5).status)
+    assert statuses == ["healthy"] * 2 + ["failing"] * 8
