@@ -86,7 +86,8 @@ class Controllers:
         return [observer for by_container in self._observers.values() for observer in by_container.values()]
 
     def unowned(self, leases: dict[str, LeaseEvidence]) -> tuple[LeaseEvidence, ...]:
-        return tuple(lease for key, lease in leases.items() if key not in self._lease_owners)
+        unowned = (seen for key, seen in leases.items() if key not in self._lease_owners)
+        return tuple(seen for seen in unowned if not roster.is_left_by_a_pod(seen.lease))
 
     def knows(self, workload: Workload) -> bool:
         return workload.key in self._members

@@ -113,6 +113,12 @@ def presumed_owner(lease: Lease, suspects: Sequence[Workload]) -> str | None:
     return next((workload.key for workload in (*beside, *alone_in_kube_system)), None)
 
 
+def is_left_by_a_pod(lease: Lease) -> bool:
+    """Of a Lease that no workload owns. In kube-system such a holder may be a hosted control plane's pod."""
+    holder = lease.spec.holder_identity or ""
+    return lease.metadata.namespace != "kube-system" and bool(_POD_SUFFIX["Deployment"].search(holder))
+
+
 def holder_among(lease: Lease, pods: Mapping[str, Sequence[tuple[str, Pod]]]) -> tuple[str, Pod] | None:
     """`pods` gives each pod, with its workload's key, by name. The longest name that starts the holder wins."""
     for name in _prefixes(lease.spec.holder_identity or ""):

@@ -149,3 +149,16 @@ def test_the_lease_of_a_pods_sidecar_does_not_make_its_main_container_the_leader
     story.pod.log(lines.STANDING_BY.replace("ops/lock", "ops/another-lock"))
     story.elect(story.pod)
     assert story.run(60).pods[0].state == "standing by"
+
+
+@pytest.mark.parametrize(
+    ("namespace", "holder", "left"),
+    [
+        ("ops", "operator-65b9c8549c-5qdjg_1", True),
+        ("kube-system", "kcm-65b9c8549c-5qdjg_1", False),
+        ("ops", "host_1", False),
+    ],
+)
+def test_the_last_renewals_of_an_uninstalled_operator_make_no_controller(namespace, holder, left):
+    lease = as_object({"metadata": {"name": "lock", "namespace": namespace}, "spec": {"holderIdentity": holder}}, Lease)
+    assert roster.is_left_by_a_pod(lease) is left

@@ -40,6 +40,8 @@ def test_a_stuck_controller_turns_healthz_and_an_open_page_red_and_mending_turns
 
     remedy = service.subject(manager.subject_id())["findings"][1]["steps"][0]["command"]
     assert paste(lab, remedy).returncode == 0
+    wait_for(lambda: service.subject(manager.subject_id())["status"] != "failing", "its caches to sync", 90, 1)
+    manager.mend()  # it needs to write them too
     traefik.mend()
     Traefik(lab.api, "proper").run()
     wait_for(lambda: service.status("/healthz") == 200 and "Nothing is failing" in browser.page_source, "green", 150, 1)

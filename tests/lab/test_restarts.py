@@ -8,6 +8,7 @@ import yaml
 from dashboard import processes
 from lab import manifests as m
 from lab.cluster import REPOSITORY
+from lab.roles import install_default_role
 from lab.scenarios.incidents import StaleMapper
 from lab.service import KUBEVITALS, Service, fetch, free_port
 from lab.waiting import wait_for
@@ -47,7 +48,7 @@ def test_the_sidecar_carries_on_the_controllers_own_probe():
 
 def test_a_stale_mapper_is_left_alone_then_restarted_once_and_then_works(lab, tmp_path):
     fault = StaleMapper(lab.api)
-    with Service(tmp_path, "serve", f"--kubeconfig={lab.kubeconfig}", f"--config={SHORT}") as service:
+    with Service(tmp_path, "serve", f"--kubeconfig={install_default_role(lab)}", f"--config={SHORT}") as service:
         patch = (REPOSITORY / "deploy/sidecar-patch.yaml").read_text()
         patch = patch.replace("localhost", "$(POD_IP)")  # the lab's pods share one network namespace
         patch = yaml.safe_load(

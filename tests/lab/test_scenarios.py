@@ -57,8 +57,9 @@ def outcome(lab, tmp_path_factory):
 
     with Alertmanager() as alertmanager:
         notify = {"receivers": [{"name": "pager", "alertmanager": [alertmanager.url]}], "resolve_after": "1s"}
+        slow_import = {"match": {"name": "dask-operator"}, "startup_grace": "2m"}
         # Seventy operators share the machine, so they are read less often and given longer to answer.
-        config = short_config(folder, notify=notify, interval="5s", timeout="8s")
+        config = short_config(folder, notify=notify, interval="5s", timeout="8s", controllers=[slow_import])
         with Service(folder, "serve", f"--kubeconfig={kubeconfig}", f"--config={config}") as service:
             each(healthy, "prepare")
             each(healthy, "stir")
@@ -151,9 +152,8 @@ def test_a_webhook_that_guards_its_own_pods_is_noted_as_risky(outcome):
 
 
 def test_each_incident_fires_and_resolves_in_alertmanager(outcome):
-    assert {found["id"] for found in outcome.incidents} <= {
-        alert["labels"]["incident"].partition("-")[0] for alert in outcome.alerts
-    }
+    alerted = {alert["labels"]["subject"] for alert in outcome.alerts}
+    assert [found for found in outcome.incidents if alerted.isdisjoint(found["subjects"])] == []
     assert outcome.alerts_left == []
 
 
