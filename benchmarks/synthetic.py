@@ -9,7 +9,7 @@ from django.db import transaction
 
 from dashboard import changes, ownership
 from dashboard.recording import Recorder
-from probes.incidents import group
+from probes.judge.incidents import group
 from probes.model import Finding, Memory, Report, Restart, Status, Subject
 
 

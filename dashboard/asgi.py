@@ -8,7 +8,10 @@ from django.core.asgi import get_asgi_application
 
 pages: Any = get_asgi_application()
 
-from dashboard import consumers, probe_routes  # noqa: E402 (these need Django's apps to be loaded)
+from dashboard import (
+    consumers,  # noqa: E402 (these need Django's apps to be loaded)
+    probe_routes,  # noqa: E402 (these need Django's apps to be loaded)
+)
 from dashboard.keeper import Keeper  # noqa: E402
 from dashboard.mirror import mirror  # noqa: E402
 

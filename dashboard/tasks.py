@@ -20,9 +20,9 @@ from dashboard import activity, changes, models, ownership
 from dashboard.celery import WATCH, app
 from dashboard.chores import chore
 from dashboard.recording import Recorder, stored_memory
+from probes.collect.pacer import Pacer
 from probes.kube.targets import Target
 from probes.model import Report, Status
-from probes.pacer import Pacer
 from probes.watcher import Watcher
 
 log = logging.getLogger(__name__)

@@ -15,9 +15,9 @@ from probes.evidence import ControllerEvidence, Discovery, Evidence, LeaseEviden
 from probes.judge import judge
 from probes.kube.extensions import Crd
 from probes.kube.objects import CustomObject, Lease, Pod, Workload
-from probes.logs.digest import Log, LogReader
-from probes.metrics import Metrics, fold, parse_page
 from probes.model import Memory, Report, Subject
+from probes.parse.logs.digest import Log, LogReader
+from probes.parse.metrics import Metrics, fold, parse_page
 
 EPOCH = 1_800_000_000.0
 _CORE = tuple(Served(group="", version="v1", kind=k, resource=f"{k.lower()}s") for k in ("Pod", "ConfigMap"))

@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from probes.kube.extensions import ApiService, ClientConfig, Crd, WebhookConfiguration
 from probes.kube.objects import Lease, Pod, Service, Workload
-from probes.logs.digest import Log
-from probes.logs.signals import Complaint
-from probes.metrics import Metrics
 from probes.model import Gap, Proof
+from probes.parse.logs.digest import Log
+from probes.parse.logs.errors import Complaint
+from probes.parse.metrics import Metrics
 
 CRASH_WINDOW = 600  # the kubelet forgets a container's crashes once it has run this long
 UNSEEN_LEASE_DURATION = 30  # twice this covers the slowest usual retry, OpenShift's 26 s with jitter

@@ -11,14 +11,14 @@ from typing import Any
 from dashboard.commands.terminal import print_report
 from dashboard.config import load_config
 from probes import snapshot as snapshots
+from probes.collect.pacer import Pacer
 from probes.config import Config
 from probes.config.fields import parse_duration, suggestion
-from probes.diagnose import ancestry
 from probes.errors import UsageError
 from probes.evidence import Evidence
+from probes.judge.causes import ancestry
 from probes.kube.targets import Target, choose_targets
 from probes.model import Report, Status, Subject
-from probes.pacer import Pacer
 from probes.watcher import Watcher
 from probes.wire import report_json
 

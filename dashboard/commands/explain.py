@@ -9,8 +9,8 @@ from typing import Any, BinaryIO
 from rich.text import Text
 
 from dashboard.commands.terminal import terminal
-from probes.logs.digest import LogReader
-from probes.logs.line import MAX_LENGTH
+from probes.parse.logs.digest import LogReader
+from probes.parse.logs.line import MAX_LENGTH
 from probes.text import clean, count
 
 _MEANINGS = {

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from probes.catalogue import BLINDNESS
-from probes.diagnose import ancestry
+from probes.judge.causes import ancestry
 from probes.model import STATUS_RANK, Finding, Status, Step, Subject
 from probes.text import count, iso
 

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from dashboard import activity, models
 from dashboard.mirror import mirror
 from dashboard.pages.strips import strips
-from probes.diagnose import Findings, ancestry
+from probes.judge.causes import Findings, ancestry
 from probes.model import Finding, Step, Subject
 
 

@@ -14,12 +14,12 @@ from probes.checks import (
     queues,
     revisions,
     webhooks,
-    witnesses,
     workload,
     writes,
 )
-from probes.checks.controller import Controller, controllers_of
-from probes.checks.scene import Scene
+from probes.checks.context import witnesses
+from probes.checks.context.cluster import Scene
+from probes.checks.context.controller import Controller, controllers_of
 from probes.model import Finding, Replica, Restart, Subject
 
 CONTROLLER_CHECKS: tuple[Callable[[Controller], Iterable[Finding]], ...] = (

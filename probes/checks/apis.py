@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from probes.checks.backend import expiry_of, fault_of, servers_of
-from probes.checks.controller import Controller
-from probes.checks.scene import Scene
+from probes.checks.context.backend import expiry_of, fault_of, servers_of
+from probes.checks.context.cluster import Scene
+from probes.checks.context.controller import Controller
 from probes.checks.webhooks import expiring
 from probes.kube.extensions import ApiService, ClientConfig, Crd
 from probes.model import Finding, Proof, Restart, Status, Step, Subject

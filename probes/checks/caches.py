@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from probes.checks import conversion_wait
-from probes.checks.causes import TOTAL, Obstacle
-from probes.checks.controller import Controller
-from probes.checks.obstacles import is_proven, obstacles, patience, with_causes
-from probes.checks.run import Run
+from probes.checks.context import conversion_wait
+from probes.checks.context.active_errors import is_proven, obstacles, patience, with_causes
+from probes.checks.context.container import Run
+from probes.checks.context.controller import Controller
+from probes.checks.context.explanations import TOTAL, Obstacle
 from probes.model import Finding, Proof, Restart, Step
 from probes.text import count, some, span
 

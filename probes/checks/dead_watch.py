@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from probes.checks import writes
-from probes.checks.controller import Controller
-from probes.checks.run import Run
+from probes.checks.context.container import Run
+from probes.checks.context.controller import Controller
 from probes.evidence import Laggard, Progress
-from probes.metrics import Queue
 from probes.model import Finding, Proof, Restart
+from probes.parse.metrics import Queue
 from probes.text import count, iso
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from probes.checks.causes import TOTAL, Obstacle
-from probes.checks.controller import Controller
-from probes.checks.obstacles import is_proven, obstacles, with_causes
-from probes.checks.run import Run
+from probes.checks.context.active_errors import is_proven, obstacles, with_causes
+from probes.checks.context.container import Run
+from probes.checks.context.controller import Controller
+from probes.checks.context.explanations import TOTAL, Obstacle
 from probes.evidence import LeaseEvidence
 from probes.model import Finding, Proof, Restart, Step
 from probes.text import span

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from probes.checks.causes import log_proof, served
-from probes.checks.controller import Controller
-from probes.checks.run import Run
-from probes.checks.scene import Scene
+from probes.checks.context.cluster import Scene
+from probes.checks.context.container import Run
+from probes.checks.context.controller import Controller
+from probes.checks.context.explanations import log_proof, served
 from probes.evidence import Served
-from probes.logs.digest import RECONCILE_PAUSE, Signal
 from probes.model import Finding, Proof, Restart
+from probes.parse.logs.digest import RECONCILE_PAUSE, Signal
 
 SETTLING = 3  # seconds in which a request may still have raced the kind's arrival
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from probes.checks.controller import Controller
-from probes.checks.obstacles import obstacles, with_causes
-from probes.checks.run import Run
-from probes.logs.digest import RECONCILE_PAUSE
-from probes.metrics import Metrics, Queue
+from probes.checks.context.active_errors import obstacles, with_causes
+from probes.checks.context.container import Run
+from probes.checks.context.controller import Controller
 from probes.model import Finding, Proof, Restart, Step
+from probes.parse.logs.digest import RECONCILE_PAUSE
+from probes.parse.metrics import Metrics, Queue
 from probes.text import count, span
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from probes.checks.scene import Scene
+from probes.checks.context.cluster import Scene
 from probes.model import Finding, Proof, Restart, Status, Step, Subject
 from probes.text import some
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from probes.checks.backend import Fault, expiry_of, fault_of, servers_of
-from probes.checks.controller import Controller
-from probes.checks.scene import Scene
+from probes.checks.context.backend import Fault, expiry_of, fault_of, servers_of
+from probes.checks.context.cluster import Scene
+from probes.checks.context.controller import Controller
 from probes.kube.admission import Write, is_called
 from probes.kube.extensions import Webhook, WebhookConfiguration
 from probes.model import Finding, Proof, Restart, Status, Step, Subject

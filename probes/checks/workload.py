@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from probes.checks.controller import Controller
-from probes.checks.obstacles import obstacles, with_causes
-from probes.checks.run import Run
+from probes.checks.context.active_errors import obstacles, with_causes
+from probes.checks.context.container import Run
+from probes.checks.context.controller import Controller
 from probes.kube.admission import Write
 from probes.kube.objects import ContainerStatus
 from probes.model import Finding, Proof, Restart, Step

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from probes.checks.causes import Obstacle, examine
-from probes.checks.controller import Controller
-from probes.checks.obstacles import with_causes
-from probes.checks.run import Run
-from probes.logs.digest import RECONCILE_PAUSE
-from probes.logs.signals import Complaint
+from probes.checks.context.active_errors import with_causes
+from probes.checks.context.container import Run
+from probes.checks.context.controller import Controller
+from probes.checks.context.explanations import Obstacle, examine
 from probes.model import Finding
+from probes.parse.logs.digest import RECONCILE_PAUSE
+from probes.parse.logs.errors import Complaint
 from probes.text import some
 
 _WRITES = ("create", "update", "patch", "delete", "deletecollection")

@@ -9,9 +9,9 @@ from typing import Any
 
 from msgspec import structs
 
-from probes.collect import roster
-from probes.collect.endpoints import main_container, other_containers
+from probes.collect import matching
 from probes.collect.inventory import Collection, Inventory, Selections, collection_path
+from probes.collect.pod_layout import main_container, other_containers
 from probes.collect.pods import PodObserver, Sources
 from probes.collect.progress import ProgressTracker
 from probes.config import Profile
@@ -87,7 +87,7 @@ class Controllers:
 
     def unowned(self, leases: dict[str, LeaseEvidence]) -> tuple[LeaseEvidence, ...]:
         unowned = (seen for key, seen in leases.items() if key not in self._lease_owners)
-        return tuple(seen for seen in unowned if not roster.is_left_by_a_pod(seen.lease))
+        return tuple(seen for seen in unowned if not matching.is_left_by_a_pod(seen.lease))
 
     def knows(self, workload: Workload) -> bool:
         return workload.key in self._members
@@ -108,13 +108,13 @@ class Controllers:
         inventory = self._inventory
         static = [pod for place in self._static if (r := self.pods.reflectors.get(place)) for pod in r.items.values()]
         everything = [workload for collection in inventory.workloads for workload in collection]
-        everything += roster.static_workloads({pod.metadata.uid: pod for pod in static}.values())
+        everything += matching.static_workloads({pod.metadata.uid: pod for pod in static}.values())
         grants = self._sources.metrics.grants
         called = [service for key in inventory.called_services() if (service := inventory.services.get(key))]
-        matcher = roster.LeaseMatcher(everything, self.profile_of)
+        matcher = matching.LeaseMatcher(everything, self.profile_of)
         suspects = {key: matcher.suspects(seen.lease) for key, seen in leases.items()}
-        decisions = {workload.key: roster.decision(workload, self.profile_of(workload)) for workload in everything}
-        certain = {w.key for w in everything if decisions[w.key] or roster.acts_like_a_controller(w, grants, called)}
+        decisions = {workload.key: matching.decision(workload, self.profile_of(workload)) for workload in everything}
+        certain = {w.key for w in everything if decisions[w.key] or matching.acts_like_a_controller(w, grants, called)}
         possible = certain | {w.key for found in suspects.values() for w in found} | set(self._lease_owners.values())
         candidates = {workload.key: workload for workload in everything if workload.key in possible}
         gaps = self._follow_pods(candidates, everything)
@@ -134,7 +134,7 @@ class Controllers:
 
     def _follow_pods(self, candidates: dict[str, Workload], everything: list[Workload]) -> dict[str, list[Gap]]:
         """Returns the gaps of each workload whose pods have been asked for, and answered or refused."""
-        labels = roster.telling_labels(candidates.values(), everything)
+        labels = matching.telling_labels(candidates.values(), everything)
         wanted = defaultdict(set, {place: set(values) for place, values in self._static.items()})
         for key, (label, value) in labels.items():
             wanted[candidates[key].metadata.namespace, label].add(value)
@@ -143,7 +143,7 @@ class Controllers:
         for key, (label, value) in labels.items():
             workload = candidates[key]
             if (pods := self.pods.of(workload.metadata.namespace, label, value)) is not None:
-                self._pods_of[key] = [pod for pod in pods if roster.is_pod_of(pod, workload)]
+                self._pods_of[key] = [pod for pod in pods if matching.is_pod_of(pod, workload)]
                 gaps[key] = pods.gaps("pods")
         return gaps
 
@@ -157,10 +157,10 @@ class Controllers:
         held = defaultdict(list)
         owners = {}
         for key, seen in leases.items():
-            owner, holder = roster.holder_among(seen.lease, by_name) or (self._lease_owners.get(key), None)
+            owner, holder = matching.holder_among(seen.lease, by_name) or (self._lease_owners.get(key), None)
             # An owner is remembered, so that a Lease that outlives its workload is not taken for a controller.
-            if owner := owner or roster.presumed_owner(seen.lease, suspects[key]):
-                holder = holder or roster.holder_by_node(seen.lease, self._pods_of.get(owner, []))
+            if owner := owner or matching.presumed_owner(seen.lease, suspects[key]):
+                holder = holder or matching.holder_by_node(seen.lease, self._pods_of.get(owner, []))
                 owners[key] = owner
                 held[owner].append(structs.replace(seen, holder_pod=holder.metadata.name if holder else ""))
         self._lease_owners = owners
@@ -169,7 +169,7 @@ class Controllers:
     def _member(
         self, workload: Workload, leases: list[LeaseEvidence], gaps: list[Gap], grants: Grants
     ) -> ControllerEvidence:
-        account = roster.account_of(workload)
+        account = matching.account_of(workload)
         leaders = {lease.holder_pod for lease in leases}
         self._pods_of[workload.key].sort(key=partial(_worth_reading, leaders))
         return ControllerEvidence(

@@ -11,9 +11,9 @@ from typing import Any
 import certifi
 from cryptography import x509
 
-from probes import certificates
 from probes.kube.client import ApiError, network_errors
 from probes.kube.portforward import unverified_tls
+from probes.parse import certificates
 
 
 class Unparsed(ApiError):

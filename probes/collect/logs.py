@@ -5,7 +5,7 @@ from datetime import datetime
 
 from probes.kube.client import Client
 from probes.kube.objects import Metadata
-from probes.logs.digest import Log, LogReader
+from probes.parse.logs.digest import Log, LogReader
 from probes.text import iso
 
 HEAD_BYTES = 256 << 10

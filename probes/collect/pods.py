@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from probes.collect.endpoints import main_container, metrics_endpoints
 from probes.collect.gaps import gap
 from probes.collect.logs import LogTail
+from probes.collect.pod_layout import main_container, metrics_endpoints
 from probes.collect.poller import Poller
 from probes.collect.questions import Questions
 from probes.collect.scrape import MetricsAccess, Scraper, Unreadable
@@ -15,9 +15,9 @@ from probes.config import Config, Profile
 from probes.evidence import CRASH_WINDOW, PodEvidence
 from probes.kube.client import ApiError, Client
 from probes.kube.objects import Pod, Service
-from probes.logs.digest import Log
-from probes.metrics import Metrics, fold
 from probes.model import Gap
+from probes.parse.logs.digest import Log
+from probes.parse.metrics import Metrics, fold
 
 if TYPE_CHECKING:
     from probes.collect.prometheus import PrometheusReader

@@ -13,8 +13,8 @@ from urllib3.util import Retry
 
 from probes.config import Profile, Prometheus
 from probes.errors import UsageError
-from probes.metrics import PROMETHEUS_LAG, Series, name_pattern
 from probes.model import Gap
+from probes.parse.metrics import PROMETHEUS_LAG, Series, name_pattern
 from probes.text import clean
 
 MAX_ANSWER_BYTES = 64 << 20

@@ -9,9 +9,9 @@ from probes.evidence import access_key
 from probes.kube.client import ApiError, Client
 from probes.kube.objects import Event, Object, Pod
 from probes.kube.reflector import listing_of
-from probes.logs.digest import Log, Signal
-from probes.logs.signals import Complaint
 from probes.model import Gap, Proof
+from probes.parse.logs.digest import Log, Signal
+from probes.parse.logs.errors import Complaint
 from probes.text import clean
 
 MOST_QUESTIONS = 12

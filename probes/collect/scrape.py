@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import aiohttp
 
-from probes.collect.endpoints import MetricsEndpoint
 from probes.collect.gaps import gap
+from probes.collect.pod_layout import MetricsEndpoint
 from probes.config import Profile
 from probes.kube.client import Answer, ApiError, Client, NoAnswer, TooLarge, network_errors, read_capped
 from probes.kube.objects import Object
 from probes.kube.portforward import PodConnector
 from probes.kube.rbac import Grants
-from probes.metrics import Metrics, fold, parse_page
 from probes.model import Gap
+from probes.parse.metrics import Metrics, fold, parse_page
 
 MAX_PAGE_BYTES = 8 << 20
 _PORT_REMEDY = "Turn its metrics on, set metrics_port for it in the configuration, or configure prometheus."

@@ -15,10 +15,10 @@ from aiolimiter import AsyncLimiter
 from yarl import URL
 
 from probes.errors import UsageError
+from probes.kube.concurrency import Turns
 from probes.kube.credentials import Credentials, load_credentials
 from probes.kube.targets import Target
 from probes.text import clean
-from probes.turns import Turns
 
 MAX_OBJECT_BYTES = 64 << 20
 Decoded = TypeVar("Decoded")

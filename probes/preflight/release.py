@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from probes.collect.roster import account_of
+from probes.collect.matching import account_of
 from probes.evidence import Discovery, Served
 from probes.kube.admission import Write
 from probes.kube.extensions import ApiService, ClientConfig, Crd, WebhookConfiguration

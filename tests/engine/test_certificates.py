@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID as Purpose
 
 from lab import builds, pki
-from probes import certificates
+from probes.parse import certificates
 
 HOST = "webhook.ops.svc"
 KEYS = [

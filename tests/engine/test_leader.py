@@ -1,7 +1,7 @@
 import pytest
 
 from lab.story import Actor, as_object, stamp
-from probes.collect import roster
+from probes.collect import matching
 from probes.collect.leases import observe
 from probes.config import Profile
 from probes.kube.objects import Lease
@@ -102,8 +102,8 @@ def test_a_lease_alone_is_a_controller_until_it_is_released(story, namespace, ho
 def test_a_lease_left_in_another_namespace_is_not_given_to_a_namesake(story, namespace, owner):
     spec = {"holderIdentity": "operator-65b9c8549c-5qdjg_1"}
     lease = as_object({"metadata": {"name": "lock", "namespace": namespace}, "spec": spec}, Lease)
-    suspects = roster.LeaseMatcher([story.evidence().controllers[0].workload], lambda _: Profile()).suspects(lease)
-    assert roster.presumed_owner(lease, suspects) == owner
+    suspects = matching.LeaseMatcher([story.evidence().controllers[0].workload], lambda _: Profile()).suspects(lease)
+    assert matching.presumed_owner(lease, suspects) == owner
 
 
 @pytest.mark.parametrize("duration", [15, 60])
@@ -161,4 +161,4 @@ def test_the_lease_of_a_pods_sidecar_does_not_make_its_main_container_the_leader
 )
 def test_the_last_renewals_of_an_uninstalled_operator_make_no_controller(namespace, holder, left):
     lease = as_object({"metadata": {"name": "lock", "namespace": namespace}, "spec": {"holderIdentity": holder}}, Lease)
-    assert roster.is_left_by_a_pod(lease) is left
+    assert matching.is_left_by_a_pod(lease) is left

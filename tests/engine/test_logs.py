@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probes.logs.digest import MAX_ENTRIES, LogReader
+from probes.parse.logs.digest import MAX_ENTRIES, LogReader
 from probes.text import clean
 from tests.commands import kubevitals
 from tests.engine import lines

@@ -1,7 +1,7 @@
 import pytest
 
 from probes.config import Profile
-from probes.metrics import fold, parse_page
+from probes.parse.metrics import fold, parse_page
 
 
 def read(page):

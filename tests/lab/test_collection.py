@@ -19,7 +19,7 @@ from probes.collect.questions import Questions
 from probes.kube.client import ApiError
 from probes.kube.objects import Pod, Resource
 from probes.kube.reflector import Reflector
-from probes.logs.digest import LogReader
+from probes.parse.logs.digest import LogReader
 from tests.clients import account, with_client
 from tests.commands import SHORT, check, kubevitals, paste, short_config
 from tests.receiver import Receiver

@@ -7,7 +7,7 @@ from dashboard import models
 from dashboard.config import ServiceConfig
 from dashboard.mirror import mirror
 from dashboard.recording import Recorder
-from probes import incidents
+from probes.judge import incidents
 from probes.model import Finding, Memory, Replica, Report, Restart, Status, Subject
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from probes.checks.controller import Controller
-from probes.checks.run import Run
+from probes.checks.context.container import Run
+from probes.checks.context.controller import Controller
 from probes.evidence import Backend
 from probes.model import Finding, Proof, Restart
 from probes.text import iso

@@ -10,7 +10,7 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from probes.logs.line import Line
+from probes.parse.logs.line import Line
 
 Origin = Literal["informer", "reconcile", "election", "other"]
 

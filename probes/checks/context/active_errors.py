@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import structs
 
-from probes.checks.causes import TOTAL, Obstacle, examine
-from probes.checks.controller import Controller
-from probes.checks.run import Run
-from probes.logs.digest import INFORMER_PAUSE, RECONCILE_PAUSE, Log, Signal
+from probes.checks.context.container import Run
+from probes.checks.context.controller import Controller
+from probes.checks.context.explanations import TOTAL, Obstacle, examine
 from probes.model import Finding
+from probes.parse.logs.digest import INFORMER_PAUSE, RECONCILE_PAUSE, Log, Signal
 
 _EXPLAINS_NOTHING = ("cache-sync-timeout", "lease-lost", "dependency-missing")
 MOST_CAUSES = 20

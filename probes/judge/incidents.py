@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from probes.diagnose import Findings, ancestry, verdict
+from probes.judge.causes import Findings, ancestry, verdict
 from probes.model import SEVERITIES, Finding, Incident, Restart, short_hash
 
 _SHARED_CAUSES = ("kind-missing", "undecodable")  # the same one, met by several controllers

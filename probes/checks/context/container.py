@@ -5,14 +5,14 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from probes.evidence import CRASH_WINDOW, LeaseEvidence, PodEvidence
-from probes.logs.startup import UNNAMED
-from probes.metrics import PROMETHEUS_LAG, Queue
 from probes.model import Proof
-from probes.side_jobs import is_side_job
+from probes.parse.logs.startup import UNNAMED
+from probes.parse.metrics import PROMETHEUS_LAG, Queue
+from probes.parse.side_jobs import is_side_job
 from probes.text import count, span
 
 if TYPE_CHECKING:
-    from probes.checks.controller import Controller
+    from probes.checks.context.controller import Controller
 
 
 class Run:

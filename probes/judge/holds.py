@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from msgspec import structs
 
 from probes.catalogue import CAUSES
-from probes.checks.scene import Scene
-from probes.diagnose import Findings
+from probes.checks.context.cluster import Scene
+from probes.judge.causes import Findings
 from probes.model import SEVERITIES, Finding, Restart, is_covered_by
 
 ESCALATION_HOLD = 15

@@ -2,10 +2,10 @@
 
 from msgspec import structs
 
-from probes import incidents
 from probes.catalogue import BLINDNESS
-from probes.checks.scene import Scene
+from probes.checks.context.cluster import Scene
 from probes.evidence import Evidence
+from probes.judge import incidents
 from probes.model import Finding, Memory, Proof, Report, Restart, Status, Step, Subject, unseen
 from probes.text import iso
 

@@ -6,9 +6,9 @@ from typing import Literal
 
 from msgspec import structs
 
-from probes.checks import stuck_server
-from probes.checks.controller import Controller
-from probes.checks.scene import Scene
+from probes.checks.context import stuck_server
+from probes.checks.context.cluster import Scene
+from probes.checks.context.controller import Controller
 from probes.checks.workload import down_since, has_failed
 from probes.kube.extensions import ClientConfig, ServiceReference
 from probes.kube.objects import ManagedMetadata

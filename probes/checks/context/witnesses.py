@@ -1,8 +1,8 @@
 """What shows that a controller works. Without a witness it is `starting` or `unverified`, never `healthy`."""
 
-from probes.checks.backend import serves_only_webhooks
-from probes.checks.controller import Controller
-from probes.checks.run import Run
+from probes.checks.context.backend import serves_only_webhooks
+from probes.checks.context.container import Run
+from probes.checks.context.controller import Controller
 from probes.model import Gap, Status
 from probes.text import some
 

@@ -4,8 +4,8 @@ From client-go 0.35 an informer whose kind cannot be converted retries for ever 
 API side: the kind cannot be read, the controller may watch it, and this container has shown no work.
 """
 
-from probes.checks.controller import Controller
-from probes.checks.run import Run
+from probes.checks.context.container import Run
+from probes.checks.context.controller import Controller
 from probes.kube.extensions import Crd
 from probes.model import Proof
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from probes.checks.scene import Scene
-from probes.diagnose import Findings
-from probes.holds import apply_hold
+from probes.checks.context.cluster import Scene
+from probes.judge.causes import Findings
+from probes.judge.holds import apply_hold
 from probes.kube.admission import Called, Write
 from probes.model import Finding, Restart, Step
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from probes.checks.controller import Controller
-from probes.checks.run import Run
-from probes.checks.scene import Scene
+from probes.checks.context.cluster import Scene
+from probes.checks.context.container import Run
+from probes.checks.context.controller import Controller
 from probes.evidence import Served, access_key
-from probes.logs.digest import Signal
-from probes.logs.signals import Complaint
 from probes.model import Finding, Proof, Restart, Step, short_hash
+from probes.parse.logs.digest import Signal
+from probes.parse.logs.errors import Complaint
 
 # These stop every request, so they are not about one kind.
 TOTAL = ("unauthorized", "apiserver-unreachable")

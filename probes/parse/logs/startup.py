@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from probes.logs.line import Line
-from probes.logs.signals import controller_of
-from probes.side_jobs import is_side_job
+from probes.parse.logs.errors import controller_of
+from probes.parse.logs.line import Line
+from probes.parse.side_jobs import is_side_job
 from probes.text import clean
 
 MAX_NAMES = 200

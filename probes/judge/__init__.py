@@ -4,16 +4,17 @@ from collections import defaultdict
 
 from msgspec import structs
 
-from probes import checks, incidents
+from probes import checks
 from probes.catalogue import CAUSES
-from probes.checks.scene import Scene
+from probes.checks.context.cluster import Scene
 from probes.config import Config
-from probes.deadlock import break_cycles
-from probes.diagnose import Findings, link, verdict
 from probes.evidence import Evidence
-from probes.holds import align_causes, apply_hold, retract_advice
+from probes.judge import incidents
+from probes.judge.causes import Findings, link, verdict
+from probes.judge.deadlocks import break_cycles
+from probes.judge.holds import align_causes, apply_hold, retract_advice
+from probes.judge.visibility import blind_report, cluster_subject
 from probes.model import SEVERITIES, Finding, Memory, Report, Status, Subject
-from probes.sight import blind_report, cluster_subject
 
 
 def judge(evidence: Evidence, memory: Memory, config: Config, now: float) -> tuple[Report, Memory]:

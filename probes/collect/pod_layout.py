@@ -1,4 +1,4 @@
-"""Where a controller's pods serve their metrics. No I/O."""
+"""Which of a pod's containers to read, and where it serves its metrics. No I/O."""
 
 import re
 from collections.abc import Iterable, Iterator

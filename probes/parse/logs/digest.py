@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from msgspec import Struct, structs
 
-from probes.logs.line import MAX_LENGTH, Line, parse_line
-from probes.logs.signals import Complaint, complaint_of
-from probes.logs.startup import Startup
+from probes.parse.logs.errors import Complaint, complaint_of
+from probes.parse.logs.line import MAX_LENGTH, Line, parse_line
+from probes.parse.logs.startup import Startup
 from probes.text import clean
 
 MAX_ENTRIES = 200

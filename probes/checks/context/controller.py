@@ -7,8 +7,8 @@ from typing import Any
 from msgspec import structs
 
 from probes.catalogue import CAUSES
-from probes.checks.run import Run
-from probes.checks.scene import Scene
+from probes.checks.context.cluster import Scene
+from probes.checks.context.container import Run
 from probes.evidence import ControllerEvidence, Progress
 from probes.kube.objects import Metadata, Workload
 from probes.model import Finding, Step
