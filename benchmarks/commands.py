@@ -7,7 +7,7 @@ import time
 import psutil
 
 from benchmarks.measure import finish, megabytes, percentile, stage_props, target
-from dashboard import processes
+from dashboard.cli import processes
 from lab.cluster import Lab
 from lab.scenarios.stage import Stage
 from lab.service import KUBEVITALS, fetch, free_port

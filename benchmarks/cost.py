@@ -10,7 +10,7 @@ import psutil
 
 from benchmarks.measure import cores_used, family, finish, megabytes, serving_fleet, stage_props, target, wait_out_grace
 from benchmarks.rival import EVERY_10_S
-from dashboard import processes
+from dashboard.cli import processes
 from lab.cluster import Lab
 from lab.servers import Prometheus
 from lab.service import Service

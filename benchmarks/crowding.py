@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.measure import family, finish, megabytes, serving_fleet, stage_props, target, wait_out_grace
-from dashboard import processes
+from dashboard.cli import processes
 from lab import manifests
 from lab.cluster import Lab
 from lab.relay import Relay

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from dashboard import changes, ownership
-from dashboard.recording import Recorder
+from dashboard.store import changes, ownership
+from dashboard.store.recording import Recorder
 from probes.judge.incidents import group
 from probes.model import Finding, Memory, Report, Restart, Status, Subject
 

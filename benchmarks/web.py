@@ -15,7 +15,8 @@ import aiohttp
 import yaml
 
 from benchmarks.measure import finish, percentile, target
-from dashboard import environment, processes
+from dashboard import environment
+from dashboard.cli import processes
 from lab.browser import firefox
 from lab.servers import Redis
 from lab.service import Service, fetch, free_port

@@ -8,15 +8,13 @@ from django.core.asgi import get_asgi_application
 
 pages: Any = get_asgi_application()
 
-from dashboard import (
-    consumers,  # noqa: E402 (these need Django's apps to be loaded)
-    probe_routes,  # noqa: E402 (these need Django's apps to be loaded)
-)
-from dashboard.keeper import Keeper  # noqa: E402
-from dashboard.mirror import mirror  # noqa: E402
+# These need Django's apps to be loaded.
+from dashboard.keeper.election import Keeper  # noqa: E402
+from dashboard.store.mirror import mirror  # noqa: E402
+from dashboard.web import probe_routes, sockets  # noqa: E402
 
 Receive = Callable[[], Awaitable[dict[str, Any]]]
-_SOCKETS = {"/ws/transitions": consumers.Transitions.as_asgi(), "/ws/dashboard": consumers.Dashboard.as_asgi()}
+_SOCKETS = {"/ws/transitions": sockets.Transitions.as_asgi(), "/ws/dashboard": sockets.Dashboard.as_asgi()}
 
 
 async def application(scope: probe_routes.Scope, receive: Receive, send: Any) -> None:

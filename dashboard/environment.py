@@ -57,3 +57,8 @@ def is_loopback(host: str) -> bool:
 def local_url(host: str, port: int | str) -> str:
     host = "localhost" if host in ("0.0.0.0", "::") else host
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def require_redis() -> None:
+    if not os.environ.get("REDIS_URL", "").startswith(("redis://", "rediss://", "unix://")):
+        raise UsageError("set REDIS_URL to redis://host:port, or use `kubevitals serve`, which brings its own")

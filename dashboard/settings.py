@@ -69,14 +69,14 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "dashboard.access.middleware.protect",
+    "dashboard.web.access.middleware.protect",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "dashboard.access.middleware.admit",
+    "dashboard.web.access.middleware.admit",
 ]
 ROOT_URLCONF = "dashboard.urls"
 TEMPLATES = [
@@ -85,8 +85,8 @@ TEMPLATES = [
         "DIRS": [_PACKAGE / "templates", _PACKAGE.parent / "templates"],  # in the wheel; in a checkout
         "APP_DIRS": True,
         "OPTIONS": {
-            "context_processors": ["django.template.context_processors.request", "dashboard.pages.frame"],
-            "builtins": ["dashboard.templatetags.vitals", "django.templatetags.static"],
+            "context_processors": ["django.template.context_processors.request", "dashboard.web.pages.frame"],
+            "builtins": ["dashboard.web.filters", "django.templatetags.static"],
         },
     }
 ]
@@ -95,7 +95,7 @@ WHITENOISE_USE_FINDERS = True
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume")  # WhiteNoise's small files, under ASGI
 DATA_UPLOAD_MAX_MEMORY_SIZE = 64 << 10
 
-# With no login, only loopback hosts are accepted, by dashboard.access. With one, nothing is built from Host.
+# With no login, only loopback hosts are accepted, by dashboard.web.access. With one, nothing is built from Host.
 ALLOWED_HOSTS = ["*"]
 CSRF_TRUSTED_ORIGINS = ["/".join(PUBLIC_URL.split("/")[:3])]
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "kubevitals_session", "kubevitals_csrf"
@@ -108,13 +108,13 @@ SECURE_REDIRECT_EXEMPT = [r"^metrics$", r"^api/"]  # for callers inside the clus
 
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 LOGIN_REDIRECT_URL = "/"
-ACCOUNT_ADAPTER = "dashboard.access.login.LocalAccounts"
+ACCOUNT_ADAPTER = "dashboard.web.access.login.LocalAccounts"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
 ACCOUNT_UNIQUE_EMAIL = False  # accounts are told apart by the provider's ID for them
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/5m/key"}
-SOCIALACCOUNT_ADAPTER = "dashboard.access.login.OidcAccounts"
+SOCIALACCOUNT_ADAPTER = "dashboard.web.access.login.OidcAccounts"
 if _oidc := CONFIG.web.oidc:
     _app = {
         "provider_id": "sso",

@@ -3,9 +3,9 @@ from django.conf import settings
 from django.http import Http404
 from django.urls import include, path
 
-from dashboard import errors, exposition
-from dashboard.api import api
-from dashboard.pages import alerts, cluster, fleet, history, manual, subject
+from dashboard.web import errors, exposition
+from dashboard.web.api import api
+from dashboard.web.pages import alerts, cluster, fleet, history, manual, subject
 
 urlpatterns = [
     path("", fleet.page, name="fleet"),

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import click
 
-from dashboard import processes
-from dashboard.commands.parts import listen
-from dashboard.conda import cache_dir
+from dashboard.cli import processes
+from dashboard.cli.conda import cache_dir
+from dashboard.cli.web import listen
 from lab import builds, demo, images
 from lab.api import Api
 from lab.cluster import Lab

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from selenium import webdriver
 
-from dashboard.conda import cache_dir
+from dashboard.cli.conda import cache_dir
 from lab.tools import program
 
 AXE_VERSION = "4.10.3"

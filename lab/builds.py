@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from dashboard.conda import cache_dir
+from dashboard.cli.conda import cache_dir
 from lab.tools import program
 from probes.errors import UsageError
 

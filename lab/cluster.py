@@ -15,7 +15,7 @@ from typing import Self
 
 import urllib3
 
-from dashboard import processes
+from dashboard.cli import processes
 from lab import builds, pki
 from lab.api import Api, Rejected
 from lab.tools import program

@@ -13,8 +13,8 @@ from typing import Any, Self
 
 import yaml
 
-from dashboard import processes
-from dashboard.commands.serve import redis_server
+from dashboard.cli import processes
+from dashboard.cli.serve import redis_server
 from lab.service import fetch, free_port
 from lab.tools import program
 from lab.waiting import wait_for

@@ -12,7 +12,7 @@ from typing import Any, Self
 import psutil
 import urllib3
 
-from dashboard import processes
+from dashboard.cli import processes
 from lab.waiting import wait_for
 
 KUBEVITALS = Path(sys.executable).with_name("kubevitals")

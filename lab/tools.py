@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import site_cache_path
 
-from dashboard.conda import cache_dir, fetch
+from dashboard.cli.conda import cache_dir, fetch
 from probes.errors import UsageError
 
 _CONTROL_PLANE = ("kubernetes-server=1.34", "kubernetes-client=1.34", "etcd=3.4", "traefik=3")

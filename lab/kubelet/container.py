@@ -12,7 +12,7 @@ from pathlib import Path
 import aiohttp
 import urllib3
 
-from dashboard.processes import die_with_parent
+from dashboard.cli.processes import die_with_parent
 from lab.api import Manifest, Rejected
 from lab.images import COMMANDS
 from lab.kubelet import logfile

@@ -12,7 +12,7 @@ from django.urls import URLResolver, get_resolver
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from dashboard import processes
+from dashboard.cli import processes
 from lab.scenarios.extensions import WebhookOrphaned
 from lab.service import Service, fetch, free_port
 from lab.waiting import wait_for

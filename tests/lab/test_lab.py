@@ -4,7 +4,7 @@ import sys
 
 import psutil
 
-from dashboard import processes
+from dashboard.cli import processes
 from lab.waiting import wait_for
 from tests.commands import SHORT, kubevitals, run
 

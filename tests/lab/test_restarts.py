@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 import yaml
 
-from dashboard import processes
+from dashboard.cli import processes
 from lab import manifests as m
 from lab.cluster import REPOSITORY
 from lab.roles import install_default_role

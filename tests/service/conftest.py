@@ -5,8 +5,8 @@ from django.db import transaction
 
 from dashboard import models
 from dashboard.config import ServiceConfig
-from dashboard.mirror import mirror
-from dashboard.recording import Recorder
+from dashboard.store.mirror import mirror
+from dashboard.store.recording import Recorder
 from probes.judge import incidents
 from probes.model import Finding, Memory, Replica, Report, Restart, Status, Subject
 

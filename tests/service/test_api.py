@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from dashboard.api import schemas
+from dashboard.web.api import schemas
 from probes.text import iso
 from tests.service.conftest import controller
 

@@ -2,8 +2,9 @@ import time
 
 import pytest
 
-from dashboard import health, models
-from dashboard.mirror import mirror
+from dashboard import models
+from dashboard.store.mirror import mirror
+from dashboard.web import health
 from tests.service.conftest import controller
 
 

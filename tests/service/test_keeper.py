@@ -2,14 +2,16 @@ import time
 
 import pytest
 
-from dashboard import keeper, models, ownership
+from dashboard import models
+from dashboard.keeper import staleness
+from dashboard.store import ownership
 from tests.service.conftest import controller
 
 LONG_AGO = 1
 
 
 def pages(on_duty_since=LONG_AGO):
-    keeper.record_silence(on_duty_since, time.time())
+    staleness.record_silence(on_duty_since, time.time())
     return [incident.root["check"] for incident in models.Incident.objects.all()]
 
 

@@ -5,10 +5,10 @@ import time
 import pytest
 from msgspec import structs
 
-from dashboard import health
+from dashboard.keeper.notify.delivery import Courier
 from dashboard.models import Alert, Silence
-from dashboard.notify.delivery import Courier
-from dashboard.notify.message import body
+from dashboard.store.message import body
+from dashboard.web import health
 from lab.service import free_port
 from tests.commands import kubevitals, short_config
 from tests.receiver import Receiver

@@ -7,8 +7,10 @@ from django.core.management import call_command
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from dashboard import consumers, feed, keeper, models, ownership
-from dashboard.notify import outbox
+from dashboard import models
+from dashboard.keeper import retention
+from dashboard.store import clusters, feed, outbox, ownership
+from dashboard.web import sockets
 from probes.kube.targets import Target
 from tests.service.conftest import controller
 
@@ -54,7 +56,7 @@ def test_a_second_claim_fails_until_the_first_lapses_which_fences_it_off(report)
 
 def test_removing_a_cluster_keeps_its_history(report):
     report(controller("web", "failing"))
-    keeper.register([Target("other")])
+    clusters.register([Target("other")])
     assert moves() == [(None, "failing"), ("failing", None)]
     assert models.Incident.objects.get().resolved_at
 
@@ -63,7 +65,7 @@ def test_a_cursor_from_before_retention_gets_410(report, client):
     report(controller("web"))
     models.Transition.objects.update(at=time.time() - 31 * 86400)
     report(controller("web", "failing"))
-    keeper.forget()
+    retention.forget()
     expired = client.get("/api/v1/transitions?after=1")
     assert (expired.status_code, expired.json()["error"]["code"]) == (410, "cursor-expired")
     assert [item["seq"] for item in client.get("/api/v1/transitions?after=2").json()["items"]] == [3]
@@ -72,7 +74,7 @@ def test_a_cursor_from_before_retention_gets_410(report, client):
 def test_a_websocket_is_told_that_its_cursor_has_expired(report):
     report(controller("web"))
     models.Ledger.objects.update(forgotten=2)
-    socket = consumers.Transitions()
+    socket = sockets.Transitions()
     socket.scope = {"query_string": b"after=1"}
 
     async def frames():

@@ -1,0 +1,22 @@
+"""The `kubevitals` command. `flags` declares each command, and a module of its name does the work."""
+
+import sys
+from io import TextIOWrapper
+from typing import cast
+
+import click
+
+from dashboard.cli.flags import kubevitals
+from probes.errors import UsageError
+
+
+def main() -> None:
+    # A symbol that the terminal lacks must not end in exit code 1, which means "failing".
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")
+    try:
+        kubevitals(prog_name="kubevitals")
+    except UsageError as error:
+        from probes.text import clean
+
+        click.echo(f"kubevitals: {clean(str(error), 1000)}", err=True)
+        sys.exit(2)

@@ -1,0 +1,55 @@
+"""`kubevitals user` and `kubevitals token`."""
+
+import secrets
+import sys
+from pathlib import Path
+
+from django.conf import settings
+
+from dashboard.cli import migrate
+from probes.errors import UsageError
+
+
+def add_user(name: str, role: str, password: str, data_dir: Path | None) -> None:
+    migrate.run(data_dir=data_dir)
+    from dashboard.cli.users import save_user
+
+    save_user(name, role, password)
+    print(f"{name} may log in as {'an' if role == 'operator' else 'a'} {role}.")
+
+
+def remove_user(name: str, data_dir: Path | None) -> None:
+    migrate.run(data_dir=data_dir)
+    from django.contrib.auth.models import User
+
+    if not User.objects.filter(username=name).delete()[0]:
+        raise UsageError(f"there is no user {name}")
+
+
+def create_token(name: str, role: str, data_dir: Path | None) -> None:
+    migrate.run(data_dir=data_dir)
+    from dashboard.models import ApiToken
+    from dashboard.web.access.callers import digest
+
+    token = f"kv_{secrets.token_urlsafe(32)}"
+    if not ApiToken.objects.get_or_create(name=name, defaults={"digest": digest(token), "role": role})[1]:
+        raise UsageError(f"a token named {name} exists; revoke it first")
+    print(token)
+
+
+def list_tokens(data_dir: Path | None) -> None:
+    migrate.run(data_dir=data_dir)
+    from dashboard.models import ApiToken
+
+    for token in (tokens := ApiToken.objects.order_by("name")):
+        print(f"{token.name}\t{token.role}")
+    if not tokens:
+        print(f"kubevitals: there is no token in {settings.DATABASES['default']['NAME']}", file=sys.stderr)
+
+
+def revoke_token(name: str, data_dir: Path | None) -> None:
+    migrate.run(data_dir=data_dir)
+    from dashboard.models import ApiToken
+
+    if not ApiToken.objects.filter(name=name).delete()[0]:
+        raise UsageError(f"there is no token {name}")

@@ -1,0 +1,93 @@
+"""`kubevitals doctor`: what can be read, and what to grant or set for the rest."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from rich.text import Text
+
+from dashboard.cli.check import in_scope, name_unreadable, refuse_unknown_namespaces, sample
+from dashboard.cli.terminal import table, terminal
+from dashboard.config import load_config
+from probes.errors import UsageError
+from probes.evidence import ControllerEvidence
+from probes.kube.targets import choose_targets
+from probes.model import Gap, short_hash
+from probes.text import some
+
+_RBAC = "rbac.authorization.k8s.io"
+_TOKEN = "create serviceaccounts/token"
+
+
+def run(config: Path | None, namespaces: Sequence[str], account: str, **where: Any) -> int:
+    if not re.fullmatch(r"[a-z0-9-]+/[a-z0-9.-]+", account):
+        raise UsageError("--account: expected NAMESPACE/NAME")
+    settings, console = load_config(config), terminal()
+    targets = choose_targets(settings, **where)
+    sampled = sample(targets, settings)
+    refuse_unknown_namespaces([watcher.evidence for watcher, _ in sampled], namespaces)
+    for target, (watcher, report) in zip(targets, sampled, strict=True):
+        if report.blind:
+            continue
+        subjects = in_scope([report], namespaces)
+        witnesses = {f"{s.namespace}/{s.name}": s.witnesses for s in subjects if s.kind == "controller"}
+        grid = table(f"CONTROLLER IN {report.cluster}", "METRICS", "LOG", "LEASE", "SHOWN TO WORK BY")
+        for seen in sorted(watcher.evidence.controllers, key=lambda controller: controller.workload.key):
+            if seen.workload.key in witnesses:
+                grid.add_row(seen.workload.key, *_sources(seen), ", ".join(witnesses[seen.workload.key]) or "nothing")
+        console.print(grid)
+        gaps: dict[Gap, list[str]] = defaultdict(list)
+        for subject in subjects:
+            for gap in subject.gaps:
+                gaps[gap].append(subject.id)
+        for gap, affected in gaps.items():
+            console.print(Text.assemble("\n", (f"{gap.source}: {gap.reason}", "yellow"), f"\n  of {some(affected)}"))
+            console.print(f"  → {gap.remedy}")
+        if grants := {gap.grant for gap in gaps if gap.grant and "/apis" not in gap.grant}:
+            documents = _rbac(grants, account, settings.access(target.settings).metrics_account)
+            console.print(f"\n# Apply this to {report.cluster}, with `kubectl apply -f`:", style="bold")
+            console.print(yaml.safe_dump_all(documents, sort_keys=False, explicit_start=True), soft_wrap=True)
+        elif not gaps:
+            console.print("\nEvery witness can be read.")
+    return 3 if name_unreadable([report for _, report in sampled]) else 0
+
+
+def _sources(seen: ControllerEvidence) -> list[Text]:
+    metrics = next((pod.metrics.source for pod in seen.pods if pod.metrics), "")
+    found = [metrics, "read" * any(pod.log for pod in seen.pods)]
+    leases = some(lease.lease.metadata.name for lease in seen.leases)
+    return [*(Text(f"✔ {how}", "green") if how else Text("✖ no", "yellow") for how in found), Text(leases or "none")]
+
+
+def _rbac(grants: set[str], account: str, metrics_account: str | None) -> Iterator[dict[str, Any]]:
+    rules = []
+    for grant in sorted(grants - {_TOKEN}):
+        verbs, name = grant.split()
+        resource, _, group = name.partition(".")
+        rules.append({"apiGroups": [group], "resources": [resource], "verbs": verbs.split(",")})
+    if rules:
+        # Named after its rules, so that applying a later run's output takes nothing away.
+        yield from _grant(f"kubevitals-{short_hash(account, rules)[:6]}", rules, account)
+    if _TOKEN in grants and metrics_account:
+        namespace, name = metrics_account.split("/")
+        yield {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
+        yield {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": namespace}}
+        yield from _grant(name, [{"nonResourceURLs": ["/metrics"], "verbs": ["get"]}], metrics_account)
+        mint = {"apiGroups": [""], "resources": ["serviceaccounts/token"], "resourceNames": [name], "verbs": ["create"]}
+        yield from _grant(f"{name}-token", [mint], account, namespace)
+
+
+def _grant(name: str, rules: list[dict[str, Any]], account: str, namespace: str = "") -> Iterator[dict[str, Any]]:
+    kind, place = ("Role", {"namespace": namespace}) if namespace else ("ClusterRole", {})
+    holder = dict(zip(("namespace", "name"), account.split("/"), strict=True))
+    yield {"apiVersion": f"{_RBAC}/v1", "kind": kind, "metadata": {"name": name, **place}, "rules": rules}
+    yield {
+        "apiVersion": f"{_RBAC}/v1",
+        "kind": f"{kind}Binding",
+        "metadata": {"name": name, **place},
+        "roleRef": {"apiGroup": _RBAC, "kind": kind, "name": name},
+        "subjects": [{"kind": "ServiceAccount", **holder}],
+    }

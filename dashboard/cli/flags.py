@@ -1,0 +1,234 @@
+"""The commands and their flags. Each imports what it needs when it runs, so that --help is instant."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+FILE = click.Path(path_type=Path, readable=False)
+
+
+def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorate in reversed(decorators):
+            command = decorate(command)
+        return command
+
+    return apply
+
+
+config_file = click.option("--config", type=FILE, envvar="KUBEVITALS_CONFIG", help="The YAML configuration.")
+clusters = options(
+    click.option("--kubeconfig", type=FILE, help="Default: $KUBECONFIG, ~/.kube/config, then in-cluster."),
+    click.option("--context", "contexts", multiple=True, help="Repeatable. Default: the current context."),
+    click.option("--all-contexts", is_flag=True, help="Every context in the kubeconfig."),
+    config_file,
+)
+output = click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
+namespaces = click.option(
+    "-n", "--namespace", "namespaces", multiple=True, help="Report on this namespace. Repeatable."
+)
+data_dir = click.option("--data-dir", type=FILE, envvar="KUBEVITALS_DATA_DIR", help="Default: the user's data folder.")
+
+
+def address(port: int, host: str = "127.0.0.1") -> Callable[[Command], Command]:
+    return options(
+        click.option("--host", default=host, show_default=True),
+        click.option("--port", type=click.IntRange(1, 65535), default=port, show_default=True),
+    )
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="kubevitals")
+def kubevitals() -> None:
+    """Is each Kubernetes controller really working? If not, why, and would a restart help?"""
+    from dashboard.cli.processes import allow_many_files
+
+    allow_many_files()
+
+
+@kubevitals.command()
+@options(clusters, address(8000), data_dir)
+def serve(**given: Any) -> None:
+    """Run everything on one machine: dashboard, API and worker."""
+    from dashboard.cli import serve
+
+    serve.run(**given)
+
+
+@kubevitals.command()
+@options(clusters, namespaces, output)
+@click.option("--wait", metavar="DURATION", help="Go on until all is well and rollouts have finished, such as 5m.")
+@click.option("--from", "snapshot", type=FILE, help="Judge a snapshot instead of a cluster.")
+def check(**given: Any) -> None:
+    """Look twice, 10 s apart, and report.
+
+    Exits 1 if anything is failing, else 3 if anything is unknown or critically pending, 2 for bad usage, else 0.
+    """
+    from dashboard.cli import check
+
+    sys.exit(check.run(**given))
+
+
+@kubevitals.command()
+@options(clusters, namespaces)
+@click.option(
+    "--account", default="kubevitals/kubevitals", show_default=True, help="The ServiceAccount to print RBAC for."
+)
+def doctor(**given: Any) -> None:
+    """Show which witnesses can be read, and the RBAC for the rest."""
+    from dashboard.cli import doctor
+
+    sys.exit(doctor.run(**given))
+
+
+@kubevitals.command()
+@click.argument("file", type=FILE)
+@clusters
+def snapshot(**given: Any) -> None:
+    """Save the evidence to FILE, for `check --from`."""
+    from dashboard.cli import snapshot
+
+    sys.exit(snapshot.run(**given))
+
+
+@kubevitals.command()
+@click.argument("file", type=click.File("rb"), default="-")
+@output
+def explain(**given: Any) -> None:
+    """Say what a controller's log (default: stdin) complains of."""
+    from dashboard.cli import explain
+
+    explain.run(**given)
+
+
+@kubevitals.command()
+@click.option(
+    "-f", "--filename", "paths", type=FILE, multiple=True, required=True, help="A file, a folder, or - for stdin."
+)
+@click.option("-n", "--namespace", help="For objects that name none. Default: the context's.")
+@click.option("--write-stages", type=FILE, metavar="FOLDER", help="Save each stage of the safe order as a file.")
+@options(clusters, output)
+def preflight(**given: Any) -> None:
+    """Would these manifests deadlock on this cluster? Writes nothing."""
+    from dashboard.cli import preflight
+
+    sys.exit(preflight.run(**given))
+
+
+@kubevitals.command()
+@options(clusters, address(8000), data_dir)
+def web(**given: Any) -> None:
+    """Run the web server alone. Needs DATABASE_URL and REDIS_URL."""
+    from dashboard.cli import web
+
+    web.run(**given)
+
+
+@kubevitals.command()
+@options(clusters, data_dir)
+@click.option("--capacity", type=click.IntRange(1), default=100, show_default=True, help="The most clusters it holds.")
+@click.option("--check-alive", is_flag=True, help="Exit 0 if a worker with this data folder is alive. For probes.")
+def worker(**given: Any) -> None:
+    """Run a worker alone. Needs DATABASE_URL and REDIS_URL."""
+    from dashboard.cli import worker
+
+    worker.run(**given)
+
+
+@kubevitals.command()
+@click.option("--url", required=True, envvar="KUBEVITALS_URL", help="Where kubevitals is served.")
+@click.option("--cluster", required=True, envvar="KUBEVITALS_CLUSTER", help="This cluster's name in kubevitals.")
+@click.option("--namespace", required=True, envvar="POD_NAMESPACE", help="Default: $POD_NAMESPACE.")
+@click.option("--pod", required=True, envvar="POD_NAME", help="Default: $POD_NAME.")
+@click.option("--also", metavar="URL", help="The controller's own liveness endpoint, which must pass too.")
+@address(8079, "0.0.0.0")
+def sidecar(**given: Any) -> None:
+    """Answer a controller's livenessProbe; fail it only when a restart is granted."""
+    from dashboard.cli import sidecar
+
+    sidecar.run(**given)
+
+
+@kubevitals.command("notify-test")
+@config_file
+def notify_test(**given: Any) -> None:
+    """Send a test notification to each receiver."""
+    from dashboard.cli import notify_test
+
+    sys.exit(notify_test.run(**given))
+
+
+@kubevitals.command()
+@options(config_file, data_dir)
+def migrate(**given: Any) -> None:
+    """Create or upgrade the database. `serve` and `web` do this too."""
+    from dashboard.cli import migrate
+
+    migrate.run(**given)
+
+
+role = click.option("--role", type=click.Choice(["viewer", "operator"]), default="viewer", show_default=True)
+
+
+@kubevitals.group()
+def user() -> None:
+    """Manage local accounts."""
+
+
+@user.command("add")
+@click.argument("name")
+@options(role, data_dir)
+@click.password_option(envvar="KUBEVITALS_PASSWORD")
+def add_user(**given: Any) -> None:
+    """Create an account, or set its password and role."""
+    from dashboard.cli import accounts
+
+    accounts.add_user(**given)
+
+
+@user.command("remove")
+@click.argument("name")
+@data_dir
+def remove_user(**given: Any) -> None:
+    """Delete an account, which ends its sessions."""
+    from dashboard.cli import accounts
+
+    accounts.remove_user(**given)
+
+
+@kubevitals.group()
+def token() -> None:
+    """Manage API tokens."""
+
+
+@token.command("create")
+@click.argument("name")
+@options(role, data_dir)
+def create_token(**given: Any) -> None:
+    """Print a new token. Only its hash is kept."""
+    from dashboard.cli import accounts
+
+    accounts.create_token(**given)
+
+
+@token.command("list")
+@data_dir
+def list_tokens(**given: Any) -> None:
+    """List the tokens' names and roles."""
+    from dashboard.cli import accounts
+
+    accounts.list_tokens(**given)
+
+
+@token.command("revoke")
+@click.argument("name")
+@data_dir
+def revoke_token(**given: Any) -> None:
+    """End a token at once."""
+    from dashboard.cli import accounts
+
+    accounts.revoke_token(**given)

@@ -1,0 +1,48 @@
+"""`kubevitals notify-test`: fires and resolves a harmless alert at each receiver."""
+
+import time
+from pathlib import Path
+
+from dashboard.config import load_config
+from dashboard.keeper.notify.senders import Undelivered, send
+from dashboard.store.message import Message
+from probes.errors import UsageError
+from probes.text import iso
+
+
+def run(config: Path | None) -> int:
+    settings, now = load_config(config), time.time()
+    if not settings.notify.receivers:
+        raise UsageError("no receivers are configured; add them under notify.receivers, and pass --config")
+    text = "This is a test of kubevitals' notifications. Nothing is wrong."
+    message = Message(
+        key=f"test-{now:.0f}",
+        incident="test",
+        cluster="test",
+        severity="warning",
+        subject="test",
+        subjects=["test"],
+        labels={},
+        check="notify-test",
+        checks=[],
+        summary=text,
+        cause=text,
+        restart="unknown",
+        restart_reason="",
+        remedy="",
+        url=settings.web.url or "http://localhost:8000",
+        opened_at=iso(now),
+    )
+    failures = 0
+    for receiver in settings.notify.receivers:
+        try:
+            if receiver.alertmanager:  # one message does both: it fires until its end, which lies past group_wait
+                send(receiver, message, time.time() + 60)
+            else:
+                send(receiver, message, None)
+                send(receiver, message, time.time())
+            print(f"✔ {receiver.name}")
+        except Undelivered as failure:
+            failures += 1
+            print(f"✖ {receiver.name}: {failure}")
+    return int(failures > 0)

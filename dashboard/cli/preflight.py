@@ -1,0 +1,112 @@
+"""`kubevitals preflight`."""
+
+import asyncio
+import json
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from rich.text import Text
+
+from dashboard.cli.check import exit_code, name_unreadable
+from dashboard.cli.terminal import print_report, terminal
+from dashboard.config import load_config
+from probes.errors import UsageError
+from probes.evidence import Evidence
+from probes.files import write_private
+from probes.judge import judge
+from probes.kube.client import ApiError
+from probes.kube.targets import choose_targets
+from probes.model import Memory
+from probes.preflight.admission import closed_gates
+from probes.preflight.manifests import read_documents
+from probes.preflight.order import Stage, safe_order
+from probes.preflight.review import Review
+from probes.preflight.survey import survey
+from probes.text import kubectl, some
+from probes.wire import report_json
+
+
+def run(
+    paths: Sequence[Path],
+    namespace: str | None,
+    write_stages: Path | None,
+    output: str,
+    config: Path | None,
+    **where: Any,
+) -> int:
+    settings, documents = load_config(config), read_documents(paths)
+    target, *others = choose_targets(settings, **where)
+    if others:
+        raise UsageError("preflight checks one cluster at a time; choose it with --context")
+    namespace = namespace or target.namespace
+    try:
+        surveyed = asyncio.run(survey(target, settings, documents, namespace))
+    except ApiError as error:
+        evidence = Evidence(cluster=target.name, context=target.context, at=None, error=str(error))
+        report, _ = judge(evidence, Memory(), settings, time.time())
+        name_unreadable([report])
+        subjects, stages = list(report.subjects), []
+    else:
+        gates = closed_gates(surveyed)
+        subjects, stages = Review(surveyed, gates, time.time()).subjects(), safe_order(surveyed, gates)
+    order = [_describe(number, stage, target.context, write_stages) for number, stage in enumerate(stages, 1)]
+    if output == "json":
+        print(json.dumps({**report_json(subjects), "order": order}, indent=2))
+    else:
+        print_report(subjects)
+        _print_order(stages, order, bool(write_stages))
+    return exit_code(subjects)
+
+
+def _describe(number: int, stage: Stage, context: str | None, folder: Path | None) -> dict[str, Any]:
+    removals = [kubectl(context, "delete", f"{owner.kind.lower()}/{owner.metadata.name}") for owner in stage.remove]
+    patches = [kubectl(context, *command) for command in stage.patch]
+    applications = [kubectl(context, "apply", *flags) for flags in _save(number, stage, folder)] if folder else []
+    waits = [kubectl(context, *command) for command in stage.wait]
+    return {
+        "stage": number,
+        "title": stage.title,
+        "remove": [{"kind": owner.kind, "name": owner.metadata.name} for owner in stage.remove],
+        "apply": [
+            {
+                "apiVersion": d.api_version,
+                "kind": d.kind,
+                "namespace": d.metadata.namespace or None,
+                "name": d.metadata.name,
+            }
+            for d in stage.apply
+        ],
+        "wait": waits,
+        "commands": [*removals, *patches, *applications, *waits],
+    }
+
+
+def _save(number: int, stage: Stage, folder: Path) -> Iterator[list[str]]:
+    """Objects are written as they were read. Those that name no namespace get a file of their own, and a flag."""
+    implied = {d: d.metadata.namespace * ("namespace" not in d.body["metadata"]) for d in stage.apply}
+    for namespace in dict.fromkeys(implied.values()):
+        path = folder / f"{number}-{stage.name}{'-implied-namespace' * bool(namespace)}.yaml"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"cannot write {path}: {error.strerror}") from None
+        nodes = [d.node for d in stage.apply if implied[d] == namespace]
+        write_private(path, yaml.serialize_all(nodes, explicit_start=True, encoding="utf-8"))
+        yield [*[f"--namespace={namespace}"] * bool(namespace), f"--filename={path}"]
+
+
+def _print_order(stages: Sequence[Stage], order: Sequence[dict[str, Any]], saved: bool) -> None:
+    console = terminal()
+    if stages:
+        console.print(
+            "\nSafe order" + " (--write-stages FOLDER saves each stage as a file)" * (not saved), style="bold"
+        )
+    for stage, described in zip(stages, order, strict=True):
+        console.print(f"{described['stage']}. {stage.title}")
+        if stage.apply:
+            console.print(f"   apply {some(map(str, stage.apply), 12)}")
+        for command in described["commands"]:
+            console.print(Text(f"   {command}", "cyan"), soft_wrap=True)

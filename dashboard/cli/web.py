@@ -1,0 +1,73 @@
+"""`kubevitals web`."""
+
+import gc
+import logging
+import os
+import socket
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from dashboard import environment
+from dashboard.cli import migrate
+from dashboard.config import ServiceConfig, load_config
+from probes.errors import UsageError
+from probes.kube.targets import choose_targets
+
+log = logging.getLogger(__name__)
+
+
+def run(host: str, port: int, config: Path | None, data_dir: Path | None, **where: Any) -> None:
+    settings = load_config(config)
+    targets = choose_targets(settings, **where)
+    environment.require_redis()
+    listen(host, port).close()
+    migrate.run(config=config, data_dir=data_dir, host=host, port=port)
+    import uvicorn
+    from django.db import connection
+
+    from dashboard.asgi import application
+    from dashboard.cli.users import hint_at_first_login
+    from dashboard.store.clusters import register
+
+    import_module("dashboard.urls")  # now, rather than in the first request
+    register(targets)
+    hint_at_first_login()
+    _tell_of_unreadable_secrets(settings)
+    connection.close()
+    gc.freeze()  # keeps the collector's pauses, which stall every probe, short
+    server = uvicorn.Config(
+        application,
+        interface="asgi3",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=settings.web.behind_proxy,
+        forwarded_allow_ips="*",
+        timeout_graceful_shutdown=3,
+        ws_max_size=4096,
+        ws_per_message_deflate=False,
+    )
+    log.info("serving on %s", environment.local_url(host, port))
+    uvicorn.Server(server).run([listen(host, port)])
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        raise UsageError(
+            f"cannot listen on {host} port {port}: {reason}; choose another with --host or --port"
+        ) from None
+
+
+def _tell_of_unreadable_secrets(settings: ServiceConfig) -> None:
+    """Now, rather than when somebody should be paged. It is no refusal, since a file may yet be mounted."""
+    for secret in settings.notify.secrets():
+        try:
+            secret.reveal()
+        except UsageError as error:
+            log.error("notifications will fail: %s", error)

@@ -1,1 +1,0 @@
-"""What each command does. `dashboard.cli` holds their flags."""

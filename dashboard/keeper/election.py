@@ -1,0 +1,77 @@
+"""Stands for election as keeper, and while elected runs each duty on a thread of its own."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from functools import partial
+
+from django.conf import settings
+from django.db.models import Q
+
+from dashboard import models
+from dashboard.celery import WATCH, app
+from dashboard.keeper.notify import delivery
+from dashboard.keeper.retention import forget
+from dashboard.keeper.staleness import record_silence
+from dashboard.store import ownership
+from dashboard.store.outages import chore
+
+
+class Keeper:
+    def __init__(self) -> None:
+        self._name = uuid.uuid4().hex
+        self._interval = settings.CONFIG.interval
+        self._elected_until = self._on_duty_since = self._enqueued_at = 0.0
+        self._offered: set[str] = set()
+        self._stopped = threading.Event()
+
+    def start(self) -> None:
+        tick, notify = min(1, self._interval / 5), settings.CONFIG.notify
+        # Each has a thread of its own, so that Redis or a receiver that hangs delays nothing else.
+        self._repeat("elect a keeper", self._stand_for_election, tick, always=True)
+        self._repeat("hand clusters to workers", self._enqueue, tick)
+        self._repeat("record stale evidence", lambda: record_silence(self._on_duty_since, time.time()), tick)
+        self._repeat("forget old history", forget, 600)
+        for receiver in notify.receivers:
+            self._repeat(f"deliver to {receiver.name}", delivery.Courier(receiver).deliver_due, tick)
+        if notify.heartbeat:
+            self._repeat("send the heartbeat", partial(delivery.send_heartbeat, notify.heartbeat), 6 * self._interval)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        with chore("resign as keeper"):
+            models.Keeper.objects.filter(holder=self._name).update(renewed_at=0)
+
+    def _repeat(self, what: str, work: Callable[[], None], pause: float, always: bool = False) -> None:
+        def loop() -> None:
+            while not self._stopped.is_set():
+                if always or time.time() < self._elected_until:
+                    with chore(what):
+                        work()
+                    self._stopped.wait(pause)
+                else:
+                    self._stopped.wait(0.2)
+
+        threading.Thread(target=loop, name=what, daemon=True).start()
+
+    def _stand_for_election(self) -> None:
+        now, term = time.time(), 1.5 * self._interval
+        if now < self._elected_until - term / 2:
+            return
+        if models.Keeper.objects.filter(Q(holder=self._name) | Q(renewed_at__lt=now - term)).update(
+            holder=self._name, renewed_at=now
+        ):
+            self._on_duty_since = self._on_duty_since if now < self._elected_until else now
+            self._elected_until = now + term
+
+    def _enqueue(self) -> None:
+        names = set(ownership.unowned().values_list("name", flat=True))
+        if names - self._offered or (names and time.time() - self._enqueued_at > self._interval / 2):
+            with app.connection_for_write() as broker:
+                broker.ensure_connection(max_retries=0)
+                broker.default_channel.queue_purge(app.conf.task_default_queue)  # with no worker, offers would pile up
+                for name in sorted(names):
+                    app.send_task(WATCH, [name], connection=broker)
+            self._enqueued_at = time.time()
+        self._offered = names

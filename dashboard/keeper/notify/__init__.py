@@ -1,0 +1,1 @@
+"""Delivers what the outbox owes, at least once."""

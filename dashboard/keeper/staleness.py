@@ -1,0 +1,40 @@
+"""Records evidence-stale for a cluster on which no worker reports, so that somebody is paged."""
+
+import logging
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+
+from dashboard import models
+from dashboard.store import ownership
+from dashboard.store.recording import Recorder, stored_memory
+from probes.evidence import Evidence
+from probes.judge import judge
+
+log = logging.getLogger(__name__)
+# A worker that has just claimed a hundred clusters needs a minute to read them all. Readers show `unknown` meanwhile.
+FIRST_LOOK_INTERVALS = 18
+
+
+def record_silence(on_duty_since: float, now: float) -> None:
+    # After a start, or a database outage, workers get a moment to report before anyone is paged.
+    if now - on_duty_since < settings.CONFIG.max_age:
+        return
+    late = Q(evidence_at=None) | Q(evidence_at__lt=now - settings.CONFIG.max_age)
+    for name in models.Cluster.objects.filter(late, watched=True).values_list("name", flat=True):
+        with transaction.atomic():
+            if cluster := models.Cluster.objects.select_for_update().filter(late, name=name).first():
+                _record_stale(cluster, now - max(on_duty_since, cluster.evidence_at or 0), now)
+
+
+def _record_stale(cluster: models.Cluster, silent_for: float, now: float) -> None:
+    memory, owned = stored_memory(cluster), cluster.renewed_at >= ownership.lapse()
+    known = {finding.check for finding in memory.findings if finding.subject == cluster.name}
+    awaits_first_look = silent_for < FIRST_LOOK_INTERVALS * settings.CONFIG.interval
+    if "evidence-stale" in known or (owned and (known or cluster.error or awaits_first_look)):
+        return
+    evidence = Evidence(cluster=cluster.name, labels=cluster.labels, at=cluster.evidence_at)
+    report, memory = judge(evidence, memory, settings.CONFIG, now)
+    Recorder(cluster).record(report, memory)
+    log.error("%s: %s", cluster.name, report.subjects[0].summary)

@@ -1,0 +1,159 @@
+"""Writes a report: state, transitions, incidents, grants and the alerts owed, in one transaction.
+
+Nothing else writes state.
+"""
+
+import time
+from collections.abc import Sequence, Set
+from itertools import islice
+
+import msgspec
+from django.db import transaction
+from django.db.models import F
+from msgspec import structs
+
+from dashboard import models
+from dashboard.store import grants, outbox
+from probes.model import Incident, Memory, Report, Restart, Status, Subject, unseen
+from probes.wire import finding_json
+
+PROOF_REFRESH = 30  # seconds between writes of a subject of which only the evidence has changed
+_BATCH = 500
+
+
+def stored_memory(cluster: models.Cluster) -> Memory:
+    return msgspec.json.decode(cluster.memory, type=Memory)
+
+
+class Recorder:
+    """Remembers what it last wrote, so that a quiet cluster costs one row update each interval."""
+
+    def __init__(self, cluster: models.Cluster) -> None:
+        self.name, self.revision = cluster.name, cluster.revision
+        rows = models.Subject.objects.filter(cluster=cluster).values_list("id", "since", "data")
+        self._known = {key: (msgspec.json.decode(data, type=Subject), since) for key, since, data in rows}
+        self._incidents: set[str] | None = None
+        self._refreshed_at = 0.0
+
+    def is_news(self, report: Report) -> bool:
+        changed, gone = self._differences(report, proofs=False)
+        return bool(changed or gone)
+
+    def record(self, report: Report, memory: Memory, error: str = "") -> bool:
+        """Call it inside a transaction that holds the cluster's row. Returns whether any subject changed."""
+        now = time.time()
+        refresh = now - self._refreshed_at > PROOF_REFRESH
+        changed, gone = self._differences(report, proofs=refresh)
+        row = models.Cluster.objects.filter(name=self.name)
+        grants_due = refresh and any(subject.restart == Restart.HELPS for subject in report.subjects)
+        if not (changed or gone or grants_due or self._incidents != {incident.id for incident in report.incidents}):
+            row.update(evidence_at=report.evidence_at, error=error)
+            return False
+        revision = self.revision + 1
+        known = {key: entry for key, entry in self._known.items() if key not in gone}
+        for subject in changed:
+            before, since = known.get(subject.id, (None, now))
+            known[subject.id] = (subject, since if before and before.status == subject.status else now)
+        subjects = {key: subject for key, (subject, _) in known.items()}
+        row.update(
+            evidence_at=report.evidence_at, error=error, revision=revision, memory=msgspec.json.encode(memory).decode()
+        )
+        self._write_subjects([known[subject.id] for subject in changed], gone, revision)
+        # After a start every incident is announced, since receivers or routes may have been added.
+        touched = subjects.keys() if self._incidents is None else {subject.id for subject in changed}
+        _write_incidents(self.name, report.incidents, subjects, touched, now)
+        self._write_transitions(changed, gone, now)
+        grants.review(self.name, subjects, now)
+
+        def committed() -> None:
+            self._known, self.revision, self._incidents = known, revision, {i.id for i in report.incidents}
+            self._refreshed_at = now if refresh else self._refreshed_at
+
+        transaction.on_commit(committed)
+        return True
+
+    def _differences(self, report: Report, proofs: bool) -> tuple[list[Subject], set[str]]:
+        current = {subject.id: subject for subject in report.subjects}
+        if report.blind:
+            lost = report.subjects[0].status == Status.UNKNOWN
+            current = {key: unseen(last) if lost else last for key, (last, _) in self._known.items()} | current
+        changed = [
+            subject
+            for key, subject in current.items()
+            if key not in self._known
+            or (subject != (last := self._known[key][0]) and (proofs or _essence(subject) != _essence(last)))
+        ]
+        return changed, self._known.keys() - current.keys()
+
+    def _write_subjects(self, changed: Sequence[tuple[Subject, float]], gone: set[str], revision: int) -> None:
+        rows = [
+            models.Subject(
+                id=s.id,
+                cluster_id=self.name,
+                revision=revision,
+                since=since,
+                restart_helps=s.kind == "controller" and s.restart == Restart.HELPS,
+                data=msgspec.json.encode(s).decode(),
+            )
+            for s, since in changed
+        ]
+        fields = ["revision", "since", "restart_helps", "data"]
+        models.Subject.objects.bulk_create(
+            rows, _BATCH, update_conflicts=True, unique_fields=["id"], update_fields=fields
+        )
+        for batch in _batches(gone):
+            models.Subject.objects.filter(id__in=batch).delete()
+
+    def _write_transitions(self, changed: Sequence[Subject], gone: set[str], now: float) -> None:
+        before = {key: subject.status for key, (subject, _) in self._known.items()}
+        moves: list[tuple[str, str | None, str]] = [
+            (s.id, s.status, s.summary) for s in changed if s.status != before.get(s.id)
+        ]
+        moves += [(key, None, "It is gone.") for key in sorted(gone)]
+        if not moves:
+            return
+        models.Ledger.objects.update(last=F("last") + len(moves))
+        first = models.Ledger.objects.get().last - len(moves) + 1
+        for batch in _batches({key for key, _, _ in moves if key in before}):
+            models.Transition.objects.filter(subject__in=batch, until=None).exclude(after=None).update(until=now)
+        rows = [
+            models.Transition(
+                seq=seq, subject=key, cluster=self.name, before=before.get(key), after=after, at=now, summary=summary
+            )
+            for seq, (key, after, summary) in enumerate(moves, first)
+        ]
+        models.Transition.objects.bulk_create(rows, _BATCH)
+
+
+def _write_incidents(
+    cluster: str, current: Sequence[Incident], subjects: dict[str, Subject], touched: Set[str], now: float
+) -> None:
+    stored = {row.id: row for row in models.Incident.objects.filter(cluster=cluster, resolved_at=None)}
+    for key in stored.keys() - {incident.id for incident in current}:
+        stored[key].resolved_at = now
+        stored[key].save(update_fields=["resolved_at"])
+        outbox.resolve(stored[key])
+    for incident in current:
+        row = models.Incident(
+            id=incident.id,
+            cluster=cluster,
+            root=finding_json(incident.root),
+            root_subject=incident.root.subject,
+            subjects=list(incident.subjects),
+            severity=incident.severity,
+            restart=incident.restart,
+            opened_at=incident.opened_at,
+        )
+        known = stored.get(incident.id)
+        if not known or known.subjects != row.subjects or not touched.isdisjoint(incident.subjects):
+            row.save()
+            outbox.announce(row, [subjects[key] for key in incident.subjects if key in subjects])
+
+
+def _essence(subject: Subject) -> Subject:
+    return structs.replace(subject, findings=tuple(structs.replace(finding, proof=()) for finding in subject.findings))
+
+
+def _batches(keys: set[str]) -> list[list[str]]:
+    remaining = iter(keys)
+    return list(iter(lambda: list(islice(remaining, _BATCH)), []))

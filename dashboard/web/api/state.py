@@ -1,0 +1,140 @@
+"""Clusters, subjects, incidents and transitions."""
+
+import time
+from itertools import islice
+from typing import Any, Literal
+
+from django.db.models import Q
+from django.http import Http404, HttpRequest, JsonResponse
+from ninja import Query, Router
+from ninja.errors import HttpError
+
+from dashboard import models
+from dashboard.store import feed
+from dashboard.store.fleet import ClusterState
+from dashboard.store.mirror import mirror
+from dashboard.web.api import schemas
+from dashboard.web.api.schemas import Limit, Page, Serial, answers, page
+from probes.config.fields import AnyCheckId
+from probes.model import Kind, Restart, Severity, Status, is_within
+from probes.text import iso
+from probes.wire import subject_json
+
+router = Router(tags=["state"])
+
+
+@router.get("/clusters", response=answers(Page[schemas.Cluster]))
+def list_clusters(request: HttpRequest, after: str = "", limit: Limit = 500) -> JsonResponse:
+    clusters = sorted(mirror.refresh().clusters.items())
+    return page(request, [_cluster_json(cluster) for name, cluster in clusters if name > after], limit, "name")
+
+
+@router.get("/clusters/{name}", response=answers(schemas.Cluster, 404))
+def get_cluster(request: HttpRequest, name: str) -> JsonResponse:
+    if not (cluster := mirror.refresh().clusters.get(name)):
+        raise Http404("No such cluster is watched.")
+    return JsonResponse(_cluster_json(cluster))
+
+
+@router.get("/subjects", response=answers(Page[schemas.Subject]))
+def list_subjects(
+    request: HttpRequest,
+    cluster: str = "",
+    kind: Kind | None = None,
+    namespace: str = "",
+    prefix: str = "",
+    check: AnyCheckId | None = None,
+    restart: Restart | None = None,
+    status: Query[list[Status]] = [],  # noqa: B006 (ninja copies it)
+    label: Query[list[str]] = [],  # noqa: B006
+    after: str = "",
+    limit: Limit = 500,
+) -> JsonResponse:
+    """In the order of their IDs. `status` and `label` (`key=value`) may be repeated."""
+    labels = [pair.partition("=")[::2] for pair in label]
+    subjects = (
+        subject
+        for subject in sorted(mirror.refresh().subjects(time.time()), key=lambda subject: subject.id)
+        if subject.id > after
+        and cluster in ("", subject.cluster)
+        and kind in (None, subject.kind)
+        and namespace in ("", subject.namespace)
+        and restart in (None, subject.restart)
+        and (not status or subject.status in status)
+        and (not prefix or is_within(subject.id, prefix))
+        and (not check or any(finding.check == check for finding in subject.findings))
+        and all(subject.labels.get(key) == value for key, value in labels)
+    )
+    return page(request, [subject_json(subject) for subject in islice(subjects, limit + 1)], limit)
+
+
+@router.get("/subjects/{path:subject_id}", response=answers(schemas.Subject, 404))
+def get_subject(request: HttpRequest, subject_id: str) -> JsonResponse:
+    if not (subject := mirror.refresh().subject(subject_id, time.time())):
+        raise Http404("No such subject is watched.")
+    return JsonResponse(subject_json(subject))
+
+
+@router.get("/incidents", response=answers(Page[schemas.Incident]))
+def list_incidents(
+    request: HttpRequest,
+    cluster: str = "",
+    state: Literal["open", "resolved"] | None = None,
+    severity: Severity | None = None,
+    after: str = "",
+    limit: Limit = 500,
+) -> JsonResponse:
+    """Newest first."""
+    wanted = {"cluster": cluster or None, "severity": severity, "resolved_at__isnull": state and state == "open"}
+    rows = models.Incident.objects.filter(**{key: value for key, value in wanted.items() if value is not None})
+    if after:
+        if not (last := models.Incident.objects.filter(id=after).first()):
+            raise HttpError(400, "after: no such incident is kept")
+        rows = rows.filter(Q(opened_at__lt=last.opened_at) | Q(opened_at=last.opened_at, id__gt=last.id))
+    return page(request, [_incident_json(row) for row in rows.order_by("-opened_at", "id")[: limit + 1]], limit)
+
+
+@router.get("/incidents/{incident_id}", response=answers(schemas.Incident, 404))
+def get_incident(request: HttpRequest, incident_id: str) -> JsonResponse:
+    if not (row := models.Incident.objects.filter(id=incident_id).first()):
+        raise Http404("No such incident is kept.")
+    return JsonResponse(_incident_json(row))
+
+
+@router.get("/transitions", response=answers(Page[schemas.Transition], 410), by_alias=True)
+def list_transitions(
+    request: HttpRequest,
+    after: Serial | None = None,
+    cluster: str = "",
+    subject: str = "",
+    to: Status | None = None,
+    limit: Limit = 500,
+) -> JsonResponse:
+    """In commit order. `after` is exclusive, and `subject` is any prefix of an ID."""
+    return page(request, feed.after(after, limit + 1, *feed.conditions(cluster, subject, to)), limit, "seq")
+
+
+def _cluster_json(cluster: ClusterState) -> dict[str, Any]:
+    now = time.time()
+    roll = cluster.roll(now)
+    return {
+        "name": cluster.name,
+        "status": roll.status,
+        "labels": cluster.labels,
+        "evidence_at": iso(cluster.evidence_at) if cluster.evidence_at else None,
+        "worker": cluster.owner if cluster.has_worker(now) else None,
+        "counts": {status: roll.counts[status] for status in Status},
+    }
+
+
+def _incident_json(row: models.Incident) -> dict[str, Any]:
+    return {
+        "id": row.id,
+        "cluster": row.cluster,
+        "root": {**row.root, "subject": row.root_subject},
+        "subjects": row.subjects,
+        "severity": row.severity,
+        "restart": row.restart,
+        "opened_at": iso(row.opened_at),
+        "resolved_at": iso(row.resolved_at) if row.resolved_at else None,
+    }

@@ -1,0 +1,68 @@
+"""/metrics. Labels hold names and fixed words, never free text, so series follow the number of subjects."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.http import HttpRequest, HttpResponse
+from prometheus_client import PROCESS_COLLECTOR, Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+
+from dashboard.models import Alert, Incident, Keeper
+from dashboard.store.mirror import mirror
+
+
+def _gauge(name: str, meaning: str, labels: Sequence[str], samples: Iterable[tuple[Sequence[str], float]]) -> Metric:
+    family = GaugeMetricFamily(f"kubevitals_{name}", meaning, labels=labels)
+    for values, number in samples:
+        family.add_metric(values, number)
+    return family
+
+
+class _Vitals:
+    def collect(self) -> Iterator[Metric]:
+        stored: list[Metric] = []
+        with suppress(DatabaseError):
+            mirror.refresh()
+            stored = list(_from_database())
+        yield _gauge("database_up", "Whether the database can be read.", [], [([], bool(stored))])
+        yield from (*stored, *_from_memory(), *PROCESS_COLLECTOR.collect())
+
+
+def _from_memory() -> Iterator[Metric]:
+    now, fleet = time.time(), mirror.fleet
+    subjects, clusters = list(fleet.subjects(now)), fleet.clusters.values()
+    findings = Counter((s.cluster, f.check, f.severity) for s in subjects for f in s.findings if f.counts)
+    yield _gauge(
+        "subject_status",
+        "1 for the status that a subject has now.",
+        ["cluster", "kind", "namespace", "name", "status"],
+        (([s.cluster, s.kind, s.namespace or "", s.name, s.status], 1) for s in subjects),
+    )
+    yield _gauge("open_findings", "Findings past their hold.", ["cluster", "check", "severity"], findings.items())
+    ages = (([c.name], now - c.evidence_at if c.evidence_at else float("inf")) for c in clusters)
+    yield _gauge("evidence_age_seconds", "The age of a cluster's evidence.", ["cluster"], ages)
+    yield _gauge(
+        "cluster_has_worker",
+        "Whether a worker holds the cluster.",
+        ["cluster"],
+        (([c.name], c.has_worker(now)) for c in clusters),
+    )
+
+
+def _from_database() -> Iterator[Metric]:
+    incidents = Counter(Incident.objects.filter(resolved_at=None).values_list("cluster", "severity"))
+    failing = Counter(Alert.objects.filter(failures__gt=0).values_list("receiver", flat=True))
+    receivers = (([receiver.name], failing[receiver.name]) for receiver in settings.CONFIG.notify.receivers)
+    yield _gauge("open_incidents", "Incidents that are not resolved.", ["cluster", "severity"], incidents.items())
+    yield _gauge("failing_deliveries", "Notifications whose last attempt failed.", ["receiver"], receivers)
+    yield _gauge(
+        "keeper_age_seconds", "Since a keeper last renewed.", [], [([], time.time() - Keeper.objects.get().renewed_at)]
+    )
+
+
+def metrics(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(generate_latest(_Vitals()), "text/plain; version=0.0.4; charset=utf-8")

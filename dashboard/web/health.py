@@ -1,0 +1,112 @@
+"""What /healthz answers, in kube-apiserver's format."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import parse_qs
+
+from dashboard.store.fleet import ClusterState, Fleet
+from probes.model import Status, Subject, is_within
+from probes.text import clean
+
+_FAILS = (Status.UNKNOWN, Status.FAILING)
+_FAILS_STRICTLY = (*_FAILS, Status.DEGRADED, Status.UNVERIFIED)
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    public: bytes
+    detailed: bytes  # for a caller who could see the dashboard
+
+
+@dataclass(frozen=True)
+class Question:
+    scope: str
+    verbose: bool
+    strict: bool
+    excluded: tuple[str, ...]
+    labels: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def parse(cls, scope: str, query: str) -> "Question":
+        given = parse_qs(query, keep_blank_values=True, max_num_fields=200)
+        labels = [label.partition("=") for label in given.get("label", ())]
+        if not all(key and equals for key, equals, _ in labels):
+            raise ValueError("write a label as label=key=value")
+        excluded = tuple(filter(None, (name.strip("/ ") for name in given.get("exclude", ()))))
+        strict = given.get("strict", ["false"])[-1].lower() not in ("false", "0")
+        return cls(scope.strip("/"), "verbose" in given, strict, excluded, tuple((k, v) for k, _, v in labels))
+
+    def selects(self, subject: Subject) -> bool:
+        return all(subject.labels.get(key) == value for key, value in self.labels)
+
+    def excludes(self, key: str) -> bool:
+        return any(is_within(key, prefix) for prefix in self.excluded)
+
+
+def answer(fleet: Fleet, scope: str, query: str, now: float) -> Answer:
+    try:
+        question = Question.parse(scope, query)
+    except ValueError as error:
+        return _plain(400, f"{error}\n")
+    if not fleet.clusters:
+        return _plain(
+            500, "[-]kubevitals failed: no cluster has been read from the database yet\nhealthz check failed\n"
+        )
+    name = question.scope.partition("/")[0]
+    clusters = [cluster for cluster in fleet.clusters.values() if name in ("", cluster.name)]
+    if not any(_has_any(cluster, question, now) for cluster in clusters):
+        return _plain(404, "nothing is watched in that scope\n")
+    lines = [line for cluster in clusters for line in _lines(cluster, question, now)]
+    failed = any(line.startswith("[-]") for line in lines)
+    if not (failed or question.verbose):
+        return _plain(200, "ok")
+    for prefix in question.excluded:
+        cluster = fleet.clusters.get(prefix.partition("/")[0])
+        if not cluster or prefix not in cluster.roll(now).scopes:
+            lines.append(f'warn: some health checks cannot be excluded: no matches for "{clean(prefix)}"')
+    verdict = "healthz check failed\n" if failed else "healthz check passed\n"
+    withheld = "[-]subjects failed: reason withheld\n" if failed else "[+]subjects ok\n"
+    return Answer(500 if failed else 200, (withheld + verdict).encode(), "\n".join([*lines, verdict]).encode())
+
+
+def _plain(status: int, text: str) -> Answer:
+    return Answer(status, text.encode(), text.encode())
+
+
+def _has_any(cluster: ClusterState, question: Question, now: float) -> bool:
+    roll = cluster.roll(now)
+    if cluster.evidence_at is None or (
+        question.scope and now > cluster.fresh_until and question.scope not in roll.scopes
+    ):
+        return True  # there is no telling what it holds
+    if question.labels:
+        return any(
+            question.selects(s) for key, s in roll.subjects.items() if is_within(key, question.scope or cluster.name)
+        )
+    return not question.scope or question.scope in roll.scopes
+
+
+def _lines(cluster: ClusterState, question: Question, now: float) -> Iterator[str]:
+    roll, scope = cluster.roll(now), question.scope or cluster.name
+    own = roll.subjects.get(cluster.name)
+    if own and own.status == Status.UNKNOWN and _has_any(cluster, question, now) and not question.excludes(scope):
+        yield _failure(own)
+        if not question.verbose:
+            return
+    for key, subject in (roll.subjects if question.verbose else roll.unwell).items():
+        if is_within(key, scope) and question.selects(subject):
+            if question.excludes(key):
+                yield f"[+]{key} excluded: ok"
+            elif subject.status not in (_FAILS_STRICTLY if question.strict else _FAILS):
+                yield from [f"[+]{key} ok"] * question.verbose
+            elif subject is not own:
+                yield _failure(subject)
+
+
+def _failure(subject: Subject) -> str:
+    counting = [finding for finding in subject.findings if finding.counts]
+    if not counting or (subject.status == Status.UNKNOWN and subject.kind != "cluster"):
+        return f"[-]{subject.id} failed: {subject.status}: {subject.summary}"
+    checks = ", ".join(dict.fromkeys(finding.check for finding in counting))
+    return f"[-]{subject.id} failed: {checks}: {clean(subject.summary)}"

@@ -1,0 +1,30 @@
+"""The dashboard's pages. Each renders whole; the browser fetches it again when something changes."""
+
+import time
+from collections import Counter
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from dashboard.store.mirror import mirror
+from probes.model import Status, worst
+
+
+def frame(request: HttpRequest) -> dict[str, Any]:
+    """What surrounds every page: the title's count and the banner."""
+    context: dict[str, Any] = {
+        "banner": settings.CONFIG.web.banner,
+        "login": settings.LOGIN_REQUIRED,
+        "now": time.time(),
+    }
+    if not getattr(request, "caller", None):
+        return {**context, "oidc": settings.CONFIG.web.oidc}
+    totals: Counter[Status] = Counter()
+    unseen = 0
+    for cluster in mirror.fleet.clusters.values():
+        roll = cluster.roll(context["now"])
+        totals += roll.counts
+        unseen += cluster.name in roll.unwell
+    overall = worst([*totals, Status.UNKNOWN if unseen else Status.HEALTHY])
+    return {**context, "totals": totals, "unseen": unseen, "overall": overall}

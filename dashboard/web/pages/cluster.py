@@ -1,0 +1,54 @@
+import time
+
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard.store.mirror import mirror
+from dashboard.web.pages.strips import strips
+from probes.model import STATUS_RANK, Status, Subject
+
+KINDS = {
+    "controller": "Controllers",
+    "webhook": "Webhooks",
+    "apiservice": "APIServices",
+    "workload": "Workloads",
+    "crd": "CRDs",
+}
+
+
+def page(request: HttpRequest, name: str) -> HttpResponse:
+    if not (cluster := mirror.refresh().clusters.get(name)):
+        raise Http404("No such cluster is watched. If it once was, its history is kept.")
+    now, given = time.time(), request.GET
+    roll, words = cluster.roll(now), given.get("q", "").lower().split()
+    subjects = [subject for subject in roll.subjects.values() if subject.kind != "cluster"]
+    found = [
+        subject
+        for subject in subjects
+        if given.get("kind", "") in ("", subject.kind)
+        and given.get("status", "") in ("", subject.status)
+        and all(word in _searchable(subject) for word in words)
+    ]
+    order = list(KINDS)
+    found.sort(key=lambda subject: (STATUS_RANK[subject.status], order.index(subject.kind), subject.id))
+    shown = Paginator(found, 100).get_page(given.get("page"))
+    history = strips(shown, Q(cluster=name), now)
+    context = {
+        "cluster": cluster,
+        "own": roll.subjects.get(name),
+        "counts": roll.tally,
+        "page": shown,
+        "rows": [(subject, history[subject.id]) for subject in shown],
+        "has_controllers": any(subject.kind == "controller" for subject in subjects),
+        "kinds": KINDS.items(),
+        "statuses": list(Status),
+    }
+    return render(request, "cluster.html", context)
+
+
+def _searchable(subject: Subject) -> str:
+    labels = (f"{key}={value}" for key, value in subject.labels.items())
+    checks = (finding.check for finding in subject.findings)
+    return " ".join([subject.id.partition("/")[2], subject.image or "", subject.summary, *labels, *checks]).lower()

@@ -1,0 +1,77 @@
+"""Controllers against clusters, with versions, so that one bad release stands out."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from dashboard.store.fleet import Fleet
+from dashboard.web.filters import subject_url, version
+from probes.model import STATUS_RANK, Status, Subject, worst
+
+MOST_ROWS, MOST_COLUMNS, MOST_ROOMY_COLUMNS = 60, 100, 6
+
+
+@dataclass
+class Row:
+    name: str
+    cells: SafeString
+    versions: list[tuple[str, Status, int]]
+
+
+@dataclass
+class Matrix:
+    columns: list[str]
+    rows: list[Row]
+    controllers: int
+    rows_left_out: int
+    columns_left_out: int
+    roomy: bool
+
+
+def matrix(fleet: Fleet, now: float, search: str) -> Matrix:
+    by_name: dict[str, dict[str, Subject]] = defaultdict(dict)
+    rank: dict[str, int] = {}
+    controllers = [subject for subject in fleet.subjects(now) if subject.kind == "controller"]
+    for subject in controllers:
+        if search.lower() in (name := f"{subject.namespace}/{subject.name}"):
+            by_name[name][subject.cluster] = subject
+            rank[subject.cluster] = min(rank.get(subject.cluster, len(Status)), STATUS_RANK[subject.status])
+    columns = sorted(sorted(rank, key=rank.__getitem__)[:MOST_COLUMNS])
+    roomy = len(columns) <= MOST_ROOMY_COLUMNS
+    names = sorted(by_name, key=lambda name: (_urgency(by_name[name]), name))[:MOST_ROWS]
+    rows = [Row(name, _cells(by_name[name], columns, roomy), _versions(by_name[name])) for name in names]
+    return Matrix(columns, rows, len(controllers), len(by_name) - len(rows), len(rank) - len(columns), roomy)
+
+
+def _urgency(row: dict[str, Subject]) -> tuple[bool, int]:
+    """A cluster out of sight makes every row unknown, which must not bury the ones that fail."""
+    statuses = {subject.status for subject in row.values()}
+    return Status.FAILING not in statuses, STATUS_RANK[worst(statuses)]
+
+
+def _versions(row: dict[str, Subject]) -> list[tuple[str, Status, int]]:
+    by_version: dict[str, list[Status]] = defaultdict(list)
+    for subject in row.values():
+        by_version[version(subject.image)].append(subject.status)
+    found = [(name, worst(statuses), len(statuses)) for name, statuses in by_version.items()]
+    return sorted(found, key=lambda entry: STATUS_RANK[entry[1]])[:4]
+
+
+def _cells(row: dict[str, Subject], columns: list[str], roomy: bool) -> SafeString:
+    """Thousands of cells are too slow for a template loop. Each part is escaped in `_cell`."""
+    subjects = map(row.get, columns)
+    return mark_safe("".join(_cell(s.id, s.status, s.image, roomy) if s else "<td></td>" for s in subjects))
+
+
+@lru_cache(maxsize=MOST_ROWS * MOST_COLUMNS * 2)
+def _cell(key: str, status: Status, image: str | None, roomy: bool) -> str:
+    url, tag = subject_url(key), version(image)
+    if roomy:
+        return format_html(
+            '<td><a class="s {0}" href="{1}">{0}</a> <span class="tag">{2}</span></td>', status, url, tag
+        )
+    label = f"{key.partition('/')[0]}: {status}, {tag}"
+    return format_html('<td><a class="s {}" href="{}" title="{}" tabindex="-1"></a></td>', status, url, label)

@@ -1,0 +1,69 @@
+"""/healthz, /livez and /readyz: bare ASGI, answered from memory, before any host check or redirect."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from django.conf import settings
+
+from dashboard.store.fleet import Fleet
+from dashboard.store.mirror import mirror
+from dashboard.web import health
+from dashboard.web.access.callers import may_view
+
+Scope = dict[str, Any]
+Send = Callable[[dict[str, Any]], Awaitable[None]]
+ROUTES = ("healthz", "livez", "readyz")
+_HEADERS = [
+    (b"content-type", b"text/plain; charset=utf-8"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cache-control", b"no-store"),
+]
+
+_OK_HEADERS = [_HEADERS[0], (b"content-length", b"2")]  # the usual answer needs no more, and each header costs time
+
+
+class _Answers:
+    """Holds answers until the state changes, or some cluster's evidence grows too old."""
+
+    def __init__(self) -> None:
+        self._fleet: Fleet | None = None
+        self._until = 0.0
+        self._held: dict[tuple[str, bytes], health.Answer] = {}
+
+    def get(self, scope: str, query: bytes) -> health.Answer:
+        fleet, now = mirror.fleet, time.time()
+        if fleet is not self._fleet or now > self._until or len(self._held) > 200:
+            expiries = (cluster.fresh_until for cluster in fleet.clusters.values() if cluster.fresh_until >= now)
+            self._fleet, self._until, self._held = fleet, min(expiries, default=float("inf")), {}
+        if (scope, query) not in self._held:
+            self._held[scope, query] = health.answer(fleet, scope, query.decode(errors="replace"), now)
+        return self._held[scope, query]
+
+
+_answers = _Answers()
+
+
+async def respond(scope: Scope, route: str, rest: str, send: Send) -> None:
+    if route == "healthz":
+        answer = _answers.get(rest, scope["query_string"])
+        named = answer.public != answer.detailed and await may_view(scope)
+        status, body = answer.status, answer.detailed if named else answer.public
+    else:
+        status, body = _livez(rest) if route == "livez" else _readyz()
+    headers = _OK_HEADERS if body == b"ok" else [*_HEADERS, (b"content-length", b"%d" % len(body))]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
+def _livez(rest: str) -> tuple[int, bytes]:
+    place = rest.strip("/").split("/")
+    if len(place) == 3 and mirror.fleet.is_granted(place[0], place[1], place[2], time.time()):
+        return 500, b"[-]restart-granted failed: a restart would cure this container\nlivez check failed\n"
+    return 200, b"ok"
+
+
+def _readyz() -> tuple[int, bytes]:
+    if time.time() - mirror.fleet.read_at > settings.CONFIG.max_age:
+        return 500, b"[-]database failed: it cannot be read\nreadyz check failed\n"
+    return 200, b"ok"

@@ -1,0 +1,93 @@
+"""WebSockets. Each client has a task and a cursor of its own, so one that stalls delays no other."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qs
+
+import msgspec
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.db import Error as DatabaseError
+
+from dashboard.store import feed
+from dashboard.store.mirror import mirror
+from dashboard.web.access.callers import may_view
+
+RECHECK_LOGIN = 30
+
+
+class Stream(AsyncWebsocketConsumer):
+    heartbeat: float
+    _streaming: asyncio.Task[None] | None = None
+
+    async def connect(self) -> None:
+        if await may_view(self.scope):
+            await self.accept()
+            self._streaming = asyncio.create_task(self._stream())
+        else:
+            await self.close()
+
+    async def disconnect(self, code: int) -> None:
+        if self._streaming:
+            self._streaming.cancel()
+
+    def frames(self) -> AsyncIterator[dict[str, Any]]:
+        raise NotImplementedError
+
+    async def pause(self, changed: asyncio.Event) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.heartbeat):
+                await changed.wait()
+
+    async def _stream(self) -> None:
+        checked_at = time.monotonic()
+        with suppress(OSError, RuntimeError):  # the client has gone
+            with suppress(DatabaseError):
+                async for frame in self.frames():
+                    await self.send(msgspec.json.encode(frame).decode())
+                    if "error" in frame:
+                        return await self.close(4410 if frame["error"]["code"] == "cursor-expired" else 4400)
+                    if time.monotonic() - checked_at > RECHECK_LOGIN:
+                        checked_at = time.monotonic()
+                        if not await may_view(self.scope):
+                            return await self.close(4401)
+            await self.close(4503)
+
+
+class Transitions(Stream):
+    heartbeat = 10
+
+    async def frames(self) -> AsyncIterator[dict[str, Any]]:
+        given = parse_qs(self.scope["query_string"].decode(errors="replace")).get("after", [""])[-1]
+        if given and not (given.isdecimal() and len(given) < 19):
+            yield {"error": {"code": "bad-request", "message": "after must be a transition's seq, or 0"}}
+        cursor, sent_at = int(given) if given else (await database_sync_to_async(mirror.refresh)()).last_seq, 0.0
+        # Heartbeats stop with the database, so that silence is never taken for calm.
+        while time.time() - mirror.fleet.read_at < settings.CONFIG.max_age:
+            changed, items = mirror.changed, mirror.tail.after(cursor) if sent_at else None
+            try:
+                items = await database_sync_to_async(feed.after)(cursor) if items is None else items
+            except feed.CursorExpired as expired:
+                yield {"error": {"code": "cursor-expired", "message": str(expired)}}
+                return
+            if items or time.monotonic() - sent_at > self.heartbeat - 1:
+                cursor, sent_at = items[-1]["seq"] if items else cursor, time.monotonic()
+                yield {"items": items}
+            if not items:
+                await self.pause(changed)
+
+
+class Dashboard(Stream):
+    """Says only that something changed. The page then fetches itself anew, so nothing can be missed or doubled."""
+
+    heartbeat = 2
+
+    async def frames(self) -> AsyncIterator[dict[str, Any]]:
+        while True:
+            changed = mirror.changed
+            yield {"version": mirror.version}
+            await self.pause(changed)
