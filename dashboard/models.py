@@ -25,11 +25,14 @@ class Subject(models.Model):
     data = models.TextField()
 
 
-class Ledger(models.Model):
+class TransitionSequence(models.Model):
     """One row. Whoever writes transitions holds its lock until commit, so `seq` follows commit order."""
 
     last = models.BigIntegerField(default=0)
     forgotten = models.BigIntegerField(default=0)  # transitions up to this one have passed retention
+
+    class Meta:
+        db_table = "dashboard_ledger"  # so that a worker of an earlier release can still write during an upgrade
 
 
 class Transition(models.Model):

@@ -76,7 +76,7 @@ class Actor:
         if self.running:
             self.metrics = fold(self.metrics, parse_page(page, profile), profile, story.now, "proxy") or self.metrics
         log = self.reader.digest(story.now) if self.running and self.log_readable else None
-        denials = [s.complaint for known in (log, self.previous) if known for s in known.signals]
+        denials = [s.error for known in (log, self.previous) if known for s in known.errors]
         state = (
             {"running": {"startedAt": stamp(self.started_at)}}
             if self.running

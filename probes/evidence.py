@@ -8,7 +8,7 @@ from probes.kube.extensions import ApiService, ClientConfig, Crd, WebhookConfigu
 from probes.kube.objects import Lease, Pod, Service, Workload
 from probes.model import Gap, Proof
 from probes.parse.logs.digest import Log
-from probes.parse.logs.errors import Complaint
+from probes.parse.logs.errors import LoggedError
 from probes.parse.metrics import Metrics
 
 CRASH_WINDOW = 600  # the kubelet forgets a container's crashes once it has run this long
@@ -64,7 +64,7 @@ class PodEvidence(Struct, frozen=True, kw_only=True):
     gaps: tuple[Gap, ...] = ()
 
 
-class Laggard(Struct, frozen=True, kw_only=True):
+class LaggingObject(Struct, frozen=True, kw_only=True):
     name: str
     generation: int
     observed: int
@@ -77,7 +77,7 @@ class Progress(Struct, frozen=True, kw_only=True):
 
     resource: str
     kind: str
-    behind: tuple[Laggard, ...] = ()
+    behind: tuple[LaggingObject, ...] = ()
     caught_up_at: float | None = None
     writers: tuple[str, ...] = ()
 
@@ -170,6 +170,6 @@ class Evidence(Struct, frozen=True, kw_only=True):
         )
 
 
-def access_key(complaint: Complaint) -> str:
-    request = f"{complaint.verb} {complaint.subject} {complaint.namespace}"
-    return f"{request} {complaint.name}" if complaint.name else request
+def access_key(error: LoggedError) -> str:
+    request = f"{error.verb} {error.subject} {error.namespace}"
+    return f"{request} {error.name}" if error.name else request

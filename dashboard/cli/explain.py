@@ -38,8 +38,8 @@ def run(file: BinaryIO, output: str) -> None:
     if empty:
         print("kubevitals: the log is empty, so it shows nothing either way", file=sys.stderr)
     merged: dict[tuple[str, str], dict[str, Any]] = {}
-    for signal in reader.digest(0).signals:
-        cause, subject = signal.complaint.cause or "list-failed", clean(signal.complaint.subject)
+    for signal in reader.digest(0).errors:
+        cause, subject = signal.error.cause or "list-failed", clean(signal.error.subject)
         entry: dict[str, Any] = {
             "cause": cause,
             "subject": subject,

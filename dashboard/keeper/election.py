@@ -15,7 +15,7 @@ from dashboard.keeper.notify import delivery
 from dashboard.keeper.retention import forget
 from dashboard.keeper.staleness import record_silence
 from dashboard.store import ownership
-from dashboard.store.outages import chore
+from dashboard.store.outages import outlasting_outages
 
 
 class Keeper:
@@ -34,20 +34,20 @@ class Keeper:
         self._repeat("record stale evidence", lambda: record_silence(self._on_duty_since, time.time()), tick)
         self._repeat("forget old history", forget, 600)
         for receiver in notify.receivers:
-            self._repeat(f"deliver to {receiver.name}", delivery.Courier(receiver).deliver_due, tick)
+            self._repeat(f"deliver to {receiver.name}", delivery.Notifier(receiver).deliver_due, tick)
         if notify.heartbeat:
             self._repeat("send the heartbeat", partial(delivery.send_heartbeat, notify.heartbeat), 6 * self._interval)
 
     def stop(self) -> None:
         self._stopped.set()
-        with chore("resign as keeper"):
+        with outlasting_outages("resign as keeper"):
             models.Keeper.objects.filter(holder=self._name).update(renewed_at=0)
 
     def _repeat(self, what: str, work: Callable[[], None], pause: float, always: bool = False) -> None:
         def loop() -> None:
             while not self._stopped.is_set():
                 if always or time.time() < self._elected_until:
-                    with chore(what):
+                    with outlasting_outages(what):
                         work()
                     self._stopped.wait(pause)
                 else:

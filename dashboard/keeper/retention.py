@@ -16,7 +16,7 @@ def forget() -> None:
     now = time.time()
     horizon = now - settings.CONFIG.retention
     if last := models.Transition.objects.filter(at__lt=horizon).aggregate(last=Max("seq"))["last"]:
-        models.Ledger.objects.update(forgotten=last)
+        models.TransitionSequence.objects.update(forgotten=last)
         models.Transition.objects.filter(seq__lte=last).delete()
     receivers = [receiver.name for receiver in settings.CONFIG.notify.receivers]
     owed = models.Alert.objects.filter(receiver__in=receivers, due_at__isnull=False).values("incident")

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from dashboard.models import Ledger, Transition
+from dashboard.models import Transition, TransitionSequence
 from probes.text import iso
 
 Item = dict[str, Any]
@@ -36,7 +36,7 @@ def after(cursor: int | None, limit: int = PAGE, *conditions: Q) -> list[Item]:
     """With no cursor, from the oldest that is kept."""
     rows = list(Transition.objects.filter(*conditions, seq__gt=cursor or 0).order_by("seq")[:limit])
     # Checked after reading, in case retention ran in between.
-    if cursor is not None and cursor < (forgotten := Ledger.objects.get().forgotten):
+    if cursor is not None and cursor < (forgotten := TransitionSequence.objects.get().forgotten):
         raise CursorExpired(forgotten)
     return [transition_json(row) for row in rows]
 

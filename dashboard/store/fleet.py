@@ -13,7 +13,7 @@ from probes.model import Finding, Memory, Restart, Status, Subject, unseen, wors
 
 
 @dataclass(frozen=True, eq=False)
-class Roll:
+class SubjectSet:
     """One cluster's subjects at one revision."""
 
     subjects: dict[str, Subject] = field(default_factory=dict)
@@ -57,21 +57,21 @@ class ClusterState:
     owner: str
     renewed_at: float
     revision: int
-    stored: Roll
+    stored: SubjectSet
     config: ServiceConfig
 
     @property
     def fresh_until(self) -> float:
         return self.evidence_at + self.config.max_age if self.evidence_at else 0
 
-    def roll(self, now: float) -> Roll:
+    def as_of(self, now: float) -> SubjectSet:
         return self.stored if now <= self.fresh_until else self._aged
 
     def has_worker(self, now: float) -> bool:
         return now - self.renewed_at < 2 * self.config.interval
 
     @cached_property
-    def _aged(self) -> Roll:
+    def _aged(self) -> SubjectSet:
         own = self.stored.subjects.get(self.name)
         if own and own.status == Status.UNKNOWN:
             return self.stored
@@ -80,7 +80,7 @@ class ClusterState:
         report, _ = judge(evidence, Memory(), self.config, too_late)
         subjects = {key: unseen(subject) for key, subject in self.stored.subjects.items()}
         subjects[self.name] = report.subjects[0]
-        return Roll(subjects, dict.fromkeys(subjects, self.fresh_until))
+        return SubjectSet(subjects, dict.fromkeys(subjects, self.fresh_until))
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +91,11 @@ class Fleet:
     read_at: float = 0
 
     def subjects(self, now: float) -> Iterator[Subject]:
-        return (subject for cluster in self.clusters.values() for subject in cluster.roll(now).subjects.values())
+        return (subject for cluster in self.clusters.values() for subject in cluster.as_of(now).subjects.values())
 
     def subject(self, key: str, now: float) -> Subject | None:
         cluster = self.clusters.get(key.partition("/")[0])
-        return cluster.roll(now).subjects.get(key) if cluster else None
+        return cluster.as_of(now).subjects.get(key) if cluster else None
 
     def is_granted(self, cluster: str, namespace: str, pod: str, now: float) -> bool:
         for grant in self.grants:
@@ -111,6 +111,6 @@ class Fleet:
 
     def _few_qualify(self, now: float) -> bool:
         states = self.clusters.values()
-        unwell = (subject for state in states for subject in state.roll(now).unwell.values())
+        unwell = (subject for state in states for subject in state.as_of(now).unwell.values())
         helped = sum(subject.kind == "controller" and subject.restart == Restart.HELPS for subject in unwell)
         return all(helped <= state.config.restarts.most_controllers for state in states)

@@ -11,8 +11,8 @@ from django.conf import settings
 
 from dashboard import models
 from dashboard.store import changes, feed
-from dashboard.store.fleet import ClusterState, Fleet, Roll
-from dashboard.store.outages import chore
+from dashboard.store.fleet import ClusterState, Fleet, SubjectSet
+from dashboard.store.outages import outlasting_outages
 from probes.model import Subject
 
 _decode_subject = msgspec.json.Decoder(Subject).decode
@@ -29,8 +29,8 @@ class Mirror:
     def refresh(self) -> Fleet:
         with self._lock:
             began, before = time.time(), self.fleet
-            # The ledger is read first and subjects last, so that state is never older than its transitions or its age.
-            last_seq = models.Ledger.objects.get().last
+            # The sequence is read first and subjects last, so no state is older than its transitions or its age.
+            last_seq = models.TransitionSequence.objects.get().last
             rows = list(models.Cluster.objects.filter(watched=True).defer("memory").order_by("name"))
             grants = models.RestartGrant.objects.filter(outcome=models.RestartGrant.Outcome.ASKED, expires_at__gt=began)
             clusters = {row.name: _state(row, before.clusters.get(row.name)) for row in rows}
@@ -56,7 +56,7 @@ class Mirror:
             listening.cancel()
 
     def try_refresh(self) -> None:
-        with chore("read the database"):
+        with outlasting_outages("read the database"):
             self.refresh()
 
 
@@ -75,20 +75,22 @@ def _state(row: models.Cluster, before: ClusterState | None) -> ClusterState:
         before.revision,
     ):
         return before
-    roll = before.stored if before and before.revision == row.revision else _roll(row, before)
-    return ClusterState(row.name, *facts, roll, settings.CONFIG)
+    current = before.stored if before and before.revision == row.revision else _load_subjects(row, before)
+    return ClusterState(row.name, *facts, current, settings.CONFIG)
 
 
-def _roll(row: models.Cluster, before: ClusterState | None) -> Roll:
+def _load_subjects(row: models.Cluster, before: ClusterState | None) -> SubjectSet:
     stored = models.Subject.objects.filter(cluster=row)
     # A revision that went back means a restored database.
-    old, revision = (before.stored, before.revision) if before and before.revision < row.revision else (Roll(), -1)
+    old, revision = (
+        (before.stored, before.revision) if before and before.revision < row.revision else (SubjectSet(), -1)
+    )
     keys = list(stored.values_list("id", flat=True))
     subjects = {key: old.subjects[key] for key in keys if key in old.subjects}
     since = dict(old.since)
     for key, time_in_status, data in stored.filter(revision__gt=revision).values_list("id", "since", "data"):
         subjects[key], since[key] = _decode_subject(data), time_in_status
-    return Roll(dict(sorted(subjects.items())), {key: since[key] for key in subjects})
+    return SubjectSet(dict(sorted(subjects.items())), {key: since[key] for key in subjects})
 
 
 mirror = Mirror()

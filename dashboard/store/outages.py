@@ -16,7 +16,7 @@ _failing: set[str] = set()
 
 
 @contextmanager
-def chore(what: str) -> Iterator[None]:
+def outlasting_outages(what: str) -> Iterator[None]:
     """Logs a failure once, and again when it is over. The caller's loop tries again."""
     try:
         yield

@@ -112,8 +112,8 @@ class Recorder:
         moves += [(key, None, "It is gone.") for key in sorted(gone)]
         if not moves:
             return
-        models.Ledger.objects.update(last=F("last") + len(moves))
-        first = models.Ledger.objects.get().last - len(moves) + 1
+        models.TransitionSequence.objects.update(last=F("last") + len(moves))
+        first = models.TransitionSequence.objects.get().last - len(moves) + 1
         for batch in _batches({key for key, _, _ in moves if key in before}):
             models.Transition.objects.filter(subject__in=batch, until=None).exclude(after=None).update(until=now)
         rows = [

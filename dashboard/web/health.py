@@ -63,7 +63,7 @@ def answer(fleet: Fleet, scope: str, query: str, now: float) -> Answer:
         return _plain(200, "ok")
     for prefix in question.excluded:
         cluster = fleet.clusters.get(prefix.partition("/")[0])
-        if not cluster or prefix not in cluster.roll(now).scopes:
+        if not cluster or prefix not in cluster.as_of(now).scopes:
             lines.append(f'warn: some health checks cannot be excluded: no matches for "{clean(prefix)}"')
     verdict = "healthz check failed\n" if failed else "healthz check passed\n"
     withheld = "[-]subjects failed: reason withheld\n" if failed else "[+]subjects ok\n"
@@ -75,26 +75,26 @@ def _plain(status: int, text: str) -> Answer:
 
 
 def _has_any(cluster: ClusterState, question: Question, now: float) -> bool:
-    roll = cluster.roll(now)
+    current = cluster.as_of(now)
     if cluster.evidence_at is None or (
-        question.scope and now > cluster.fresh_until and question.scope not in roll.scopes
+        question.scope and now > cluster.fresh_until and question.scope not in current.scopes
     ):
         return True  # there is no telling what it holds
     if question.labels:
         return any(
-            question.selects(s) for key, s in roll.subjects.items() if is_within(key, question.scope or cluster.name)
+            question.selects(s) for key, s in current.subjects.items() if is_within(key, question.scope or cluster.name)
         )
-    return not question.scope or question.scope in roll.scopes
+    return not question.scope or question.scope in current.scopes
 
 
 def _lines(cluster: ClusterState, question: Question, now: float) -> Iterator[str]:
-    roll, scope = cluster.roll(now), question.scope or cluster.name
-    own = roll.subjects.get(cluster.name)
+    current, scope = cluster.as_of(now), question.scope or cluster.name
+    own = current.subjects.get(cluster.name)
     if own and own.status == Status.UNKNOWN and _has_any(cluster, question, now) and not question.excludes(scope):
         yield _failure(own)
         if not question.verbose:
             return
-    for key, subject in (roll.subjects if question.verbose else roll.unwell).items():
+    for key, subject in (current.subjects if question.verbose else current.unwell).items():
         if is_within(key, scope) and question.selects(subject):
             if question.excludes(key):
                 yield f"[+]{key} excluded: ok"

@@ -19,7 +19,7 @@ from django.db import transaction
 from dashboard import models
 from dashboard.celery import WATCH, app
 from dashboard.store import activity, changes, ownership
-from dashboard.store.outages import chore
+from dashboard.store.outages import outlasting_outages
 from dashboard.store.recording import Recorder, stored_memory
 from probes.collect.pacer import Pacer
 from probes.kube.targets import Target
@@ -29,7 +29,7 @@ from probes.watcher import Watcher
 log = logging.getLogger(__name__)
 
 
-class Shift:
+class ClusterWatch:
     """One worker's watch over one cluster, from its claim until it is stopped or disowned."""
 
     def __init__(self, target: Target, claimed: models.Cluster, in_database: Callable[..., Any]) -> None:
@@ -107,14 +107,14 @@ def _log_unless_about_a_connection(loop: asyncio.AbstractEventLoop, context: dic
         loop.default_exception_handler(context)
 
 
-class Watchtower:
-    """Runs every shift of this worker on one event loop. A task's thread only waits for its shift to end."""
+class WatchLoop:
+    """Runs every watch of this worker on one event loop. A task's thread only waits for its watch to end."""
 
     def __init__(self, targets: list[Target], heartbeat: Path) -> None:
         self._targets = {target.name: target for target in targets}
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._database = ThreadPoolExecutor(2, "database")
-        self._shifts: set[asyncio.Task[Any]] = set()
+        self._watches: set[asyncio.Task[Any]] = set()
         self._stopping = False
         self._first_looks = Pacer()
         self._loop = uvloop.new_event_loop()
@@ -126,27 +126,29 @@ class Watchtower:
 
     def watch(self, name: str) -> None:
         with suppress(CancelledError):
-            asyncio.run_coroutine_threadsafe(self._shift(name), self._loop).result()
+            asyncio.run_coroutine_threadsafe(self._claim_and_watch(name), self._loop).result()
 
     def stop(self) -> None:
         self._stopping = True
-        self._loop.call_soon_threadsafe(lambda: [shift.cancel() for shift in self._shifts])
+        self._loop.call_soon_threadsafe(lambda: [watch.cancel() for watch in self._watches])
 
-    async def _shift(self, name: str) -> None:
+    async def _claim_and_watch(self, name: str) -> None:
         if name not in self._targets:
             log.error("%s is not among this worker's clusters; give web and workers the same configuration", name)
         elif (claimed := await self._in_database(ownership.claim, name, self._name)) and not self._stopping:
             log.info("watching %s", name)
-            shift = asyncio.create_task(Shift(self._targets[name], claimed, self._in_database).run(self._first_looks))
-            self._shifts.add(shift)
-            shift.add_done_callback(self._shifts.discard)
-            await shift
+            watch = asyncio.create_task(
+                ClusterWatch(self._targets[name], claimed, self._in_database).run(self._first_looks)
+            )
+            self._watches.add(watch)
+            watch.add_done_callback(self._watches.discard)
+            await watch
 
     async def _in_database(self, work: Callable[..., Any], *arguments: object) -> Any:
         """None if the database is away."""
 
         def attempt() -> Any:
-            with chore("write to the database"):
+            with outlasting_outages("write to the database"):
                 return work(*arguments)
 
         return await self._loop.run_in_executor(self._database, attempt)

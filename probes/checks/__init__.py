@@ -18,7 +18,7 @@ from probes.checks import (
     writes,
 )
 from probes.checks.context import witnesses
-from probes.checks.context.cluster import Scene
+from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.controller import Controller, controllers_of
 from probes.model import Finding, Replica, Restart, Subject
 
@@ -35,11 +35,11 @@ CONTROLLER_CHECKS: tuple[Callable[[Controller], Iterable[Finding]], ...] = (
 HELPER_CHECKS = (caches.check, mapper.check, leader.never_elected, writes.check)
 
 
-def examine(scene: Scene) -> list[Subject]:
-    controllers = controllers_of(scene)
+def examine(cluster: ClusterContext) -> list[Subject]:
+    controllers = controllers_of(cluster)
     subjects = [_subject(controller) for controller in controllers]
-    extensions = (*webhooks.subjects(scene, controllers), *apis.subjects(scene, controllers))
-    return [*subjects, *extensions, *revisions.subjects(scene, subjects)]
+    extensions = (*webhooks.subjects(cluster, controllers), *apis.subjects(cluster, controllers))
+    return [*subjects, *extensions, *revisions.subjects(cluster, subjects)]
 
 
 def _subject(controller: Controller) -> Subject:
@@ -52,9 +52,11 @@ def _subject(controller: Controller) -> Subject:
     for finding in _unresolved(controller):
         findings.setdefault(finding.id, finding)
     status, summary, shown = witnesses.assess(controller)
-    containers = [c for run in controller.acting[:1] for c in run.pod.spec.containers if c.name == run.container]
+    specs = [
+        c for container in controller.acting[:1] for c in container.pod.spec.containers if c.name == container.name
+    ]
     return Subject(
-        cluster=controller.scene.evidence.cluster,
+        cluster=controller.cluster.evidence.cluster,
         kind="controller",
         namespace=controller.namespace,
         name=controller.workload.subject_name,
@@ -62,13 +64,19 @@ def _subject(controller: Controller) -> Subject:
         summary=summary,
         findings=tuple(findings.values()),
         gaps=witnesses.gaps(controller, status),
-        labels=controller.scene.labels(controller.namespace, controller.workload.metadata.labels),
-        image=containers[0].image if containers else next(iter(controller.workload.images), None),
+        labels=controller.cluster.labels(controller.namespace, controller.workload.metadata.labels),
+        image=specs[0].image if specs else next(iter(controller.workload.images), None),
         pods=tuple(
             Replica(
-                run.name, workload.state_of(run), run.running, run.ready, run.leads, run.status.restart_count, run.id
+                container.pod_name,
+                workload.state_of(container),
+                container.running,
+                container.ready,
+                container.leads,
+                container.status.restart_count,
+                container.id,
             )
-            for run in controller.runs
+            for container in controller.containers
         ),
         witnesses=shown,
         rolling_out=controller.workload.rolling_out,
@@ -77,7 +85,7 @@ def _subject(controller: Controller) -> Subject:
 
 def _unresolved(controller: Controller) -> Iterator[Finding]:
     """Earlier findings that can be neither confirmed nor ended: their witness is unread, or the container is new."""
-    earlier = controller.scene.confirmed(controller.id) if controller.workload.wanted else []
+    earlier = controller.cluster.confirmed(controller.id) if controller.workload.wanted else []
     kept = [
         finding
         for finding in earlier
@@ -96,9 +104,11 @@ def _is_in_doubt(controller: Controller, finding: Finding) -> bool:
         return True
     if finding.check in ("workload-down", "rollout-stuck"):
         return False
-    run = next((run for run in controller.acting if run.id == finding.container), None)
-    if run is None:
-        return not any(run.past_startup and not run.standby for run in controller.acting)
-    readable = {"log": bool(run.log), "metrics": bool(run.metrics)}
+    container = next((container for container in controller.acting if container.id == finding.container), None)
+    if container is None:
+        return not any(container.past_startup and not container.standby for container in controller.acting)
+    readable = {"log": bool(container.log), "metrics": bool(container.metrics)}
     unread = not all(readable.get(proof.source, True) for proof in finding.proof[:1])
-    return (unread or not run.running) and not run.worked_after(controller.scene.now - controller.scene.config.max_age)
+    return (unread or not container.running) and not container.worked_after(
+        controller.cluster.now - controller.cluster.config.max_age
+    )

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from probes.checks.context.active_errors import obstacles, with_causes
-from probes.checks.context.container import Run
+from probes.checks.context.active_errors import active_errors, with_causes
+from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
 from probes.model import Finding, Proof, Restart, Step
 from probes.parse.logs.digest import RECONCILE_PAUSE
@@ -13,23 +13,23 @@ from probes.text import count, span
 
 
 def check(controller: Controller) -> Iterator[Finding]:
-    for run in controller.acting:
-        if run.metrics and not run.standby:
-            for queue in run.queues:
+    for container in controller.acting:
+        if container.metrics and not container.standby:
+            for queue in container.queues:
                 if queue.done or queue.active:
-                    yield from _hung(controller, run, run.metrics, queue)
-                    yield from _failing(controller, run, run.metrics, queue)
-                    yield from _overworked(controller, run, run.metrics, queue)
+                    yield from _hung(controller, container, container.metrics, queue)
+                    yield from _failing(controller, container, container.metrics, queue)
+                    yield from _overworked(controller, container, container.metrics, queue)
 
 
-def _hung(controller: Controller, run: Run, metrics: Metrics, queue: Queue) -> Iterator[Finding]:
-    if queue.longest < controller.scene.thresholds.slow_reconcile:
+def _hung(controller: Controller, container: Container, metrics: Metrics, queue: Queue) -> Iterator[Finding]:
+    if queue.longest < controller.cluster.thresholds.slow_reconcile:
         return
-    jammed = run.is_jammed(queue)
+    jammed = container.is_jammed(queue)
     who = f"Every worker of {queue.name} is" if jammed else f"A worker of {queue.name} is"
     yield controller.finding(
         "reconcile-hung",
-        run,
+        container,
         about=queue.name,
         severity="critical" if jammed else "warning",
         since=metrics.at - queue.longest,
@@ -38,22 +38,26 @@ def _hung(controller: Controller, run: Run, metrics: Metrics, queue: Queue) -> I
         proof=(
             Proof("metrics", metrics.at, f"one reconcile has run for {span(queue.longest)}; {queue.depth:.0f} waiting"),
         ),
-        steps=(controller.read_log(run), Step("Take a stack dump if it offers one, before you restart it.")),
+        steps=(controller.read_log(container), Step("Take a stack dump if it offers one, before you restart it.")),
         restart=Restart.UNKNOWN,
         restart_reason="A restart cures a one-off hang, but not one that the same object causes again.",
     )
 
 
-def _failing(controller: Controller, run: Run, metrics: Metrics, queue: Queue) -> Iterator[Finding]:
-    earlier = [found for found in controller.confirmed(run, "reconcile-failing") if found.about == queue.name]
+def _failing(controller: Controller, container: Container, metrics: Metrics, queue: Queue) -> Iterator[Finding]:
+    earlier = [found for found in controller.confirmed(container, "reconcile-failing") if found.about == queue.name]
     since = queue.failing_since or (earlier[0].since if earlier and not queue.succeeded_after else None)
     retried = metrics.at - (queue.failed_at or 0) <= RECONCILE_PAUSE
     if since is None or not retried or (controller.profile.relays_errors and queue.successes):
         return
-    last_error = [Proof("log", run.log.last_line_at, run.log.last_error)] if run.log and run.log.last_error else []
+    last_error = (
+        [Proof("log", container.log.last_line_at, container.log.last_error)]
+        if container.log and container.log.last_error
+        else []
+    )
     symptom = controller.finding(
         "reconcile-failing",
-        run,
+        container,
         about=queue.name,
         severity="warning",
         since=since,
@@ -64,13 +68,13 @@ def _failing(controller: Controller, run: Run, metrics: Metrics, queue: Queue) -
             ),
             *last_error,
         ),
-        steps=(controller.read_log(run),),
+        steps=(controller.read_log(container),),
     )
-    yield from with_causes(symptom, obstacles(controller, run, "reconcile"))
+    yield from with_causes(symptom, active_errors(controller, container, "reconcile"))
 
 
-def _overworked(controller: Controller, run: Run, metrics: Metrics, queue: Queue) -> Iterator[Finding]:
-    thresholds = controller.scene.thresholds
+def _overworked(controller: Controller, container: Container, metrics: Metrics, queue: Queue) -> Iterator[Finding]:
+    thresholds = controller.cluster.thresholds
     if (
         queue.depth < thresholds.backlog_depth
         and queue.rate < thresholds.hot_loop_rate
@@ -91,7 +95,7 @@ def _overworked(controller: Controller, run: Run, metrics: Metrics, queue: Queue
     if queue.depth >= thresholds.backlog_depth:
         yield controller.finding(
             "queue-backlog",
-            run,
+            container,
             summary=f"It cannot keep up with the queue {queue.name}.",
             steps=(Step("Give it more workers or CPU, or a higher limit on API requests."), by_design),
             restart_reason="A new container would queue every object again.",
@@ -100,10 +104,10 @@ def _overworked(controller: Controller, run: Run, metrics: Metrics, queue: Queue
     elif queue.rate >= thresholds.hot_loop_rate:
         yield controller.finding(
             "hot-loop",
-            run,
+            container,
             summary=f"It reconciles {queue.name} without rest.",
             steps=(
-                controller.read_log(run),
+                controller.read_log(container),
                 Step("Look for an object that it, or a rival, rewrites each time."),
                 by_design,
             ),
@@ -111,4 +115,4 @@ def _overworked(controller: Controller, run: Run, metrics: Metrics, queue: Queue
             **common,
         )
     elif metrics.at == metrics.first_at:  # one sample gives no rate
-        yield from (found for found in controller.confirmed(run, "hot-loop") if found.about == queue.name)
+        yield from (found for found in controller.confirmed(container, "hot-loop") if found.about == queue.name)

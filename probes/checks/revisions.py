@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 
-from probes.checks.context.cluster import Scene
+from probes.checks.context.cluster import ClusterContext
 from probes.model import Finding, Proof, Restart, Status, Step, Subject
 from probes.text import some
 
 
-def subjects(scene: Scene, controllers: Sequence[Subject]) -> Iterator[Subject]:
+def subjects(cluster: ClusterContext, controllers: Sequence[Subject]) -> Iterator[Subject]:
     blind_to_revisions = tuple(
         finding.id
         for controller in controllers
         for finding in controller.findings
         if finding.check == "cache-partial" and any("controllerrevision" in p.text.lower() for p in finding.proof)
     )
-    for found in scene.evidence.duplicates:
+    for found in cluster.evidence.duplicates:
         name = f"{found.owner}:{found.owner_kind.lower()}"
-        listing = scene.kubectl("-n", found.namespace, "get", "controllerrevisions", *found.revisions[:20])
+        listing = cluster.kubectl("-n", found.namespace, "get", "controllerrevisions", *found.revisions[:20])
         finding = Finding(
-            subject=scene.id_of("workload", name, found.namespace),
+            subject=cluster.id_of("workload", name, found.namespace),
             check="duplicate-revisions",
             severity="warning",
             since=found.newest_at,
@@ -34,12 +34,12 @@ def subjects(scene: Scene, controllers: Sequence[Subject]) -> Iterator[Subject]:
             caused_by=blind_to_revisions,
         )
         yield Subject(
-            cluster=scene.evidence.cluster,
+            cluster=cluster.evidence.cluster,
             kind="workload",
             namespace=found.namespace,
             name=name,
             status=Status.UNVERIFIED,
             summary="Only its revisions are watched.",
             findings=(finding,),
-            labels=scene.labels(found.namespace, {}),
+            labels=cluster.labels(found.namespace, {}),
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from probes.checks.context.backend import Fault, expiry_of, fault_of, servers_of
-from probes.checks.context.cluster import Scene
+from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.controller import Controller
 from probes.kube.admission import Write, is_called
 from probes.kube.extensions import Webhook, WebhookConfiguration
@@ -26,56 +26,58 @@ _NEEDED_TO_RECOVER = (
 _LEASES = Write(group="coordination.k8s.io", resource="leases", namespace=_SYSTEM, operation="UPDATE")
 
 
-def subjects(scene: Scene, controllers: Sequence[Controller]) -> Iterator[Subject]:
-    for configuration in scene.evidence.webhook_configurations:
+def subjects(cluster: ClusterContext, controllers: Sequence[Controller]) -> Iterator[Subject]:
+    for configuration in cluster.evidence.webhook_configurations:
         for webhook in configuration.webhooks:
-            yield _subject(scene, configuration, webhook, controllers)
+            yield _subject(cluster, configuration, webhook, controllers)
 
 
 def _subject(
-    scene: Scene, configuration: WebhookConfiguration, webhook: Webhook, controllers: Sequence[Controller]
+    cluster: ClusterContext, configuration: WebhookConfiguration, webhook: Webhook, controllers: Sequence[Controller]
 ) -> Subject:
     name = configuration.subject_name(webhook)
-    subject, client = scene.id_of("webhook", name), webhook.client_config
-    backend = scene.evidence.backend(client)
-    created_at = scene.evidence.local(configuration.metadata.creation_timestamp)
-    fault = fault_of(scene, client, controllers, scene.hold("webhook-unreachable"), configuration.metadata)
-    findings = list(_risks(scene, subject, webhook, controllers))
+    subject, client = cluster.id_of("webhook", name), webhook.client_config
+    backend = cluster.evidence.backend(client)
+    created_at = cluster.evidence.local(configuration.metadata.creation_timestamp)
+    fault = fault_of(cluster, client, controllers, cluster.hold("webhook-unreachable"), configuration.metadata)
+    findings = list(_risks(cluster, subject, webhook, controllers))
     status, summary = Status.UNVERIFIED, "Nothing wrong is seen, but no call has been tried."
     if not webhook.rules:
         summary = "It has no rules, so nothing calls it."
-    elif not scene.is_in_use(webhook):
+    elif not cluster.is_in_use(webhook):
         summary = "Its rules name nothing that the cluster serves, so nothing calls it."
-        findings += [_dormant(scene, subject, configuration, webhook, fault)] if fault else []
-    elif fault and fault.is_part_of_install(scene, created_at):
+        findings += [_dormant(cluster, subject, configuration, webhook, fault)] if fault else []
+    elif fault and fault.is_part_of_install(cluster, created_at):
         status, summary = Status.STARTING, "It was just installed, and its pod is starting."
-        findings += scene.confirmed(subject, "webhook-unreachable")
+        findings += cluster.confirmed(subject, "webhook-unreachable")
     elif fault:
-        findings += fault.explain(_broken(scene, subject, configuration, webhook, fault))
+        findings += fault.explain(_broken(cluster, subject, configuration, webhook, fault))
         summary = "Its last call failed."
     elif not backend.call:
         findings += (
-            found for found in scene.confirmed(subject, "webhook-unreachable") if found.proof[0].source == "probe"
+            found for found in cluster.confirmed(subject, "webhook-unreachable") if found.proof[0].source == "probe"
         )
     else:
         status, summary = Status.HEALTHY, "It answers" + ", with a valid certificate" * bool(backend.handshake) + "."
-        findings += expiring(scene, subject, expiry_of(scene, client))
-        findings += () if backend.handshake else scene.confirmed(subject, "webhook-certificate")
+        findings += expiring(cluster, subject, expiry_of(cluster, client))
+        findings += () if backend.handshake else cluster.confirmed(subject, "webhook-certificate")
     return Subject(
-        cluster=scene.evidence.cluster,
+        cluster=cluster.evidence.cluster,
         kind="webhook",
         name=name,
         status=status,
         summary=summary,
         findings=tuple(findings),
         gaps=backend.gaps,
-        labels=scene.labels(client.namespace, configuration.metadata.labels),
+        labels=cluster.labels(client.namespace, configuration.metadata.labels),
         served_from=client.namespace,
         witnesses=("probe",) * (status == Status.HEALTHY),
     )
 
 
-def _broken(scene: Scene, subject: str, configuration: WebhookConfiguration, webhook: Webhook, fault: Fault) -> Finding:
+def _broken(
+    cluster: ClusterContext, subject: str, configuration: WebhookConfiguration, webhook: Webhook, fault: Fault
+) -> Finding:
     rejects = webhook.failure_policy == "Fail"
     guarded = clean(
         some(resource for rule in webhook.rules for resource in rule.resources).replace("*", "any resource"), 200
@@ -87,7 +89,7 @@ def _broken(scene: Scene, subject: str, configuration: WebhookConfiguration, web
         "If its operator was uninstalled, delete what it left behind."
         if orphaned
         else "If writes cannot wait, remove it for now; this turns its checks off.",
-        scene.kubectl("delete", configuration.kind.lower(), configuration.metadata.name),
+        cluster.kubectl("delete", configuration.kind.lower(), configuration.metadata.name),
     )
     return Finding(
         subject=subject,
@@ -105,21 +107,21 @@ def _broken(scene: Scene, subject: str, configuration: WebhookConfiguration, web
 
 
 def _dormant(
-    scene: Scene, subject: str, configuration: WebhookConfiguration, webhook: Webhook, fault: Fault
+    cluster: ClusterContext, subject: str, configuration: WebhookConfiguration, webhook: Webhook, fault: Fault
 ) -> Finding:
     summary = f"Nothing calls it now, and a call would fail: {fault.reason}."
-    broken = _broken(scene, subject, configuration, webhook, fault)
+    broken = _broken(cluster, subject, configuration, webhook, fault)
     return structs.replace(broken, about="unused", severity="info", configured="info", summary=summary, waits_for=())
 
 
-def expiring(scene: Scene, subject: str, expiry: Proof | None) -> Iterator[Finding]:
+def expiring(cluster: ClusterContext, subject: str, expiry: Proof | None) -> Iterator[Finding]:
     if expiry:
         yield Finding(
             subject=subject,
             check="webhook-certificate",
             about="expiry",
             severity="warning",
-            since=scene.now,
+            since=cluster.now,
             hold=0,
             summary=f"{expiry.text[0].upper()}{expiry.text[1:]}.",
             proof=(expiry,),
@@ -127,13 +129,15 @@ def expiring(scene: Scene, subject: str, expiry: Proof | None) -> Iterator[Findi
         )
 
 
-def _risks(scene: Scene, subject: str, webhook: Webhook, controllers: Sequence[Controller]) -> Iterator[Finding]:
-    namespaces, slow = scene.evidence.namespaces, webhook.timeout_seconds > SLOW_TIMEOUT
+def _risks(
+    cluster: ClusterContext, subject: str, webhook: Webhook, controllers: Sequence[Controller]
+) -> Iterator[Finding]:
+    namespaces, slow = cluster.evidence.namespaces, webhook.timeout_seconds > SLOW_TIMEOUT
     rejects = webhook.failure_policy == "Fail"
     if not (rejects or slow):
         return
     vital = [write.resource for write in (*_NEEDED_TO_RECOVER, _LEASES) if is_called(webhook, write, namespaces)]
-    for server in servers_of(scene, webhook.client_config.service, controllers):
+    for server in servers_of(cluster, webhook.client_config.service, controllers):
         own_pod = Write(
             resource="pods", namespace=server.namespace, labels=server.workload.spec.template.metadata.labels
         )
@@ -144,10 +148,10 @@ def _risks(scene: Scene, subject: str, webhook: Webhook, controllers: Sequence[C
             subject=subject,
             check="webhook-risky",
             severity="info",
-            since=scene.now,
+            since=cluster.now,
             summary=f"If it goes down, it {'blocks' if rejects else 'stalls'} what the cluster needs to recover: "
             f"{some(vital)}.",
-            proof=(Proof("api", scene.now, policy),),
+            proof=(Proof("api", cluster.now, policy),),
             steps=(
                 Step(
                     "Leave out kube-system and its own namespace with a namespaceSelector, and keep its timeout short."

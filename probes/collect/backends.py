@@ -146,12 +146,12 @@ class BackendObserver:
             if not await self._client.answers_promptly():
                 raise ApiError("the API server is too slow to tell whether it answers") from None
             return f"no answer through the API server in {self._client.timeout:.0f} s"
-        complaint = answer.complaint or ""
-        if answer.status == 403 and "services/proxy" in complaint:
+        message = answer.status_message or ""
+        if answer.status == 403 and "services/proxy" in message:
             raise answer.error()
-        if "no endpoints available" in complaint and not any(address.pod for address in self._ready):
+        if "no endpoints available" in message and not any(address.pod for address in self._ready):
             raise ApiError("the API server's proxy cannot reach endpoints that are not pods")
-        failed = _PROXY_FAILURE.search(complaint) and not _WANTS_CLIENT_CERTIFICATE.search(complaint)
+        failed = _PROXY_FAILURE.search(message) and not _WANTS_CLIENT_CERTIFICATE.search(message)
         return str(answer.error()) if failed else ""
 
     async def _try_pods(self, service: ServiceReference) -> None:

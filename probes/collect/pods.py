@@ -166,9 +166,7 @@ class PodObserver:
 
     def _news(self) -> object:
         logs = [log for log in (self._log, self._previous[1]) if log]
-        facts = [
-            (log.synced_at, [min(s.count, 2) for s in log.signals if s.complaint.origin == "informer"]) for log in logs
-        ]
+        facts = [(log.synced_at, [min(s.count, 2) for s in log.errors if s.error.origin == "informer"]) for log in logs]
         return facts, set(self._questions.missing), self._questions.allowed
 
     async def _read_previous_log(self) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from probes.evidence import Laggard, Progress
+from probes.evidence import LaggingObject, Progress
 from probes.kube.objects import CustomObject, FieldManager, Workload
 
 _ROUTING = re.compile(r"(?i)class|shard|^controller|istio\.io/rev|watch-filter")
@@ -14,12 +14,12 @@ class ProgressTracker:
     def __init__(self, resource: str, kind: str) -> None:
         self.resource, self.kind = resource, kind
         self._routing: dict[str, str] = {}  # each object's class and shard when it was last observed
-        self._behind: dict[str, Laggard] = {}
+        self._behind: dict[str, LaggingObject] = {}
         self._caught_up_at: float | None = None
         self._writers: set[str] = set()
 
     def progress(self) -> Progress:
-        oldest = sorted(self._behind.values(), key=lambda laggard: laggard.since)[:20]
+        oldest = sorted(self._behind.values(), key=lambda lagging: lagging.since)[:20]
         writers = tuple(sorted(self._writers))
         return Progress(
             resource=self.resource,
@@ -61,7 +61,7 @@ class ProgressTracker:
         if not known or known.generation != generation:
             at = min(now, edited - skew) if edited and not before else now
             since = known.since if known else at
-            self._behind[key] = Laggard(
+            self._behind[key] = LaggingObject(
                 name=key.lstrip("/"), generation=generation, observed=observed, since=since, edited_at=at
             )
 

@@ -10,8 +10,8 @@ from probes.kube.client import ApiError, Client
 from probes.kube.objects import Event, Object, Pod
 from probes.kube.reflector import listing_of
 from probes.model import Gap, Proof
-from probes.parse.logs.digest import Log, Signal
-from probes.parse.logs.errors import Complaint
+from probes.parse.logs.digest import ErrorSeries, Log
+from probes.parse.logs.errors import LoggedError
 from probes.text import clean
 
 MOST_QUESTIONS = 12
@@ -36,43 +36,43 @@ class Questions:
         self.gaps: dict[str, Gap] = {}
 
     async def ask(self, pod: Pod, logs: Iterable[Log | None], about_the_pod: bool) -> None:
-        signals = [signal for log in logs if log for signal in log.signals]
+        errors = [series for log in logs if log for series in log.errors]
         gaps: dict[str, Gap] = {}
         try:
-            await self._review_access(pod, signals)
+            await self._review_access(pod, errors)
         except ApiError as error:
             self.allowed, gaps["access"] = {}, gap("access", error, "create subjectaccessreviews.authorization.k8s.io")
         stalled = about_the_pod and not pod.status.holds("Ready")
-        self.missing = await self._find_missing(pod, signals, gaps) if stalled else {}
+        self.missing = await self._find_missing(pod, errors, gaps) if stalled else {}
         self.gaps = gaps
 
-    async def _review_access(self, pod: Pod, signals: list[Signal]) -> None:
-        denials = [s for s in signals if s.complaint.cause == "forbidden" and s.complaint.resource]
-        denials.sort(key=lambda signal: (signal.complaint.origin == "reconcile", -signal.last_at))
+    async def _review_access(self, pod: Pod, errors: list[ErrorSeries]) -> None:
+        denials = [s for s in errors if s.error.cause == "forbidden" and s.error.resource]
+        denials.sort(key=lambda series: (series.error.origin == "reconcile", -series.last_at))
         allowed_at = {}
-        for signal in denials[:MOST_QUESTIONS]:
-            key = access_key(signal.complaint)
-            settled = self._allowed_at.get(key, 0) > signal.last_at
-            allowed = settled or await self._is_allowed(pod, signal.complaint)
+        for series in denials[:MOST_QUESTIONS]:
+            key = access_key(series.error)
+            settled = self._allowed_at.get(key, 0) > series.last_at
+            allowed = settled or await self._is_allowed(pod, series.error)
             allowed_at[key] = self._allowed_at[key] if settled else time.time() * allowed
         self._allowed_at, self.allowed = allowed_at, {key: bool(at) for key, at in allowed_at.items()}
 
-    async def _is_allowed(self, pod: Pod, complaint: Complaint) -> bool:
-        user = complaint.user or f"system:serviceaccount:{pod.metadata.namespace}:{pod.spec.service_account_name}"
+    async def _is_allowed(self, pod: Pod, error: LoggedError) -> bool:
+        user = error.user or f"system:serviceaccount:{pod.metadata.namespace}:{pod.spec.service_account_name}"
         groups = ["system:authenticated"]
         if user.startswith("system:serviceaccount:"):
             groups += ["system:serviceaccounts", f"system:serviceaccounts:{user.split(':')[2]}"]
-        resource, _, subresource = complaint.resource.partition("/")
-        request = {"verb": complaint.verb or "list", "group": complaint.group, "namespace": complaint.namespace}
+        resource, _, subresource = error.resource.partition("/")
+        request = {"verb": error.verb or "list", "group": error.group, "namespace": error.namespace}
         spec = {
             "user": user,
             "groups": groups,
-            "resourceAttributes": {**request, "resource": resource, "subresource": subresource, "name": complaint.name},
+            "resourceAttributes": {**request, "resource": resource, "subresource": subresource, "name": error.name},
         }
         review = await self._client.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec}, _Review)
         return review.status.allowed
 
-    async def _find_missing(self, pod: Pod, signals: list[Signal], gaps: dict[str, Gap]) -> dict[str, Proof]:
+    async def _find_missing(self, pod: Pod, errors: list[ErrorSeries], gaps: dict[str, Gap]) -> dict[str, Proof]:
         now, base = time.time(), f"/api/v1/namespaces/{pod.metadata.namespace}"
         statuses = pod.status.init_container_statuses + pod.status.container_statuses
         messages = [("pod", status.state.waiting.message) for status in statuses if status.state.waiting]
@@ -88,9 +88,9 @@ class Questions:
             for source, message in messages
             if (found := _NOT_FOUND.search(message))
         }
-        for signal in signals:
-            if signal.complaint.cause == "dependency-missing" and signal.complaint.origin != "reconcile":
-                missing[signal.complaint.subject] = Proof("log", signal.last_at, signal.text)
+        for series in errors:
+            if series.error.cause == "dependency-missing" and series.error.origin != "reconcile":
+                missing[series.error.subject] = Proof("log", series.last_at, series.text)
         # Secrets are never read. A ConfigMap is asked for by name, without its data, if that is allowed.
         in_spec = {f"configmap/{name}" for kind, name in pod.spec.needs() if kind == "configmaps"}
         named = {key for key in missing if key.startswith("configmap/")}

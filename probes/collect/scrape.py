@@ -142,7 +142,7 @@ class Scraper:
         if not route.forwarded:
             proxy = f"/api/v1/namespaces/{self._namespace}/pods/{scheme}:{self._pod}:{port}/proxy{path}"
             answer = await client.fetch(proxy, limit=MAX_PAGE_BYTES)
-            if answer.status == 403 and "pods/proxy" in (answer.complaint or ""):
+            if answer.status == 403 and "pods/proxy" in (answer.status_message or ""):
                 raise answer.error()
             return answer
         headers = {"Authorization": f"Bearer {await self._access.token()}"} if route.with_token else {}

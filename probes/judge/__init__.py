@@ -6,7 +6,7 @@ from msgspec import structs
 
 from probes import checks
 from probes.catalogue import CAUSES
-from probes.checks.context.cluster import Scene
+from probes.checks.context.cluster import ClusterContext
 from probes.config import Config
 from probes.evidence import Evidence
 from probes.judge import incidents
@@ -18,13 +18,13 @@ from probes.model import SEVERITIES, Finding, Memory, Report, Status, Subject
 
 
 def judge(evidence: Evidence, memory: Memory, config: Config, now: float) -> tuple[Report, Memory]:
-    scene = Scene(evidence, memory, config, now)
+    cluster = ClusterContext(evidence, memory, config, now)
     if evidence.error or evidence.at is None or now - evidence.at > config.max_age:
-        return blind_report(scene)
+        return blind_report(cluster)
 
-    subjects = checks.examine(scene)
-    findings = {found.id: apply_hold(scene, found) for subject in subjects for found in subject.findings}
-    findings = break_cycles(scene, link(align_causes(findings)))
+    subjects = checks.examine(cluster)
+    findings = {found.id: apply_hold(cluster, found) for subject in subjects for found in subject.findings}
+    findings = break_cycles(cluster, link(align_causes(findings)))
     findings, advised = retract_advice(findings, memory.advised)
     open_incidents = incidents.group(evidence.cluster, findings, memory.incidents, now)
 

@@ -7,36 +7,36 @@ from fnmatch import fnmatchcase
 from msgspec import structs
 
 from probes.catalogue import CAUSES
-from probes.checks.context.cluster import Scene
+from probes.checks.context.cluster import ClusterContext
 from probes.judge.causes import Findings
 from probes.model import SEVERITIES, Finding, Restart, is_covered_by
 
 ESCALATION_HOLD = 15
 
 
-def apply_hold(scene: Scene, finding: Finding) -> Finding:
-    before = scene.earlier(finding)
-    since = min(finding.since, before.since if before else scene.now)
-    hold = scene.hold(finding.check) if finding.hold is None else finding.hold
+def apply_hold(cluster: ClusterContext, finding: Finding) -> Finding:
+    before = cluster.earlier(finding)
+    since = min(finding.since, before.since if before else cluster.now)
+    hold = cluster.hold(finding.check) if finding.hold is None else finding.hold
     counted = before is not None and not before.pending
-    severity = finding.configured or scene.config.severities.get(finding.check, finding.severity)
+    severity = finding.configured or cluster.config.severities.get(finding.check, finding.severity)
     worse_since = None
     # A warning that turns critical waits once more: a moment's trouble must not page through it.
     if before and counted and (before.severity, severity) == ("warning", "critical"):
-        worse_since = before.worse_since or scene.now
-        if not finding.proven or scene.now - worse_since < min(hold, ESCALATION_HOLD):
+        worse_since = before.worse_since or cluster.now
+        if not finding.proven or cluster.now - worse_since < min(hold, ESCALATION_HOLD):
             severity = "warning"
-    pending = not (counted or (finding.proven and scene.now - since >= hold))
-    accepted = _acceptance(scene, finding)
+    pending = not (counted or (finding.proven and cluster.now - since >= hold))
+    accepted = _acceptance(cluster, finding)
     return structs.replace(
         finding, since=since, worse_since=worse_since, hold=hold, severity=severity, pending=pending, accepted=accepted
     )
 
 
-def _acceptance(scene: Scene, finding: Finding) -> str | None:
-    for entry in scene.config.accept:
+def _acceptance(cluster: ClusterContext, finding: Finding) -> str | None:
+    for entry in cluster.config.accept:
         covers = is_covered_by(finding.subject, entry.subject)
-        current = entry.until is None or datetime.fromtimestamp(scene.now, UTC).date() <= entry.until
+        current = entry.until is None or datetime.fromtimestamp(cluster.now, UTC).date() <= entry.until
         if covers and current and entry.check == finding.check and fnmatchcase(finding.about, entry.about):
             return entry.reason
     return None

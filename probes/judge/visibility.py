@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from probes.catalogue import BLINDNESS
-from probes.checks.context.cluster import Scene
+from probes.checks.context.cluster import ClusterContext
 from probes.evidence import Evidence
 from probes.judge import incidents
 from probes.model import Finding, Memory, Proof, Report, Restart, Status, Step, Subject, unseen
@@ -23,13 +23,13 @@ def cluster_subject(evidence: Evidence) -> Subject:
     )
 
 
-def blind_report(scene: Scene) -> tuple[Report, Memory]:
+def blind_report(cluster: ClusterContext) -> tuple[Report, Memory]:
     """Speaks of the cluster alone. What was known of the rest is neither confirmed nor ended."""
-    evidence, memory, now = scene.evidence, scene.memory, scene.now
-    finding = _finding(scene)
-    cluster = structs.replace(cluster_subject(evidence), findings=(finding,), witnesses=())
+    evidence, memory, now = cluster.evidence, cluster.memory, cluster.now
+    finding = _finding(cluster)
+    own_subject = structs.replace(cluster_subject(evidence), findings=(finding,), witnesses=())
     if not finding.pending:
-        cluster = structs.replace(unseen(cluster), summary=finding.summary)
+        own_subject = structs.replace(unseen(own_subject), summary=finding.summary)
         own = [incident for incident in memory.incidents if incident.root.check in BLINDNESS]
         memory = structs.replace(
             memory,
@@ -42,10 +42,10 @@ def blind_report(scene: Scene) -> tuple[Report, Memory]:
                 *(incident for incident in memory.incidents if incident not in own),
             ),
         )
-    next_due = finding.since + scene.config.max_age + 0.1 if finding.pending else None
+    next_due = finding.since + cluster.config.max_age + 0.1 if finding.pending else None
     report = Report(
         cluster=evidence.cluster,
-        subjects=(cluster,),
+        subjects=(own_subject,),
         incidents=memory.incidents,
         evidence_at=evidence.at,
         blind=True,
@@ -54,13 +54,13 @@ def blind_report(scene: Scene) -> tuple[Report, Memory]:
     return report, memory
 
 
-def _finding(scene: Scene) -> Finding:
-    evidence = scene.evidence
-    earlier = scene.confirmed(evidence.cluster)
-    since = evidence.at or (earlier[0].since if earlier else scene.now)
+def _finding(cluster: ClusterContext) -> Finding:
+    evidence = cluster.evidence
+    earlier = cluster.confirmed(evidence.cluster)
+    since = evidence.at or (earlier[0].since if earlier else cluster.now)
     if evidence.error:
         check, summary = "cluster-unreadable", f"The cluster cannot be read: {evidence.error.rstrip('.')}"
-        step = Step("Try the same credentials by hand.", scene.kubectl("get", "deployments", "--all-namespaces"))
+        step = Step("Try the same credentials by hand.", cluster.kubectl("get", "deployments", "--all-namespaces"))
     else:
         last = f"since {iso(evidence.at)}" if evidence.at else "yet"
         check, summary = "evidence-stale", f"No worker has reported on the cluster {last}"
@@ -73,5 +73,5 @@ def _finding(scene: Scene) -> Finding:
         proof=(Proof("api", since, evidence.error or "the newest evidence is from this time"),),
         steps=(step,),
         restart=Restart.UNKNOWN,
-        pending=not earlier and evidence.at is not None and scene.now - evidence.at <= scene.config.max_age,
+        pending=not earlier and evidence.at is not None and cluster.now - evidence.at <= cluster.config.max_age,
     )

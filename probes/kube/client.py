@@ -15,7 +15,7 @@ from aiolimiter import AsyncLimiter
 from yarl import URL
 
 from probes.errors import UsageError
-from probes.kube.concurrency import Turns
+from probes.kube.concurrency import ConcurrencyLimit
 from probes.kube.credentials import Credentials, load_credentials
 from probes.kube.targets import Target
 from probes.text import clean
@@ -53,7 +53,7 @@ class Answer:
     body: bytes
 
     @property
-    def complaint(self) -> str | None:
+    def status_message(self) -> str | None:
         """The message, if the body is a Kubernetes Status."""
         try:
             return msgspec.json.decode(self.body, type=_Status).message
@@ -62,7 +62,7 @@ class Answer:
 
     def error(self) -> ApiError:
         delay = self.headers.get("Retry-After", "")
-        message = self.complaint or f"HTTP {self.status} {self.body[:100].decode(errors='replace')}"
+        message = self.status_message or f"HTTP {self.status} {self.body[:100].decode(errors='replace')}"
         return ApiError(message, self.status, min(int(delay[:9]), 60) if delay.isdecimal() else 0)
 
 
@@ -110,7 +110,7 @@ class Client:
         self.timeout = timeout
         self.skew = 0.0  # the API server's clock minus ours
         self._limiter = AsyncLimiter(2 * requests_per_second, 2)
-        self._turns = Turns(8, 0.5)  # keeps a burst to a few connections
+        self._concurrency = ConcurrencyLimit(8, 0.5)  # keeps a burst to a few connections
         self._paused_until = 0.0
         self._loading: asyncio.Future[Credentials] | None = None
         self._loaded_at = 0.0
@@ -215,7 +215,7 @@ class Client:
         options["headers"] = {**options["headers"], **(headers or {})}
         deadline = aiohttp.ClientTimeout(total=timeout, ceil_threshold=float("inf"))
         # The limits slow down looking at pods, never seeing the cluster.
-        async with nullcontext() if urgent else self._turn():
+        async with nullcontext() if urgent else self._within_limits():
             await self._sit_out_pause()
             with network_errors(f"{url.scheme}://{url.host_port_subcomponent}", timeout):
                 async with self._session.request(
@@ -224,9 +224,9 @@ class Client:
                     yield response
 
     @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
+    async def _within_limits(self) -> AsyncIterator[None]:
         await self._limiter.acquire()
-        async with self._turns.take():
+        async with self._concurrency.take():
             yield
 
     async def _sit_out_pause(self) -> None:

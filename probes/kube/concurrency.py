@@ -3,7 +3,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 
-class Turns:
+class ConcurrencyLimit:
     """Lets a few through at a time. One that hangs soon gives up its place, and goes on, so it delays no other."""
 
     def __init__(self, places: int, longest: float) -> None:

@@ -1,4 +1,4 @@
-"""Turns a target into an address, TLS settings and an Authorization header."""
+"""ConcurrencyLimit a target into an address, TLS settings and an Authorization header."""
 
 import json
 import os

@@ -1,1 +1,1 @@
-"""Turns text that a pod gave us into typed facts. No I/O."""
+"""ConcurrencyLimit text that a pod gave us into typed facts. No I/O."""

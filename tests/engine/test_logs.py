@@ -117,24 +117,24 @@ def read(*texts):
 
 @pytest.mark.parametrize(("line", "cause", "subject"), COMPLAINTS)
 def test_a_complaint_is_understood_in_any_format(line, cause, subject):
-    (signal,) = read(line).signals
-    assert (signal.complaint.cause, signal.complaint.subject) == (cause, subject)
+    (signal,) = read(line).errors
+    assert (signal.error.cause, signal.error.subject) == (cause, subject)
 
 
 @pytest.mark.parametrize("line", HARMLESS)
 def test_a_harmless_line_is_no_signal(line):
-    assert read(line).signals == ()
+    assert read(line).errors == ()
 
 
 def test_a_failure_that_client_go_logs_twice_counts_once():
     warning = f"W0115 08:00:00.0 1 reflector.go:424] failed to list *v1.Widget: {DENIED}"
-    assert read(warning, lines.failed_list(DENIED)).signals[0].count == 1
+    assert read(warning, lines.failed_list(DENIED)).errors[0].count == 1
 
 
 def test_endless_tenant_errors_do_not_push_out_an_informers():
     tenants = [lines.failed_reconcile(lines.NO_MATCH.replace("Gadget", f"Kind{n}")) for n in range(2 * MAX_ENTRIES)]
-    signals = read(lines.failed_list(DENIED), *tenants).signals
-    assert (len(signals), signals[0].complaint.origin) == (MAX_ENTRIES, "informer")
+    signals = read(lines.failed_list(DENIED), *tenants).errors
+    assert (len(signals), signals[0].error.origin) == (MAX_ENTRIES, "informer")
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_tokens_are_redacted(text):
 @settings(derandomize=True, deadline=None, database=None)
 @given(st.sampled_from(COMPLAINTS), st.integers(0, 200), st.text(max_size=20))
 def test_a_damaged_line_gives_bounded_text_with_no_control_characters(example, at, junk):
-    for signal in read(example[0][:at] + junk + example[0][at:]).signals:
+    for signal in read(example[0][:at] + junk + example[0][at:]).errors:
         assert len(signal.text) <= 600
         assert not any(ord(character) < 32 for character in signal.text)
 

@@ -63,7 +63,7 @@ class Reporter:
 
 @pytest.fixture
 def report(transactional_db):
-    models.Ledger.objects.get_or_create()
+    models.TransitionSequence.objects.get_or_create()
     models.Keeper.objects.get_or_create()
     mirror.__init__()
     return Reporter()

@@ -5,7 +5,7 @@ import time
 import pytest
 from msgspec import structs
 
-from dashboard.keeper.notify.delivery import Courier
+from dashboard.keeper.notify.delivery import Notifier
 from dashboard.models import Alert, Silence
 from dashboard.store.message import body
 from dashboard.web import health
@@ -26,11 +26,11 @@ def deliver(configure, receiver):
     """Lets that many seconds pass, and returns the statuses of all that the receiver has accepted."""
     config = configure(notify={"receivers": [{"name": "hook", "webhook": receiver.url, "signing_key": "shared"}]})
     ahead = [0]
-    courier = Courier(config.notify.receivers[0], lambda: time.time() + ahead[0])
+    notifier = Notifier(config.notify.receivers[0], lambda: time.time() + ahead[0])
 
     def deliver(seconds=0):
         ahead[0] += seconds
-        courier.deliver_due()
+        notifier.deliver_due()
         return [message["status"] for message in receiver.accepted]
 
     return deliver

@@ -73,7 +73,7 @@ def test_a_cursor_from_before_retention_gets_410(report, client):
 
 def test_a_websocket_is_told_that_its_cursor_has_expired(report):
     report(controller("web"))
-    models.Ledger.objects.update(forgotten=2)
+    models.TransitionSequence.objects.update(forgotten=2)
     socket = sockets.Transitions()
     socket.scope = {"query_string": b"after=1"}
 

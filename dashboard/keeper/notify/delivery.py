@@ -21,7 +21,7 @@ LONGEST_BACKOFF = 300
 SILENCE_RECHECK = 5
 
 
-class Courier:
+class Notifier:
     def __init__(self, receiver: Receiver, clock: Callable[[], float] = time.time) -> None:
         self._receiver, self._clock = receiver, clock
         self._paused_until = 0.0

@@ -116,14 +116,14 @@ def list_transitions(
 
 def _cluster_json(cluster: ClusterState) -> dict[str, Any]:
     now = time.time()
-    roll = cluster.roll(now)
+    current = cluster.as_of(now)
     return {
         "name": cluster.name,
-        "status": roll.status,
+        "status": current.status,
         "labels": cluster.labels,
         "evidence_at": iso(cluster.evidence_at) if cluster.evidence_at else None,
         "worker": cluster.owner if cluster.has_worker(now) else None,
-        "counts": {status: roll.counts[status] for status in Status},
+        "counts": {status: current.counts[status] for status in Status},
     }
 
 

@@ -23,8 +23,8 @@ def frame(request: HttpRequest) -> dict[str, Any]:
     totals: Counter[Status] = Counter()
     unseen = 0
     for cluster in mirror.fleet.clusters.values():
-        roll = cluster.roll(context["now"])
-        totals += roll.counts
-        unseen += cluster.name in roll.unwell
+        current = cluster.as_of(context["now"])
+        totals += current.counts
+        unseen += cluster.name in current.unwell
     overall = worst([*totals, Status.UNKNOWN if unseen else Status.HEALTHY])
     return {**context, "totals": totals, "unseen": unseen, "overall": overall}

@@ -22,8 +22,8 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
     if not (cluster := mirror.refresh().clusters.get(name)):
         raise Http404("No such cluster is watched. If it once was, its history is kept.")
     now, given = time.time(), request.GET
-    roll, words = cluster.roll(now), given.get("q", "").lower().split()
-    subjects = [subject for subject in roll.subjects.values() if subject.kind != "cluster"]
+    current, words = cluster.as_of(now), given.get("q", "").lower().split()
+    subjects = [subject for subject in current.subjects.values() if subject.kind != "cluster"]
     found = [
         subject
         for subject in subjects
@@ -37,8 +37,8 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
     history = strips(shown, Q(cluster=name), now)
     context = {
         "cluster": cluster,
-        "own": roll.subjects.get(name),
-        "counts": roll.tally,
+        "own": current.subjects.get(name),
+        "counts": current.tally,
         "page": shown,
         "rows": [(subject, history[subject.id]) for subject in shown],
         "has_controllers": any(subject.kind == "controller" for subject in subjects),

@@ -52,7 +52,7 @@ class Card:
 def page(request: HttpRequest) -> HttpResponse:
     fleet, now = mirror.refresh(), time.time()
     cards, tiles = _cards(fleet, now), [_tile(cluster, now) for cluster in fleet.clusters.values()]
-    pending = [finding for cluster in fleet.clusters.values() for finding in cluster.roll(now).pending]
+    pending = [finding for cluster in fleet.clusters.values() for finding in cluster.as_of(now).pending]
     receivers = [receiver.name for receiver in settings.CONFIG.notify.receivers]
     context = {
         "cards": cards[:MOST_CARDS],
@@ -77,11 +77,11 @@ def _cards(fleet: Fleet, now: float) -> list[Card]:
 
 
 def _tile(cluster: ClusterState, now: float) -> dict[str, Any]:
-    roll = cluster.roll(now)
+    current = cluster.as_of(now)
     return {
         "name": cluster.name,
-        "status": roll.status,
-        "counts": roll.tally,
+        "status": current.status,
+        "counts": current.tally,
         "evidence_at": cluster.evidence_at,
         "has_worker": cluster.has_worker(now),
     }

@@ -30,14 +30,14 @@ def page(request: HttpRequest, key: str) -> HttpResponse:
         return render(request, "gone.html", {"key": key, "transitions": transitions}, status=404)
     if subject.kind == "cluster":
         return redirect("cluster", subject.cluster)
-    roll = fleet.clusters[subject.cluster].roll(now)
-    findings = {finding.id: finding for other in roll.subjects.values() for finding in other.findings}
+    current = fleet.clusters[subject.cluster].as_of(now)
+    findings = {finding.id: finding for other in current.subjects.values() for finding in other.findings}
     lead = next((finding for finding in subject.findings if finding.counts), None)
     behind = ancestry(lead, findings) if lead else []
     deadlock = next((finding for finding in behind if finding.cycle), None)
     context = {
         "subject": subject,
-        "since": roll.since[key],
+        "since": current.since[key],
         "deadlock": deadlock,
         "chain": _chain(lead, findings) if lead and not deadlock else [],
         "steps": deadlock.steps if deadlock else _steps(behind),

@@ -4,96 +4,96 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import structs
 
-from probes.checks.context.container import Run
+from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
-from probes.checks.context.explanations import TOTAL, Obstacle, examine
+from probes.checks.context.explanations import TOTAL, ActiveError, examine
 from probes.model import Finding
-from probes.parse.logs.digest import INFORMER_PAUSE, RECONCILE_PAUSE, Log, Signal
+from probes.parse.logs.digest import INFORMER_PAUSE, RECONCILE_PAUSE, ErrorSeries, Log
 
 _EXPLAINS_NOTHING = ("cache-sync-timeout", "lease-lost", "dependency-missing")
 MOST_CAUSES = 20
 
 
-def obstacles(controller: Controller, run: Run, *origins: str) -> list[Obstacle]:
+def active_errors(controller: Controller, container: Container, *origins: str) -> list[ActiveError]:
     """Those of the last container count too, until this one has got past start-up."""
-    found: dict[tuple[str, str], Obstacle] = {}
-    previous = run.seen.previous_log
-    if previous and not run.past_startup:
-        for obstacle in _examined(controller, run, previous, origins):
-            recent = previous.last_line_at - obstacle.signal.last_at <= INFORMER_PAUSE
-            if recent and (obstacle.present or (obstacle.present is None and not run.running)):
-                found[_key(obstacle)] = obstacle
-    if run.log:
-        for obstacle in _examined(controller, run, run.log, origins):
-            if _stands(controller, run, run.log, obstacle):
-                found[_key(obstacle)] = obstacle
+    found: dict[tuple[str, str], ActiveError] = {}
+    previous = container.seen.previous_log
+    if previous and not container.past_startup:
+        for active in _examined(controller, container, previous, origins):
+            recent = previous.last_line_at - active.series.last_at <= INFORMER_PAUSE
+            if recent and (active.present or (active.present is None and not container.running)):
+                found[_key(active)] = active
+    if container.log:
+        for active in _examined(controller, container, container.log, origins):
+            if _stands(controller, container, container.log, active):
+                found[_key(active)] = active
     return list(found.values())
 
 
-def with_causes(symptom: Finding, behind: Sequence[Obstacle]) -> list[Finding]:
+def with_causes(symptom: Finding, behind: Sequence[ActiveError]) -> list[Finding]:
     causes = [structs.replace(o.cause, container=symptom.container) for o in behind[:MOST_CAUSES] if o.cause]
     caused_by = (*symptom.caused_by, *(cause.id for cause in causes))
-    waits_for = (*symptom.waits_for, *(subject for obstacle in behind for subject in obstacle.waits_for))
+    waits_for = (*symptom.waits_for, *(subject for active in behind for subject in active.waits_for))
     return [structs.replace(symptom, caused_by=_unique(caused_by), waits_for=_unique(waits_for)), *causes]
 
 
-def is_proven(controller: Controller, obstacle: Obstacle, hold: float) -> bool:
+def is_proven(controller: Controller, active: ActiveError, hold: float) -> bool:
     """One error proves nothing, and errors that cannot be checked must go on for a while."""
-    signal = obstacle.signal
-    if obstacle.present is not None:
-        return obstacle.present and signal.count > 1
-    if signal.pause > controller.scene.thresholds.error_backoff:  # two such errors may be two accidents
-        return signal.count > 2 and signal.complaint.cause not in TOTAL
+    series = active.series
+    if active.present is not None:
+        return active.present and series.count > 1
+    if series.pause > controller.cluster.thresholds.error_backoff:  # two such errors may be two accidents
+        return series.count > 2 and series.error.cause not in TOTAL
     # While the API server was away for us too, failed requests said nothing about the controller.
-    if signal.complaint.cause in (*TOTAL, ""):
-        return signal.last_at - max(signal.first_at, controller.scene.evidence.readable_since) >= max(hold, 1)
-    return signal.count > 1 and signal.last_at - signal.first_at >= hold / 2
+    if series.error.cause in (*TOTAL, ""):
+        return series.last_at - max(series.first_at, controller.cluster.evidence.readable_since) >= max(hold, 1)
+    return series.count > 1 and series.last_at - series.first_at >= hold / 2
 
 
-def _examined(controller: Controller, run: Run, log: Log, origins: Sequence[str]) -> Iterator[Obstacle]:
-    for signal in log.signals:
-        if signal.complaint.origin in origins and signal.complaint.cause not in _EXPLAINS_NOTHING:
-            yield examine(controller, run, signal)
+def _examined(controller: Controller, container: Container, log: Log, origins: Sequence[str]) -> Iterator[ActiveError]:
+    for series in log.errors:
+        if series.error.origin in origins and series.error.cause not in _EXPLAINS_NOTHING:
+            yield examine(controller, container, series)
 
 
-def _stands(controller: Controller, run: Run, log: Log, obstacle: Obstacle) -> bool:
-    signal = obstacle.signal
-    quiet = log.read_at - signal.last_at
-    if signal.complaint.origin == "reconcile":
-        return bool(obstacle.present) and quiet <= RECONCILE_PAUSE
-    overdue = quiet > patience(controller, signal)
-    synced = (run.synced_at or 0) > signal.last_at and not run.waits()
-    recovered = synced or run.worked_after(signal.last_at) or controller.caught_up_after(signal.last_at + 1)
-    was_reported = _was_reported(controller, run, obstacle)
-    if obstacle.present is False:
-        return was_reported and not (recovered or overdue) and signal.complaint.cause not in TOTAL
-    if obstacle.present is None:
+def _stands(controller: Controller, container: Container, log: Log, active: ActiveError) -> bool:
+    series = active.series
+    quiet = log.read_at - series.last_at
+    if series.error.origin == "reconcile":
+        return bool(active.present) and quiet <= RECONCILE_PAUSE
+    overdue = quiet > patience(controller, series)
+    synced = (container.synced_at or 0) > series.last_at and not container.waits()
+    recovered = synced or container.worked_after(series.last_at) or controller.caught_up_after(series.last_at + 1)
+    was_reported = _was_reported(controller, container, active)
+    if active.present is False:
+        return was_reported and not (recovered or overdue) and series.error.cause not in TOTAL
+    if active.present is None:
         return not overdue
-    if run.waits():
+    if container.waits():
         return True
-    if signal.count == 1 and synced:
+    if series.count == 1 and synced:
         return False
     return not overdue or (was_reported and not recovered)
 
 
-def patience(controller: Controller, signal: Signal) -> float:
+def patience(controller: Controller, series: ErrorSeries) -> float:
     """How long the error may stay away while its cause remains."""
-    longest_backoff = controller.scene.thresholds.error_backoff
-    if signal.pause > longest_backoff and signal.complaint.cause not in TOTAL:
-        return signal.pause + longest_backoff  # each attempt takes long to fail, as a list that times out does
+    longest_backoff = controller.cluster.thresholds.error_backoff
+    if series.pause > longest_backoff and series.error.cause not in TOTAL:
+        return series.pause + longest_backoff  # each attempt takes long to fail, as a list that times out does
     # Retries double their pause, with jitter, so the next comes within about twice the time gone by.
-    return min(longest_backoff, 2.5 * (signal.last_at - signal.first_at) + 12)
+    return min(longest_backoff, 2.5 * (series.last_at - series.first_at) + 12)
 
 
-def _was_reported(controller: Controller, run: Run, obstacle: Obstacle) -> bool:
-    reported = controller.confirmed(run)
-    if obstacle.cause:
-        return any(finding.id == obstacle.cause.id for finding in reported)
-    return any(set(obstacle.waits_for) & set(finding.waits_for) for finding in reported)
+def _was_reported(controller: Controller, container: Container, active: ActiveError) -> bool:
+    reported = controller.confirmed(container)
+    if active.cause:
+        return any(finding.id == active.cause.id for finding in reported)
+    return any(set(active.waits_for) & set(finding.waits_for) for finding in reported)
 
 
-def _key(obstacle: Obstacle) -> tuple[str, str]:
-    return obstacle.signal.complaint.cause, obstacle.signal.complaint.subject
+def _key(active: ActiveError) -> tuple[str, str]:
+    return active.series.error.cause, active.series.error.subject
 
 
 def _unique(values: Iterable[str]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import structs
 
 from probes.checks.context import stuck_server
-from probes.checks.context.cluster import Scene
+from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.controller import Controller
 from probes.checks.workload import down_since, has_failed
 from probes.kube.extensions import ClientConfig, ServiceReference
@@ -40,46 +40,53 @@ class Fault:
     def waits_for(self) -> tuple[str, ...]:
         return tuple(server.id for server in self.servers)
 
-    def is_part_of_install(self, scene: Scene, created_at: float) -> bool:
+    def is_part_of_install(self, cluster: ClusterContext, created_at: float) -> bool:
         """A release registers its webhook at once, and its pod comes up some moments later."""
-        runs = [run for server in self.servers for run in server.runs]
-        coming_up = bool(runs) and all(server.workload.wanted for server in self.servers)
-        undisturbed = not any(run.status.restart_count or has_failed(run) for run in runs)
-        fresh = scene.now - created_at < scene.thresholds.startup_grace
-        new = all(run.created_at > created_at - 30 and not (run.ready and run.past_startup) for run in runs)
+        containers = [container for server in self.servers for container in server.containers]
+        coming_up = bool(containers) and all(server.workload.wanted for server in self.servers)
+        undisturbed = not any(container.status.restart_count or has_failed(container) for container in containers)
+        fresh = cluster.now - created_at < cluster.thresholds.startup_grace
+        new = all(
+            container.created_at > created_at - 30 and not (container.ready and container.past_startup)
+            for container in containers
+        )
         return fresh and coming_up and undisturbed and new
 
 
 def servers_of(
-    scene: Scene, reference: ServiceReference | None, controllers: Sequence[Controller]
+    cluster: ClusterContext, reference: ServiceReference | None, controllers: Sequence[Controller]
 ) -> tuple[Controller, ...]:
-    service = scene.evidence.services.get(reference.key) if reference else None
+    service = cluster.evidence.services.get(reference.key) if reference else None
     return tuple(controller for controller in controllers if service and controller.workload.is_selected_by(service))
 
 
 def serves_only_webhooks(controller: Controller) -> bool:
     """A webhook that answers says nothing of a controller that also reconciles."""
-    evidence = controller.scene.evidence
+    evidence = controller.cluster.evidence
     if controller.seen.leases or controller.seen.may_own:
         return False
     clients = [
         hook.client_config for configuration in evidence.webhook_configurations for hook in configuration.webhooks
     ]
     clients += filter(None, (crd.converter for crd in evidence.crds))
-    calls = [evidence.backend(c).call for c in clients if servers_of(controller.scene, c.service, [controller])]
+    calls = [evidence.backend(c).call for c in clients if servers_of(controller.cluster, c.service, [controller])]
     return any(call and not call.error for call in calls)
 
 
 def fault_of(
-    scene: Scene, client: ClientConfig, controllers: Sequence[Controller], hold: float, owner: ManagedMetadata
+    cluster: ClusterContext,
+    client: ClientConfig,
+    controllers: Sequence[Controller],
+    hold: float,
+    owner: ManagedMetadata,
 ) -> Fault | None:
     """`owner` is of the object that registers the webhook."""
-    created_at = scene.evidence.local(owner.creation_timestamp)
-    backend, service, now = scene.evidence.backend(client), client.service, scene.now
-    if service and service.key in scene.evidence.services and scene.evidence.services[service.key] is None:
+    created_at = cluster.evidence.local(owner.creation_timestamp)
+    backend, service, now = cluster.evidence.backend(client), client.service, cluster.now
+    if service and service.key in cluster.evidence.services and cluster.evidence.services[service.key] is None:
         proof = Proof("api", now, f"there is no Service {service.key}")
         return Fault("webhook-orphaned", f"its Service {service.key} does not exist", proof, now, ())
-    servers = servers_of(scene, service, controllers)
+    servers = servers_of(cluster, service, controllers)
     frozen = next(stuck_server.frozen(servers, backend), None)
     look = []
     if service:
@@ -87,14 +94,16 @@ def fault_of(
         look = [
             Step(
                 "See what stands behind its Service.",
-                scene.kubectl("-n", service.namespace, "get", "endpointslices", "-l", selector),
+                cluster.kubectl("-n", service.namespace, "get", "endpointslices", "-l", selector),
             )
         ]
     if backend.ready_endpoints == 0:
-        runs = [run for server in servers for run in server.runs]
+        containers = [container for server in servers for container in server.containers]
         since = now  # beside a Ready pod, the endpoints may only be lagging
-        if not any(run.ready for run in runs):
-            since = max(created_at, min(max(map(down_since, runs), default=now), backend.endpoints_written_at or now))
+        if not any(container.ready for container in containers):
+            since = max(
+                created_at, min(max(map(down_since, containers), default=now), backend.endpoints_written_at or now)
+            )
         proof = Proof("api", since, f"the Service {client.address} has no ready endpoint")
         return Fault(
             "webhook-unreachable",
@@ -116,16 +125,16 @@ def fault_of(
         renew = Step("Issue a certificate for the Service's name, and put its authority in the caBundle.")
         reason = f"its certificate is refused ({handshake.error})"
         proof, repeated = Proof("certificate", handshake.at, handshake.error), handshake.has_failed_for(hold / 2)
-        outdated = next(stuck_server.outdated(servers, backend, scene.evidence.local(owner.edited)), None)
+        outdated = next(stuck_server.outdated(servers, backend, cluster.evidence.local(owner.edited)), None)
         return Fault("webhook-certificate", reason, proof, handshake.failing_since, (renew,), (), repeated, outdated)
     return None
 
 
-def expiry_of(scene: Scene, client: ClientConfig) -> Proof | None:
-    backend = scene.evidence.backend(client)
+def expiry_of(cluster: ClusterContext, client: ClientConfig) -> Proof | None:
+    backend = cluster.evidence.backend(client)
     if not (expires_at := backend.expires_at):
         return None
     lifetime = expires_at - (backend.issued_at or 0)
-    if expires_at - scene.now < min(scene.thresholds.certificate_expiry, LAST_SHARE * lifetime):
-        return Proof("certificate", scene.now, f"the certificate of {client.address} expires at {iso(expires_at)}")
+    if expires_at - cluster.now < min(cluster.thresholds.certificate_expiry, LAST_SHARE * lifetime):
+        return Proof("certificate", cluster.now, f"the certificate of {client.address} expires at {iso(expires_at)}")
     return None

@@ -13,7 +13,7 @@ from probes.model import Finding, Kind, Memory, subject_id
 from probes.text import kubectl
 
 
-class Scene:
+class ClusterContext:
     def __init__(self, evidence: Evidence, memory: Memory, config: Config, now: float) -> None:
         self.evidence, self.memory, self.config, self.now = evidence, memory, config, now
         self.thresholds = config.thresholds

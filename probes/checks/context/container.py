@@ -15,23 +15,23 @@ if TYPE_CHECKING:
     from probes.checks.context.controller import Controller
 
 
-class Run:
+class Container:
     def __init__(self, controller: "Controller", seen: PodEvidence) -> None:
-        scene, profile, leases = controller.scene, controller.profile, controller.seen.leases
-        self.scene, self.subject, self.seen, self.pod, self.log = scene, controller.id, seen, seen.pod, seen.log
-        self.name = seen.pod.metadata.name
-        self.container = seen.container or next((container.name for container in seen.pod.spec.containers), "")
-        self.status = self.pod.container(self.container)
-        self.id = self.pod.run_id(self.container)
+        cluster, profile, leases = controller.cluster, controller.profile, controller.seen.leases
+        self.cluster, self.subject, self.seen, self.pod, self.log = cluster, controller.id, seen, seen.pod, seen.log
+        self.pod_name = seen.pod.metadata.name
+        self.name = seen.container or next((container.name for container in seen.pod.spec.containers), "")
+        self.status = self.pod.container(self.name)
+        self.id = self.pod.run_id(self.name)
         self.running = bool(self.status.state.running)
         self.ready = self.pod.status.holds("Ready")
         self.leaving = bool(self.pod.metadata.deletion_timestamp)
-        self.created_at = min(scene.now, scene.evidence.local(self.pod.metadata.creation_timestamp))
+        self.created_at = min(cluster.now, cluster.evidence.local(self.pod.metadata.creation_timestamp))
         self.started_at = seen.started_at or self.created_at
-        self.grace = profile.startup_grace or scene.thresholds.startup_grace
+        self.grace = profile.startup_grace or cluster.thresholds.startup_grace
 
         lag = PROMETHEUS_LAG if seen.metrics and seen.metrics.source == "prometheus" else 0
-        fresh = seen.metrics and scene.now - seen.metrics.at <= scene.config.max_age + lag
+        fresh = seen.metrics and cluster.now - seen.metrics.at <= cluster.config.max_age + lag
         self.metrics = seen.metrics if fresh else None
         queues = self.metrics.queues if self.metrics else ()
         queues = tuple(queue for queue in queues if not is_side_job(queue.name))
@@ -40,7 +40,7 @@ class Run:
         self.log_readable = bool(self.log) and not any(gap.source == "log" for gap in seen.gaps)
         self.synced_at = self.log.synced_at if self.log else None
 
-        self.leases = [lease for lease in leases if lease.holder_pod == self.name and self.running]
+        self.leases = [lease for lease in leases if lease.holder_pod == self.pod_name and self.running]
         self._find_role(
             () if controller.helper else leases
         )  # a Lease names a pod, and is taken for its main container's
@@ -55,22 +55,22 @@ class Run:
         self.unelected = logs_a_wait if gauge is None else not gauge
         took_over_at = self.log.leading_since if self.log and self.running and not leases else None
         self.leads = bool(gauge or ((held or took_over_at) and not self.unelected))
-        self._another_leads = any(lease.holder_pod not in ("", self.name) for lease in leases)
+        self._another_leads = any(lease.holder_pod not in ("", self.pod_name) for lease in leases)
         elects = any(lease.moved_at or lease.holder_pod for lease in leases)
         self.standby = self.running and not self.leads and (self.unelected or elects)
         self.acting_since = max(self.started_at, min(map(_taken_at, held), default=took_over_at or 0))
         if self.leads and leases and not held:  # it took over since the Lease was read
-            self.acting_since = max(self.started_at, self.scene.now - self.scene.config.interval)
+            self.acting_since = max(self.started_at, self.cluster.now - self.cluster.config.interval)
 
     def has_renewed(self, seen: LeaseEvidence) -> bool:
         """This very container, rather than an earlier one in its pod."""
-        renewed_at = self.scene.evidence.local(seen.lease.spec.renew_time)
-        renewed_at = max(renewed_at, (seen.moved_at or 0) - self.scene.config.interval)
+        renewed_at = self.cluster.evidence.local(seen.lease.spec.renew_time)
+        renewed_at = max(renewed_at, (seen.moved_at or 0) - self.cluster.config.interval)
         return seen in self.leases and renewed_at >= self.started_at
 
     @property
     def young(self) -> bool:
-        return self.scene.now - self.acting_since < self.grace
+        return self.cluster.now - self.acting_since < self.grace
 
     @property
     def has_worked(self) -> bool:
@@ -94,7 +94,7 @@ class Run:
 
     def is_jammed(self, queue: Queue) -> bool:
         """Every worker of the queue is stuck."""
-        slow = self.scene.thresholds.slow_reconcile
+        slow = self.cluster.thresholds.slow_reconcile
         if queue.longest < slow or queue.rate > 0:
             return False
         if not queue.workers:
@@ -104,7 +104,7 @@ class Run:
     def is_stalled(self, queue: Queue) -> bool:
         """Items wait, no worker is busy, and none has been taken for some samples."""
         last_taken = max(queue.succeeded_after or 0, queue.failed_at or 0, self.metrics.first_at if self.metrics else 0)
-        return bool(queue.depth and not queue.active) and self.scene.now - last_taken > self.scene.config.max_age
+        return bool(queue.depth and not queue.active) and self.cluster.now - last_taken > self.cluster.config.max_age
 
     def waits(self) -> list[Proof]:
         """Signs that it still waits for its caches, each dated when the wait began."""
@@ -133,7 +133,7 @@ class Run:
 
     def hangs_since(self, time: float) -> list[Proof]:
         """Workers that have been stuck from about that time, as one is that started an informer and waits for it."""
-        at, interval = self.metrics.at if self.metrics else 0, self.scene.config.interval
+        at, interval = self.metrics.at if self.metrics else 0, self.cluster.config.interval
         return [
             Proof("metrics", at, f"a worker of {queue.name} has been on one item for {span(queue.longest)}")
             for queue in self.queues
@@ -147,8 +147,8 @@ class Run:
             return False
         if self.has_worked or self.synced_at:
             return True
-        read_at = self.log.read_at if self.log else self.scene.now if not self.young else 0
-        return read_at - self.acting_since > (self.last_lifetime or 0) + 1.5 * self.scene.config.interval
+        read_at = self.log.read_at if self.log else self.cluster.now if not self.young else 0
+        return read_at - self.acting_since > (self.last_lifetime or 0) + 1.5 * self.cluster.config.interval
 
 
 def _taken_at(seen: LeaseEvidence) -> float:

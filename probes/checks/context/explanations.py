@@ -2,160 +2,165 @@
 
 from dataclasses import dataclass
 
-from probes.checks.context.cluster import Scene
-from probes.checks.context.container import Run
+from probes.checks.context.cluster import ClusterContext
+from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
 from probes.evidence import Served, access_key
 from probes.model import Finding, Proof, Restart, Step, short_hash
-from probes.parse.logs.digest import Signal
-from probes.parse.logs.errors import Complaint
+from probes.parse.logs.digest import ErrorSeries
+from probes.parse.logs.errors import LoggedError
 
 # These stop every request, so they are not about one kind.
 TOTAL = ("unauthorized", "apiserver-unreachable")
 
 
 @dataclass(frozen=True)
-class Obstacle:
-    signal: Signal
+class ActiveError:
+    series: ErrorSeries
     present: bool | None  # on the API side, now; None where that cannot be asked
     cause: Finding | None = None
     waits_for: tuple[str, ...] = ()
 
     @property
     def proof(self) -> Proof:
-        return log_proof(self.signal)
+        return log_proof(self.series)
 
 
-def log_proof(signal: Signal) -> Proof:
-    return Proof("log", signal.last_at, signal.text)
+def log_proof(series: ErrorSeries) -> Proof:
+    return Proof("log", series.last_at, series.text)
 
 
-def examine(controller: Controller, run: Run, signal: Signal) -> Obstacle:
-    scene, complaint = controller.scene, signal.complaint
-    match complaint.cause:
+def examine(controller: Controller, container: Container, series: ErrorSeries) -> ActiveError:
+    cluster, error = controller.cluster, series.error
+    match error.cause:
         case "kind-missing" | "discovery-failed":
-            api = scene.apiservice(complaint.group, complaint.version)
+            api = cluster.apiservice(error.group, error.version)
             if api and not api.status.holds("Available"):
-                return Obstacle(signal, True, waits_for=(scene.id_of("apiservice", api.metadata.name),))
-            if complaint.cause == "discovery-failed":
-                return Obstacle(signal, False)
-            known = scene.evidence.discovery and (complaint.group is not None or complaint.kind)
-            missing = served(scene, complaint) is None if known else None
-            return Obstacle(signal, missing, _kind_missing(controller, signal, missing))
+                return ActiveError(series, True, waits_for=(cluster.id_of("apiservice", api.metadata.name),))
+            if error.cause == "discovery-failed":
+                return ActiveError(series, False)
+            known = cluster.evidence.discovery and (error.group is not None or error.kind)
+            missing = served(cluster, error) is None if known else None
+            return ActiveError(series, missing, _kind_missing(controller, series, missing))
         case "forbidden":
-            allowed = run.seen.allowed.get(access_key(complaint))
+            allowed = container.seen.allowed.get(access_key(error))
             denied = None if allowed is None else not allowed
-            return Obstacle(signal, denied, _forbidden(controller, run, signal, denied))
+            return ActiveError(series, denied, _forbidden(controller, container, series, denied))
         case "conversion-failed":
-            crd = scene.crd(complaint.group, complaint.kind)
+            crd = cluster.crd(error.group, error.kind)
             if not (crd and crd.converter):
-                return Obstacle(signal, False)
-            listing, backend = scene.evidence.listings.get(crd.metadata.name), scene.evidence.backend(crd.converter)
+                return ActiveError(series, False)
+            listing, backend = cluster.evidence.listings.get(crd.metadata.name), cluster.evidence.backend(crd.converter)
             broken = bool(listing and listing.error) or backend.is_broken
-            return Obstacle(
-                signal, broken or (False if listing else None), None, (scene.id_of("crd", crd.metadata.name),)
+            return ActiveError(
+                series, broken or (False if listing else None), None, (cluster.id_of("crd", crd.metadata.name),)
             )
         case "webhook-call-failed":
             hooks = tuple(
-                scene.id_of("webhook", configuration.subject_name(webhook))
-                for configuration in scene.evidence.webhook_configurations
+                cluster.id_of("webhook", configuration.subject_name(webhook))
+                for configuration in cluster.evidence.webhook_configurations
                 for webhook in configuration.webhooks
-                if webhook.name == complaint.subject and scene.evidence.backend(webhook.client_config).is_broken
+                if webhook.name == error.subject and cluster.evidence.backend(webhook.client_config).is_broken
             )
-            return Obstacle(signal, bool(hooks), waits_for=hooks)
+            return ActiveError(series, bool(hooks), waits_for=hooks)
         case "undecodable":
-            return Obstacle(signal, None, _undecodable(controller, run, signal))
+            return ActiveError(series, None, _undecodable(controller, container, series))
         case "unauthorized" | "apiserver-unreachable":
-            describe = _unauthorized if complaint.cause == "unauthorized" else _unreachable
-            return Obstacle(
-                signal, False if _gets_through(controller, run, signal) else None, describe(controller, run, signal)
+            describe = _unauthorized if error.cause == "unauthorized" else _unreachable
+            return ActiveError(
+                series,
+                False if _gets_through(controller, container, series) else None,
+                describe(controller, container, series),
             )
-    return Obstacle(signal, None)
+    return ActiveError(series, None)
 
 
-def served(scene: Scene, complaint: Complaint) -> Served | None:
-    discovery = scene.evidence.discovery
+def served(cluster: ClusterContext, error: LoggedError) -> Served | None:
+    discovery = cluster.evidence.discovery
     if not discovery:
         return None
-    groups = discovery.groups if complaint.group is None else [complaint.group]
-    found = (discovery.find(group, complaint.version, complaint.kind, complaint.resource) for group in groups)
+    groups = discovery.groups if error.group is None else [error.group]
+    found = (discovery.find(group, error.version, error.kind, error.resource) for group in groups)
     return next(filter(None, found), None)
 
 
-def _gets_through(controller: Controller, run: Run, signal: Signal) -> bool:
+def _gets_through(controller: Controller, container: Container, series: ErrorSeries) -> bool:
     """If this API server accepts its requests, the errors are over, or about another cluster."""
-    if controller.profile.relays_errors and not run.leases and run.worked_after(signal.first_at):
+    if controller.profile.relays_errors and not container.leases and container.worked_after(series.first_at):
         return True
-    interval = run.scene.config.interval
-    renewed_after = max(((lease.moved_at or 0) - interval for lease in run.leases), default=0)
-    accepted_after = (run.metrics.accepted_after if run.metrics else None) or 0
-    return max(renewed_after, accepted_after) > max(signal.first_at, signal.last_at - 2 * interval)
+    interval = container.cluster.config.interval
+    renewed_after = max(((lease.moved_at or 0) - interval for lease in container.leases), default=0)
+    accepted_after = (container.metrics.accepted_after if container.metrics else None) or 0
+    return max(renewed_after, accepted_after) > max(series.first_at, series.last_at - 2 * interval)
 
 
 def _cause(
-    controller: Controller, signal: Signal, summary: str, verdict: tuple[Restart, str], *steps: Step, said: str = ""
+    controller: Controller,
+    series: ErrorSeries,
+    summary: str,
+    verdict: tuple[Restart, str],
+    *steps: Step,
+    said: str = "",
 ) -> Finding:
-    api = [Proof("api", controller.scene.now, said)] if said else []
+    api = [Proof("api", controller.cluster.now, said)] if said else []
     return controller.finding(
-        signal.complaint.cause,
-        about="" if signal.complaint.cause in TOTAL else signal.complaint.subject,
-        since=signal.first_at,
+        series.error.cause,
+        about="" if series.error.cause in TOTAL else series.error.subject,
+        since=series.first_at,
         summary=summary,
-        proof=(log_proof(signal), *api),
+        proof=(log_proof(series), *api),
         steps=steps,
         restart=verdict[0],
         restart_reason=verdict[1],
     )
 
 
-def _kind_missing(controller: Controller, signal: Signal, missing: bool | None) -> Finding:
-    scene, complaint = controller.scene, signal.complaint
-    name = complaint.subject or "a kind that it needs"
-    if complaint.kind and complaint.resource:
-        name = f"{complaint.kind} ({complaint.subject})"
-    crd = scene.crd(complaint.group, complaint.kind, complaint.resource)
+def _kind_missing(controller: Controller, series: ErrorSeries, missing: bool | None) -> Finding:
+    cluster, error = controller.cluster, series.error
+    name = error.subject or "a kind that it needs"
+    if error.kind and error.resource:
+        name = f"{error.kind} ({error.subject})"
+    crd = cluster.crd(error.group, error.kind, error.resource)
     if missing is False:
         summary, advice = f"{name} is served again, and it has not retried yet.", "Wait for its next retry."
-    elif crd and complaint.version:
-        summary = f"The cluster does not serve {name} in version {complaint.version}."
+    elif crd and error.version:
+        summary = f"The cluster does not serve {name} in version {error.version}."
         advice = f"Upgrade the CRD {crd.metadata.name} to the release that this controller was built for."
     else:
         summary = f"The cluster does not serve {name}."
         advice = "Install the missing CRDs from this controller's release, then see that they are served."
     return _cause(
         controller,
-        signal,
+        series,
         summary,
         (
             Restart.USELESS,
             "A new container would miss the same kind." if missing is not False else "It retries by itself.",
         ),
-        Step(
-            advice, scene.kubectl("api-resources", *[f"--api-group={complaint.group}"] * (complaint.group is not None))
-        ),
-        said=f"discovery does not list {complaint.subject}" if missing else "",
+        Step(advice, cluster.kubectl("api-resources", *[f"--api-group={error.group}"] * (error.group is not None))),
+        said=f"discovery does not list {error.subject}" if missing else "",
     )
 
 
-def _forbidden(controller: Controller, run: Run, signal: Signal, denied: bool | None) -> Finding:
-    kubectl, complaint = controller.scene.kubectl, signal.complaint
-    account = f"{controller.namespace}:{run.pod.spec.service_account_name}"
-    user = complaint.user or f"system:serviceaccount:{account}"
-    verb, resource = complaint.verb or "list", complaint.subject or "what it watches"
-    action = f"{verb} {resource}" + (f" in the namespace {complaint.namespace}" if complaint.namespace else "")
+def _forbidden(controller: Controller, container: Container, series: ErrorSeries, denied: bool | None) -> Finding:
+    kubectl, error = controller.cluster.kubectl, series.error
+    account = f"{controller.namespace}:{container.pod.spec.service_account_name}"
+    user = error.user or f"system:serviceaccount:{account}"
+    verb, resource = error.verb or "list", error.subject or "what it watches"
+    action = f"{verb} {resource}" + (f" in the namespace {error.namespace}" if error.namespace else "")
     steps = [Step(f"Allow {user} to {action}.")]
-    if complaint.resource:
-        role, scope = ("role", ["-n", complaint.namespace]) if complaint.namespace else ("clusterrole", [])
+    if error.resource:
+        role, scope = ("role", ["-n", error.namespace]) if error.namespace else ("clusterrole", [])
         name = f"{controller.name}-{short_hash(user, action)[:6]}"
-        verbs = {"informer": "get,list,watch", "election": "get,create,update"}.get(complaint.origin, verb)
-        plural, slash, subresource = complaint.resource.partition("/")
-        target = ".".join(filter(None, [plural, complaint.group])) + slash + subresource
+        verbs = {"informer": "get,list,watch", "election": "get,create,update"}.get(error.origin, verb)
+        plural, slash, subresource = error.resource.partition("/")
+        target = ".".join(filter(None, [plural, error.group])) + slash + subresource
         create = kubectl(*scope, "create", role, name, f"--verb={verbs}", f"--resource={target}")
         bind = kubectl(*scope, "create", f"{role}binding", name, f"--{role}={name}", f"--user={user}")
         steps = [Step("If it should have that right, restore it in its chart, or grant it now.", f"{create} && {bind}")]
     return _cause(
         controller,
-        signal,
+        series,
         f"{user} may {action} again, and it has not retried yet." if denied is False else f"{user} may not {action}.",
         (Restart.USELESS, "It retries by itself." if denied is False else "A new container would be refused too."),
         *steps,
@@ -163,56 +168,57 @@ def _forbidden(controller: Controller, run: Run, signal: Signal, denied: bool | 
     )
 
 
-def _undecodable(controller: Controller, run: Run, signal: Signal) -> Finding:
-    complaint = signal.complaint
-    crd = controller.scene.crd(complaint.group, complaint.kind, complaint.resource)
-    name = crd.metadata.name if crd else complaint.subject
-    had_cache = run.running and bool(run.has_worked or run.synced_at)
+def _undecodable(controller: Controller, container: Container, series: ErrorSeries) -> Finding:
+    error = series.error
+    crd = controller.cluster.crd(error.group, error.kind, error.resource)
+    name = crd.metadata.name if crd else error.subject
+    had_cache = container.running and bool(container.has_worked or container.synced_at)
     return _cause(
         controller,
-        signal,
-        f"It cannot decode a stored {complaint.kind or complaint.subject or 'object'}, so every list of them fails.",
+        series,
+        f"It cannot decode a stored {error.kind or error.subject or 'object'}, so every list of them fails.",
         (Restart.HARMS, "It would lose the cache that it has, and the new one would never sync.")
         if had_cache
         else (Restart.USELESS, "A new container would stumble on the same object."),
         Step(
             "Find the object with the field that the error names, and correct or delete it.",
-            controller.scene.kubectl("get", name, "--all-namespaces", "-o", "yaml") if name else "",
+            controller.cluster.kubectl("get", name, "--all-namespaces", "-o", "yaml") if name else "",
         ),
     )
 
 
-def _unauthorized(controller: Controller, run: Run, signal: Signal) -> Finding:
+def _unauthorized(controller: Controller, container: Container, series: ErrorSeries) -> Finding:
     summary = "The API server rejects its credential (401 Unauthorized)."
     # Old metrics count too: a page that checks tokens with the API server stops answering along with the rest.
-    requests = run.seen.metrics.requests if run.seen.metrics else {}
-    was_accepted = run.has_worked or run.synced_at or requests.get("ok")
+    requests = container.seen.metrics.requests if container.seen.metrics else {}
+    was_accepted = container.has_worked or container.synced_at or requests.get("ok")
     # The log alone may be speaking of another cluster's API server.
-    own_kinds = {controller.scene.kinds.get(resource) for resource in controller.seen.may_own}
-    corroborated = run.leases or requests.get("401") or (run.went_quiet and signal.complaint.kind in own_kinds)
-    if run.running and was_accepted and not corroborated:
+    own_kinds = {controller.cluster.kinds.get(resource) for resource in controller.seen.may_own}
+    corroborated = container.leases or requests.get("401") or (container.went_quiet and series.error.kind in own_kinds)
+    if container.running and was_accepted and not corroborated:
         verdict = (
             Restart.UNKNOWN,
             "Only its log says so. If it means this cluster, a new container reads a fresh token.",
         )
-        return _cause(controller, signal, summary, verdict, controller.read_log(run))
-    if run.running and was_accepted:
+        return _cause(controller, series, summary, verdict, controller.read_log(container))
+    if container.running and was_accepted:
         reason = "This container's credential once worked and no longer does; a new one reads a fresh token."
-        return _cause(controller, signal, summary, (Restart.HELPS, reason), controller.restart(run))
-    account = run.pod.spec.service_account_name
-    check = controller.scene.kubectl("-n", controller.namespace, "get", "serviceaccount", account)
+        return _cause(controller, series, summary, (Restart.HELPS, reason), controller.restart(container))
+    account = container.pod.spec.service_account_name
+    check = controller.cluster.kubectl("-n", controller.namespace, "get", "serviceaccount", account)
     verdict = (Restart.USELESS, "It has been rejected since it started.")
-    return _cause(controller, signal, summary, verdict, Step("Check its ServiceAccount or kubeconfig.", check))
+    return _cause(controller, series, summary, verdict, Step("Check its ServiceAccount or kubeconfig.", check))
 
 
-def _unreachable(controller: Controller, run: Run, signal: Signal) -> Finding:
-    policies = controller.scene.kubectl("-n", controller.namespace, "get", "networkpolicies")
+def _unreachable(controller: Controller, container: Container, series: ErrorSeries) -> Finding:
+    policies = controller.cluster.kubectl("-n", controller.namespace, "get", "networkpolicies")
     return _cause(
         controller,
-        signal,
+        series,
         "It cannot reach the API server, though kubevitals can.",
         (Restart.USELESS, "The fault lies in the network between its pod and the API server."),
         Step(
-            f"Check NetworkPolicies, its mesh sidecar, and the network of the node {run.pod.spec.node_name}.", policies
+            f"Check NetworkPolicies, its mesh sidecar, and the network of the node {container.pod.spec.node_name}.",
+            policies,
         ),
     )

@@ -3,9 +3,9 @@
 import re
 from itertools import pairwise
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
-from probes.parse.logs.errors import Complaint, complaint_of
+from probes.parse.logs.errors import LoggedError, error_in
 from probes.parse.logs.line import MAX_LENGTH, Line, parse_line
 from probes.parse.logs.startup import Startup
 from probes.text import clean
@@ -20,10 +20,10 @@ _WORTH_PARSING = re.compile(
 _CRASH = re.compile(r"""(panic|fatal error): |Exception in thread "|thread '.*' .*panicked at""")
 
 
-class Signal(Struct, frozen=True):
-    """One complaint, and its latest unbroken run."""
+class ErrorSeries(Struct, frozen=True):
+    """One error, and its latest unbroken run of repeats."""
 
-    complaint: Complaint
+    error: LoggedError = field(name="complaint")
     count: int
     first_at: float
     recent: tuple[float, ...]
@@ -42,7 +42,7 @@ class Signal(Struct, frozen=True):
 
 class Log(Struct, frozen=True, kw_only=True):
     read_at: float
-    signals: tuple[Signal, ...] = ()
+    errors: tuple[ErrorSeries, ...] = field(default=(), name="signals")
     waiting: dict[str, float] = {}  # controllers that began to wait for their caches and have not said they synced
     synced_at: float | None = None
     standing_by: bool = False
@@ -56,18 +56,18 @@ class Log(Struct, frozen=True, kw_only=True):
 
 class LogReader:
     def __init__(self) -> None:
-        self._signals: dict[tuple[str, ...], Signal] = {}
+        self._errors: dict[tuple[str, ...], ErrorSeries] = {}
         self._startup = Startup()
         self._last_error = self._crash = ""
         self._last_line_at = 0.0
         self._head: Line | None = None
-        self._counted: Complaint | None = None
+        self._counted: LoggedError | None = None
         self._announced: set[tuple[str, ...]] = set()
 
     def digest(self, read_at: float) -> Log:
         return Log(
             read_at=read_at,
-            signals=tuple(self._signals.values()),
+            errors=tuple(self._errors.values()),
             waiting=self._startup.waiting,
             synced_at=self._startup.synced_at,
             standing_by=self._startup.standing_by_since is not None,
@@ -95,36 +95,34 @@ class LogReader:
             self._head, self._counted = line, None
         if line.level in ("error", "fatal"):
             self._last_error = line.text
-        if complaint := complaint_of(line):
-            if not (line.continues and self._counted and self._counted.cause == complaint.cause):
-                self._count(complaint, line, at)
-            self._counted = complaint
-            if complaint.cause == "cache-sync-timeout":
+        if error := error_in(line):
+            if not (line.continues and self._counted and self._counted.cause == error.cause):
+                self._count(error, line, at)
+            self._counted = error
+            if error.cause == "cache-sync-timeout":
                 self._startup.note_timeout(line)
         elif line.level in ("info", ""):
             self._startup.note(line, at)
 
-    def _count(self, complaint: Complaint, line: Line, at: float) -> None:
+    def _count(self, error: LoggedError, line: Line, at: float) -> None:
         # A refused read must not pass for a refused write; an informer's list and watch are one trouble.
-        verb = "" if complaint.origin == "informer" else complaint.verb
-        key = (complaint.cause, complaint.subject, complaint.origin, verb)
+        verb = "" if error.origin == "informer" else error.verb
+        key = (error.cause, error.subject, error.origin, verb)
         # client-go 0.23 to 0.32 report each failed list twice: as a warning, then as an error.
         if line.level == "warning":
             self._announced.add(key)
         elif key in self._announced and "Failed to watch" in line.text:
             self._announced.discard(key)
             return
-        before = self._signals.pop(key, None)
-        if before and at - before.last_at <= (INFORMER_PAUSE if complaint.origin == "informer" else RECONCILE_PAUSE):
+        before = self._errors.pop(key, None)
+        if before and at - before.last_at <= (INFORMER_PAUSE if error.origin == "informer" else RECONCILE_PAUSE):
             recent = (*before.recent[-2:], at)
-            signal = structs.replace(
-                before, complaint=complaint, count=before.count + 1, recent=recent, text=clean(line.text)
-            )
+            series = structs.replace(before, error=error, count=before.count + 1, recent=recent, text=clean(line.text))
         else:
-            signal = Signal(complaint, 1, at, (at,), clean(line.text), complaint.verb == "watch")
-        self._signals[key] = signal
-        if len(self._signals) > MAX_ENTRIES:
+            series = ErrorSeries(error, 1, at, (at,), clean(line.text), error.verb == "watch")
+        self._errors[key] = series
+        if len(self._errors) > MAX_ENTRIES:
             # Tenants' errors can be endless in variety, and must not push out an informer's.
-            oldest = min(self._signals, key=lambda entry: entry[2] == "informer")
-            del self._signals[oldest]
+            oldest = min(self._errors, key=lambda entry: entry[2] == "informer")
+            del self._errors[oldest]
             self._announced.discard(oldest)

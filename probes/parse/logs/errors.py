@@ -15,7 +15,7 @@ from probes.parse.logs.line import Line
 Origin = Literal["informer", "reconcile", "election", "other"]
 
 
-class Complaint(Struct, frozen=True, kw_only=True):
+class LoggedError(Struct, frozen=True, kw_only=True):
     cause: str  # empty for an informer's error of no known cause
     subject: str = ""
     origin: Origin = "other"
@@ -64,7 +64,7 @@ _BROKEN_STREAM = re.compile(
 )
 
 
-def complaint_of(line: Line) -> Complaint | None:
+def error_in(line: Line) -> LoggedError | None:
     text = line.text
     if line.level == "debug" or _HARMLESS.search(text):
         return None
@@ -102,14 +102,14 @@ def _qualified(name: str, group: str | None) -> str:
     return ".".join(filter(None, [name, group]))
 
 
-def _about(text: str, cause: str) -> Complaint:
+def _about(text: str, cause: str) -> LoggedError:
     """Names the collection from whatever the line offers: the request, its URL, or the Go type."""
     go_type = _GO_TYPE.search(text)
     kind = go_type[1] if go_type else ""
     if asked := _ASKED.search(text) or _URL.search(text):
         parts = asked.groupdict()
         group, resource = parts["group"] or "", parts["resource"]
-        return Complaint(
+        return LoggedError(
             cause=cause,
             subject=_qualified(resource, group),
             group=group,
@@ -120,14 +120,14 @@ def _about(text: str, cause: str) -> Complaint:
         )
     if typed := re.search(rf"{_GROUP_VERSION}, (?:Kind=(?P<kind>\w+)|Resource=(?P<resource>\w+))", text):
         return _from_match(typed, cause)
-    return Complaint(cause=cause, subject=kind, kind=kind)
+    return LoggedError(cause=cause, subject=kind, kind=kind)
 
 
-def _from_match(match: re.Match[str], cause: str, from_mapper: bool = False) -> Complaint:
+def _from_match(match: re.Match[str], cause: str, from_mapper: bool = False) -> LoggedError:
     part = {name: value or "" for name, value in match.groupdict().items()}
     kind, resource, group = part.get("kind", ""), part.get("resource", ""), part["group"]
     subject = _qualified(kind or resource, group) if kind or resource else f"{group}/{part['version']}"
-    return Complaint(
+    return LoggedError(
         cause=cause,
         subject=subject,
         group=group,
@@ -138,17 +138,17 @@ def _from_match(match: re.Match[str], cause: str, from_mapper: bool = False) -> 
     )
 
 
-def _conversion(text: str, _: Origin) -> Complaint | None:
+def _conversion(text: str, _: Origin) -> LoggedError | None:
     found = re.search(rf"conversion webhook for {_GROUP_VERSION}, Kind=(?P<kind>\w+) (failed|returned)", text)
     return _from_match(found, "conversion-failed") if found else None
 
 
-def _admission(text: str, _: Origin) -> Complaint | None:
+def _admission(text: str, _: Origin) -> LoggedError | None:
     found = re.search(rf'failed calling (?:admission )?webhook "({_NAME})"', text)
-    return Complaint(cause="webhook-call-failed", subject=found[1]) if found else None
+    return LoggedError(cause="webhook-call-failed", subject=found[1]) if found else None
 
 
-def _no_match(text: str, _: Origin) -> Complaint | None:
+def _no_match(text: str, _: Origin) -> LoggedError | None:
     for pattern in (
         rf'no matches for kind "(?P<kind>\w+)" in versions? \[?"{_GROUP_VERSION}"',
         rf'no matches for kind "(?P<kind>\w+)" in group "(?P<group>{_NAME})?"',
@@ -159,7 +159,7 @@ def _no_match(text: str, _: Origin) -> Complaint | None:
     return None
 
 
-def _discovery(text: str, _: Origin) -> Complaint | None:
+def _discovery(text: str, _: Origin) -> LoggedError | None:
     lead = (
         r"complete list of server APIs: |resource list for |stale GroupVersion discovery: |discover some groups.{1,30}?"
     )
@@ -175,7 +175,7 @@ def _discovery(text: str, _: Origin) -> Complaint | None:
     return None
 
 
-def _forbidden(text: str, origin: Origin) -> Complaint | None:
+def _forbidden(text: str, origin: Origin) -> LoggedError | None:
     denial = re.search(
         r'User "(?P<user>[^"]{1,300})" cannot (?P<verb>[a-z]+) (?:resource ")?(?P<resource>[a-z0-9][\w/-]*)'
         rf'(?:" in API group "(?P<group>{_NAME})?"|\.(?P<old_group>{_NAME}))?'
@@ -185,7 +185,7 @@ def _forbidden(text: str, origin: Origin) -> Complaint | None:
     if denial:
         group = denial["group"] or denial["old_group"] or ""
         named = re.search(r'"([^"]{1,253})" is forbidden: $', text[: denial.start()])
-        return Complaint(
+        return LoggedError(
             cause="forbidden",
             subject=_qualified(denial["resource"], group),
             group=group,
@@ -200,7 +200,7 @@ def _forbidden(text: str, origin: Origin) -> Complaint | None:
     return None
 
 
-def _not_found(text: str, origin: Origin) -> Complaint | None:
+def _not_found(text: str, origin: Origin) -> LoggedError | None:
     explicit = "could not find the requested resource" in text
     if explicit or (origin == "informer" and re.search(rf"Not ?Found|404 page not found|{_CODE.format(404)}", text)):
         asked = _ASKED.search(text) or _URL.search(text)
@@ -209,7 +209,7 @@ def _not_found(text: str, origin: Origin) -> Complaint | None:
     return None
 
 
-def _unauthorized(text: str, origin: Origin) -> Complaint | None:
+def _unauthorized(text: str, origin: Origin) -> LoggedError | None:
     about_the_api = (
         origin in ("informer", "election") or _URL.search(text) or re.search(r"(: |=\"?)Unauthorized\"?( \w+=|$)", text)
     )
@@ -220,7 +220,7 @@ def _unauthorized(text: str, origin: Origin) -> Complaint | None:
     return None
 
 
-def _undecodable(text: str, origin: Origin) -> Complaint | None:
+def _undecodable(text: str, origin: Origin) -> LoggedError | None:
     decoder = (
         r"cannot unmarshal|unable to decode(?! an event from the watch stream)|error found in #\d+ byte"
         r"|cannot parse|quantities must match|invalid duration"
@@ -231,14 +231,14 @@ def _undecodable(text: str, origin: Origin) -> Complaint | None:
     return _about(text, "undecodable") if undecodable else None
 
 
-def _lease(text: str, _: Origin) -> Complaint | None:
+def _lease(text: str, _: Origin) -> LoggedError | None:
     if re.search(r"(?i)leader ?election lost|failed to renew lease|lost (the )?(leader|lease)|leadership lost", text):
         lease = re.search(rf'(?:lease |lock="?)({_NAME}/{_NAME})', text)
-        return Complaint(cause="lease-lost", subject=lease[1] if lease else "")
+        return LoggedError(cause="lease-lost", subject=lease[1] if lease else "")
     return None
 
 
-def _sync_timeout(text: str, _: Origin) -> Complaint | None:
+def _sync_timeout(text: str, _: Origin) -> LoggedError | None:
     gave_up = r"(?i)(timed out|failed|could not|unable) (to )?(wait(ing)? for|sync) .{0,100}?(cache|informer)s?\b"
     if re.search(gave_up, text):
         about = _about(text, "cache-sync-timeout")
@@ -247,24 +247,24 @@ def _sync_timeout(text: str, _: Origin) -> Complaint | None:
     return None
 
 
-def _unreachable(text: str, origin: Origin) -> Complaint | None:
+def _unreachable(text: str, origin: Origin) -> LoggedError | None:
     api_call = re.search(r"https://[^/\s\"]+/(apis?(/(v1/|\S+/v\d)|[?\"])|version\b)", text)
     if _NETWORK.search(text) and (origin in ("informer", "election") or api_call):
         host = re.search(r"https://([\w.:\[\]-]+)", text)
-        return Complaint(cause="apiserver-unreachable", subject=host[1] if host else "")
+        return LoggedError(cause="apiserver-unreachable", subject=host[1] if host else "")
     return None
 
 
-def _dependency(text: str, _: Origin) -> Complaint | None:
+def _dependency(text: str, _: Origin) -> LoggedError | None:
     found = re.search(rf'\b((?i:configmap|secret))s? "({_NAME})" not found', text)
     if found:
         resource = f"{found[1].lower()}s"
-        return Complaint(cause="dependency-missing", subject=f"{found[1].lower()}/{found[2]}", resource=resource)
+        return LoggedError(cause="dependency-missing", subject=f"{found[1].lower()}/{found[2]}", resource=resource)
     return None
 
 
 # Errors wrap one another, so the order is from the most telling to the least.
-_READERS: tuple[Callable[[str, Origin], Complaint | None], ...] = (
+_READERS: tuple[Callable[[str, Origin], LoggedError | None], ...] = (
     *(_conversion, _admission, _no_match, _discovery, _undecodable, _forbidden, _dependency),
     *(_not_found, _unauthorized, _lease, _sync_timeout, _unreachable),
 )
