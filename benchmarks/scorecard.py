@@ -20,7 +20,7 @@ from lab.scenarios.base import Fault, LookAlike
 from lab.scenarios.controllers import DeadWatch
 from lab.servers import Alertmanager
 from lab.service import Service
-from probes.catalogue import HOLDS
+from probes.catalogue import all_checks
 
 PATIENCE = 660  # the longest hold is ten minutes
 _WITH_WEBHOOK = (
@@ -141,7 +141,7 @@ def report(referee: Referee) -> None:
     decided = sum(s.verdict != "missed" for s in scores) - undecided
     print(f"We say whether a restart would help for {decided}, and `unknown` for {undecided}.")
     print(f"Their false alarms: {dict(referee.rival_false_alarms)}. Ours: {sorted(referee.false_alarms)}.")
-    quick = [s for s in scores if HOLDS.get(s.fault.checks[0]) == 15 and not isinstance(s.fault, DeadWatch)]
+    quick = [s for s in scores if all_checks()[s.fault.checks[0]].hold == 15 and not isinstance(s.fault, DeadWatch)]
     target(
         "Faults caught with the right cause and status", sum(s.verdict != "missed" for s in scores), least=len(scores)
     )

@@ -157,6 +157,9 @@ class Story:
 
     def judge(self) -> Report:
         self.report, self.memory = judge(self.evidence(), self.memory, self.config, self.now)
+        assert not any(gap.source == "kubevitals" for subject in self.report.subjects for gap in subject.gaps), (
+            self.report
+        )
         self.history += [subject for subject in self.report.subjects if subject.kind == "controller"]
         return self.report
 

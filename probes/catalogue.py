@@ -1,38 +1,82 @@
-"""Every check, with its default hold in seconds. docs/checks.md has a section for each."""
+"""How a check is declared. Each declaration stands beside its code, and every table of checks is derived from them."""
 
-HOLDS: dict[str, float | None] = {
-    "cache-not-synced": 15,
-    "cache-stale": 15,
-    "cache-partial": 300,
-    "queue-backlog": 300,
-    "hot-loop": 300,
-    "reconcile-failing": 300,
-    "reconcile-hung": 600,
-    "writes-refused": 30,
-    "leader-missing": None,  # twice the Lease's duration
-    "workload-down": 15,
-    "rollout-stuck": 15,
-    "mapper-stale": 15,
-    "startup-deadlock": 15,
-    "webhook-unreachable": 15,
-    "webhook-orphaned": 15,
-    "webhook-certificate": 15,
-    "webhook-risky": 0,
-    "conversion-failed": 15,
-    "crd-unhealthy": 15,
-    "discovery-failed": 30,
-    "duplicate-revisions": 0,
-}
-# These explain a symptom, and take its severity and hold.
-CAUSES = (
-    "kind-missing",
-    "forbidden",
-    "unauthorized",
-    "undecodable",
-    "apiserver-unreachable",
-    "dependency-missing",
-    "webhook-server-stuck",
-)
-# These make a cluster unknown, and cannot be tuned or accepted.
-BLINDNESS = ("cluster-unreadable", "evidence-stale")
-CHECKS = (*HOLDS, *CAUSES, *BLINDNESS)
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+from importlib import import_module
+from typing import Any, TypeVar
+
+from probes.model import Finding, Kind, Severity
+
+
+class Role(Enum):
+    SYMPTOM = auto()
+    CAUSE = auto()  # reported only beside a symptom, whose severity and hold it shares
+    CYCLE = auto()  # made by the judge out of other findings
+    VISIBILITY = auto()  # makes a cluster unknown, and cannot be tuned or accepted
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    meaning: str
+    role: Role = Role.SYMPTOM
+    hold: float = 15
+    severity: Severity = "critical"
+    needs: tuple[str, ...] = ()  # while one of these sources is unread, it cannot tell that a finding is over
+    blocks: bool = False  # when critical, it is why whatever waits for its subject fails
+    is_shared: bool = False  # subjects with the same finding of this check are in one incident
+    explains: tuple[str, ...] = ()  # checks whose otherwise unexplained findings it causes, on its subject or resources
+
+    def __post_init__(self) -> None:
+        if _declared.setdefault(self.id, self) is not self:
+            raise ValueError(f"the check {self.id} is declared twice")
+
+
+@dataclass(frozen=True)
+class CannotTell:
+    """A detector's third answer. A finding means firing, and no answer means clear."""
+
+    check: Check
+
+
+Answers = Iterable[Finding | CannotTell]
+Detect = TypeVar("Detect", bound=Callable[[Any], Answers])
+
+
+@dataclass(frozen=True)
+class Detector:
+    detect: Callable[[Any], Answers]
+    checks: tuple[Check, ...]
+    every_container: bool
+
+
+_declared: dict[str, Check] = {}
+_detectors: dict[Kind, list[Detector]] = defaultdict(list)
+
+
+def detects(*checks: Check, on: Kind, every_container: bool = False) -> Callable[[Detect], Detect]:
+    """Has the function run on each subject of that kind; with `every_container`, on a pod's other containers too."""
+
+    def register(detect: Detect) -> Detect:
+        _detectors[on].append(Detector(detect, checks, every_container))
+        return detect
+
+    return register
+
+
+@cache
+def all_checks() -> dict[str, Check]:
+    import_module("probes.judge")  # which imports every module that declares one
+    return _declared
+
+
+def detectors(kind: Kind) -> list[Detector]:
+    return _detectors[kind]
+
+
+def role_of(check: str) -> Role | None:
+    """None for one that only a later release knows."""
+    return found.role if (found := all_checks().get(check)) else None

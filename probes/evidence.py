@@ -13,6 +13,33 @@ from probes.parse.metrics import Metrics
 
 CRASH_WINDOW = 600  # the kubelet forgets a container's crashes once it has run this long
 UNSEEN_LEASE_DURATION = 30  # twice this covers the slowest usual retry, OpenShift's 26 s with jitter
+SourceId = tuple[str, str]  # a source's name, and the key of the thing that it reads
+
+
+class Reading(Struct, frozen=True, kw_only=True):
+    """How one source is doing. Its value is in a field of the Evidence."""
+
+    source: str
+    key: str = ""
+    observed_at: float | None  # when its value was last known to be right
+    max_age: float
+    gaps: tuple[Gap, ...] = ()  # why its latest attempt failed, wholly or in part
+    cut_short: Gap | None = None  # the limit that it ran into
+
+    def is_fresh(self, now: float) -> bool:
+        return self.observed_at is not None and now - self.observed_at <= self.max_age
+
+
+class Freshness(Struct):
+    """What ageing made of the readings."""
+
+    unread: set[SourceId] = set()  # never read, or too long ago
+    awaited: set[SourceId] = set()  # its first attempt has not ended
+    cut_short: set[SourceId] = set()
+    gaps: dict[SourceId, tuple[Gap, ...]] = {}
+
+    def is_whole(self, source: SourceId) -> bool:
+        return source not in self.unread and source not in self.cut_short
 
 
 class Served(Struct, frozen=True, kw_only=True):
@@ -57,11 +84,16 @@ class PodEvidence(Struct, frozen=True, kw_only=True):
     container: str
     started_at: float | None = None  # of the running container
     metrics: Metrics | None = None
+    old_metrics: Metrics | None = None  # ageing moves them here: a counter's past stays true
     log: Log | None = None
     previous_log: Log | None = None
     missing: dict[str, Proof] = {}  # 'configmap/name' → how it is known to be missing
     allowed: dict[str, bool] = {}  # by access_key: what the API server says now to a request that the log says failed
     gaps: tuple[Gap, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return container_key(self.pod, self.container)
 
 
 class LaggingObject(Struct, frozen=True, kw_only=True):
@@ -139,6 +171,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     at: float | None  # when the cluster was last known to be as shown
     readable_since: float = 0
     error: str = ""
+    patient_until: float = 0  # a watch that has only begun pages nobody for being blind before this time
+    readings: tuple[Reading, ...] = ()
     skew: float = 0
     namespaces: dict[str, dict[str, str]] = {}
     discovery: Discovery | None = None
@@ -168,6 +202,10 @@ class Evidence(Struct, frozen=True, kw_only=True):
         return bool(
             crd.converter and self.backend(crd.converter).is_broken and len(crd.status.stored_versions or ()) > 1
         )
+
+
+def container_key(pod: Pod, container: str) -> str:
+    return f"{pod.metadata.uid}/{container}"
 
 
 def access_key(error: LoggedError) -> str:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from enum import StrEnum
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Literal, NamedTuple, cast
 
 from msgspec import Struct, structs
 
@@ -42,6 +42,28 @@ def worst(statuses: Iterable[str]) -> Status:
 
 def subject_id(cluster: str, kind: Kind, namespace: str | None, name: str) -> str:
     return cluster if kind == "cluster" else "/".join(filter(None, [cluster, kind, namespace, name]))
+
+
+class SubjectId(NamedTuple):
+    cluster: str
+    kind: Kind
+    namespace: str | None
+    name: str
+
+    def __str__(self) -> str:
+        return subject_id(*self)
+
+    @property
+    def local_name(self) -> str:
+        """Without the cluster and the kind."""
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    @classmethod
+    def parse(cls, text: str) -> "SubjectId":
+        """For an ID that comes as text, from a URL or a stored row. Nothing else takes one apart."""
+        cluster, kind, rest = [*text.split("/", 2), "", ""][:3]
+        namespace, _, name = rest.partition("/") if kind in ("controller", "workload") else ("", "", rest)
+        return cls(cluster, cast(Kind, kind or "cluster"), namespace or None, name if kind else cluster)
 
 
 def is_within(subject: str, prefix: str) -> bool:
@@ -96,7 +118,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     waits_for: tuple[str, ...] = ()  # subjects whose trouble, if they have any, is the cause
     cycle: tuple[str, ...] = ()
     hold: float | None = None  # None takes the check's
-    configured: Severity | None = None  # by its controller's profile
+    blocks: bool = False  # its subject cannot serve those that wait for it
+    resources: tuple[str, ...] = ()  # the kinds of object that it concerns
     proven: bool = True  # False keeps it pending past its hold
     pending: bool = True
     accepted: str | None = None
@@ -170,10 +193,20 @@ def unseen(subject: Subject) -> Subject:
     )
 
 
+class Listed(Struct, frozen=True):
+    """A subject, and the sources whose silence about it means that it is gone."""
+
+    kind: Kind
+    namespace: str | None
+    name: str
+    listed_by: tuple[tuple[str, str], ...]
+
+
 class Memory(Struct, frozen=True, kw_only=True):
     """What one judgement hands to the next."""
 
     findings: tuple[Finding, ...] = ()
+    subjects: tuple[Listed, ...] = ()  # those with findings
     incidents: tuple[Incident, ...] = ()
     lease_controllers: tuple[str, ...] = ()
     advised: dict[str, str] = {}  # finding → the container that was first told a restart would help

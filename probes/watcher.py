@@ -17,6 +17,11 @@ from probes.kube.targets import Target
 from probes.model import Memory, Report
 from probes.text import some
 
+# A worker that has just claimed a hundred clusters, or one that is large and far, needs minutes for its first look.
+FIRST_LOOK_INTERVALS = 18
+RECONNECT_INTERVALS = 6
+_LATE_NEWS = 1  # seconds; the Leases bring news each interval, so this wait runs out only if they do not
+
 
 class Watcher:
     def __init__(
@@ -29,7 +34,7 @@ class Watcher:
         # A hold counts only time that was watched, so what was pending before starts anew.
         memory = memory or Memory()
         self.memory = structs.replace(memory, findings=tuple(found for found in memory.findings if not found.pending))
-        self.judged_at = 0.0
+        self.judged_at = self._watching_since = 0.0
         self.evidence = Evidence(cluster=target.name, context=target.context, labels=target.settings.labels, at=seen_at)
 
     async def __aenter__(self) -> Self:
@@ -52,11 +57,12 @@ class Watcher:
     async def reports(self) -> AsyncIterator[Report]:
         """At least one each interval, and one soon after any news."""
         interval = self._config.interval
-        connected_at = 0.0
+        connected_at, self._watching_since = 0.0, time.time()
         while True:
             # An account that was confined to its namespace may have been granted more since.
             if not self._collector or (
-                self._namespaces != self._access.namespaces and time.time() > connected_at + 6 * interval
+                self._namespaces != self._access.namespaces
+                and time.time() > connected_at + RECONNECT_INTERVALS * interval
             ):
                 connected_at = time.time()
                 await self._connect()
@@ -65,7 +71,7 @@ class Watcher:
             cost = time.monotonic() - began
             yield report
             await asyncio.sleep(min(max(0.2, 5 * cost), interval / 4))  # lets a burst of events pass as one
-            patience = interval / 2 if self.evidence.error else interval + 1
+            patience = interval / 2 if self.evidence.error else interval + _LATE_NEWS
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(patience, (report.next_due or float("inf")) - time.time())):
                     await (self._collector.news if self._collector else asyncio.Event()).wait()
@@ -90,9 +96,18 @@ class Watcher:
                 error = f"there is no namespace {some(self._namespaces)}, and the configuration names no other"
                 evidence = structs.replace(evidence, at=None, error=error)
             self.evidence = evidence if evidence.at else structs.replace(evidence, at=self.evidence.at)
+        self.evidence = structs.replace(self.evidence, patient_until=self._patient_until())
         self.judged_at = time.time()
         report, self.memory = judge(self.evidence, self.memory, self._config, self.judged_at)
         if self._collector and not report.blind:
             troubled = (s for s in report.subjects if s.kind == "controller" and s.findings)
             self._collector.controllers.mark_suspects({f"{s.namespace}/{s.name}" for s in troubled})
         return report
+
+    def _patient_until(self) -> float:
+        """Blindness is held like any finding, from when this watch began. A single sample has no time for that."""
+        if not self._watching_since:
+            return 0
+        if self._collector and self._collector.is_first_look:
+            return self._watching_since + FIRST_LOOK_INTERVALS * self._config.interval
+        return self._watching_since + self._config.max_age

@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from dashboard.cli.terminal import print_report
 from dashboard.config import load_config
 from probes import snapshot as snapshots
@@ -18,7 +20,7 @@ from probes.errors import UsageError
 from probes.evidence import Evidence
 from probes.judge.causes import ancestry
 from probes.kube.targets import Target, choose_targets
-from probes.model import Report, Status, Subject
+from probes.model import Report, Status, Subject, unseen
 from probes.watcher import Watcher
 from probes.wire import report_json
 
@@ -88,7 +90,7 @@ def sample(
 
 def in_scope(reports: Sequence[Report], namespaces: Sequence[str]) -> list[Subject]:
     """With namespaces: their subjects, whatever causes their trouble, and the clusters themselves."""
-    subjects = [subject for report in reports for subject in report.subjects]
+    subjects = [_out_of_sight(s) if report.blind else s for report in reports for s in report.subjects]
     if not namespaces:
         return subjects
     findings = {finding.id: finding for subject in subjects for finding in subject.findings}
@@ -97,6 +99,11 @@ def in_scope(reports: Sequence[Report], namespaces: Sequence[str]) -> list[Subje
         cause.subject for found in findings.values() if found.subject in own for cause in ancestry(found, findings)
     }
     return [subject for subject in subjects if subject.id in own or subject.id in causes]
+
+
+def _out_of_sight(cluster: Subject) -> Subject:
+    """A service shows the last statuses through a short blip. A single report has none to show."""
+    return structs.replace(unseen(cluster), summary=cluster.findings[0].summary)
 
 
 def refuse_unknown_namespaces(clusters: Sequence[Evidence], namespaces: Sequence[str]) -> None:

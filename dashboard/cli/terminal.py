@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from probes.catalogue import BLINDNESS
+from probes.catalogue import Role, role_of
 from probes.judge.causes import ancestry
 from probes.model import STATUS_RANK, Finding, Status, Step, Subject
 from probes.text import count, iso
@@ -58,7 +58,7 @@ def print_report(subjects: Sequence[Subject]) -> None:
     console.print(grid)
     findings = {finding.id: finding for subject in subjects for finding in subject.findings}
     for subject in shown:
-        if any(finding.check not in BLINDNESS for finding in subject.findings):
+        if any(role_of(finding.check) != Role.VISIBILITY for finding in subject.findings):
             _print_details(console, subject, findings)
     counts = Counter(subject.status for subject in ordered)
     console.print(Text.assemble("\n", Text(", ").join(Text(f"{n} {s}", _LOOKS[s][1]) for s, n in counts.items())))

@@ -11,10 +11,10 @@ from dashboard.store import ownership
 from dashboard.store.recording import Recorder, stored_memory
 from probes.evidence import Evidence
 from probes.judge import judge
+from probes.judge.visibility import EVIDENCE_STALE
+from probes.watcher import FIRST_LOOK_INTERVALS
 
 log = logging.getLogger(__name__)
-# A worker that has just claimed a hundred clusters needs a minute to read them all. Readers show `unknown` meanwhile.
-FIRST_LOOK_INTERVALS = 18
 
 
 def record_silence(on_duty_since: float, now: float) -> None:
@@ -32,9 +32,10 @@ def _record_stale(cluster: models.Cluster, silent_for: float, now: float) -> Non
     memory, owned = stored_memory(cluster), cluster.renewed_at >= ownership.lapse()
     known = {finding.check for finding in memory.findings if finding.subject == cluster.name}
     awaits_first_look = silent_for < FIRST_LOOK_INTERVALS * settings.CONFIG.interval
-    if "evidence-stale" in known or (owned and (known or cluster.error or awaits_first_look)):
+    if EVIDENCE_STALE.id in known or (owned and (known or awaits_first_look)):
         return
-    evidence = Evidence(cluster=cluster.name, labels=cluster.labels, at=cluster.evidence_at)
+    error = cluster.error if owned else ""
+    evidence = Evidence(cluster=cluster.name, labels=cluster.labels, at=cluster.evidence_at, error=error)
     report, memory = judge(evidence, memory, settings.CONFIG, now)
-    Recorder(cluster).record(report, memory)
+    Recorder(cluster).record(report, memory, error)
     log.error("%s: %s", cluster.name, report.subjects[0].summary)

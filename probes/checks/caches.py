@@ -1,21 +1,39 @@
-"""cache-not-synced, cache-stale and cache-partial, where the log or the metrics show the trouble."""
+"""Informer caches that are empty or old, where the log or the metrics show the trouble."""
 
 from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from probes.checks.context import conversion_wait
+from probes.catalogue import Answers, Check, detects
+from probes.checks.context import conversion_wait, slack
 from probes.checks.context.active_errors import active_errors, is_proven, patience, with_causes
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
-from probes.checks.context.explanations import TOTAL, ActiveError
+from probes.checks.context.explanations import FORBIDDEN, KIND_MISSING, TOTAL, ActiveError, served
+from probes.checks.workload import ROLLOUT_STUCK
 from probes.model import Finding, Proof, Restart, Step
 from probes.text import count, some, span
 
 MOST_PROOFS = 4
 
+CACHE_NOT_SYNCED = Check(
+    "cache-not-synced",
+    "The controller has never filled one of its informer caches, so it does no work.",
+    blocks=True,
+    explains=("reconcile-hung", "leader-missing"),
+)
+CACHE_STALE = Check("cache-stale", "It synced once, and no longer follows changes.")
+CACHE_PARTIAL = Check(
+    "cache-partial",
+    "It works although one of its informers has never synced, so it may create again what already exists.",
+    hold=300,
+    severity="warning",
+    explains=("duplicate-revisions",),
+)
 
-def check(controller: Controller) -> Iterator[Finding]:
+
+@detects(CACHE_NOT_SYNCED, CACHE_STALE, CACHE_PARTIAL, ROLLOUT_STUCK, on="controller", every_container=True)
+def caches(controller: Controller) -> Answers:
     watched = [container for container in controller.containers if container.seen.container and not container.leaving]
     troubles = {container: list(_troubles(controller, container)) for container in watched}
     stuck = {container for container, found in troubles.items() if any(_is_fatal(finding) for finding in found)}
@@ -33,7 +51,7 @@ def check(controller: Controller) -> Iterator[Finding]:
 
 
 def _is_fatal(finding: Finding) -> bool:
-    return finding.check in ("cache-not-synced", "cache-stale") and finding.severity == "critical"
+    return finding.check in (CACHE_NOT_SYNCED.id, CACHE_STALE.id) and finding.severity == "critical"
 
 
 def _may_stand_by(controller: Controller, container: Container, found: list[Finding]) -> bool:
@@ -47,10 +65,9 @@ def _stuck_beside(
 ) -> list[Finding]:
     symptom = next(filter(_is_fatal, found))
     warning = controller.finding(
-        "rollout-stuck",
+        ROLLOUT_STUCK,
         container,
         about="caches",
-        severity="warning",
         since=symptom.since,
         summary=f"The caches of {container.pod_name} are stuck. "
         f"{other.pod_name} still works, and nothing could take over from it.",
@@ -72,7 +89,7 @@ def _troubles(controller: Controller, container: Container) -> Iterator[Finding]
     shows_work = (
         container.has_worked
         or (container.synced_at and not container.unelected)
-        or controller.caught_up_after(container.started_at + 1)
+        or controller.caught_up_after(container.started_at + slack.ROUNDING)
     )
     stale = [error for error in errors if container.running and not blocked and _had_synced(container, error)]
     unsynced = [error for error in errors if error not in stale]
@@ -91,7 +108,7 @@ def _troubles(controller: Controller, container: Container) -> Iterator[Finding]
         and not container.standby
     ):
         yield controller.finding(
-            "cache-stale",
+            CACHE_STALE,
             container,
             about="gauge",
             since=container.metrics.synced_at,
@@ -105,7 +122,7 @@ def _troubles(controller: Controller, container: Container) -> Iterator[Finding]
 def _had_synced(container: Container, error: ActiveError) -> bool:
     began = error.series.first_at
     long_running = began - container.acting_since > container.grace
-    return error.series.began_with_watch or long_running or (container.synced_at or began) < began - 5
+    return error.series.began_with_watch or long_running or (container.synced_at or began) < began - slack.SAME_START
 
 
 def _what(errors: Sequence[ActiveError]) -> str:
@@ -115,8 +132,13 @@ def _what(errors: Sequence[ActiveError]) -> str:
     return some(error.kind or error.subject or "a kind" for error in logged)
 
 
+def _resources(controller: Controller, errors: Sequence[ActiveError]) -> tuple[str, ...]:
+    kinds = filter(None, (served(controller.cluster, active.series.error) for active in errors))
+    return tuple(f"{kind.resource}.{kind.group}".rstrip(".") for kind in kinds)
+
+
 def _from_errors(
-    controller: Controller, container: Container, check: str, errors: Sequence[ActiveError], **fields: object
+    controller: Controller, container: Container, check: Check, errors: Sequence[ActiveError], **fields: object
 ) -> list[Finding]:
     explained = any(error.cause or error.waits_for for error in errors)
     defaults = {
@@ -132,7 +154,7 @@ def _not_synced(
     controller: Controller, container: Container, errors: Sequence[ActiveError], blocked: list[Proof]
 ) -> list[Finding]:
     summary = f"Its caches have not synced: it cannot list {_what(errors)}."
-    symptom, *causes = _from_errors(controller, container, "cache-not-synced", errors, summary=summary)
+    symptom, *causes = _from_errors(controller, container, CACHE_NOT_SYNCED, errors, summary=summary)
     # Some controllers log an error once, and then wait or exit.
     halted = bool(blocked or not container.running) and any(error.present for error in errors)
     proof = (*symptom.proof, *blocked[:MOST_PROOFS])
@@ -143,9 +165,9 @@ def _partial(controller: Controller, container: Container, errors: Sequence[Acti
     return _from_errors(
         controller,
         container,
-        "cache-partial",
+        CACHE_PARTIAL,
         errors,
-        severity="warning",
+        resources=_resources(controller, errors),
         summary=f"It works although it has never listed {_what(errors)}, so it may create again what already exists.",
         restart=Restart.HARMS,
         restart_reason="Each start with an empty cache can create more duplicates.",
@@ -161,7 +183,7 @@ def _stale(controller: Controller, container: Container, errors: Sequence[Active
     else:
         summary = f"It no longer follows {_what(errors)}, though its other work may go on."
     severity = "critical" if frozen else "warning"
-    return _from_errors(controller, container, "cache-stale", errors, severity=severity, summary=summary)
+    return _from_errors(controller, container, CACHE_STALE, errors, severity=severity, summary=summary)
 
 
 def _stops_all_change(controller: Controller, container: Container, error: ActiveError) -> bool:
@@ -173,7 +195,7 @@ def _stops_all_change(controller: Controller, container: Container, error: Activ
     resources = {*controller.seen.may_own, *controller.profile.owns}
     kinds = {controller.cluster.kinds.get(resource) for resource in resources}
     if controller.has_queue_for(logged.kind) or logged.subject in resources or logged.kind in kinds:
-        return not controller.caught_up_after(began + 2)
+        return not controller.caught_up_after(began + slack.IN_FLIGHT)
     # With no telling whose kind it is, an informer that has stopped trying may have been dropped on purpose.
     longest_pause = max(controller.cluster.thresholds.error_backoff, patience(controller, error.series))
     recurs = bool(container.log and container.log.read_at - error.series.last_at <= longest_pause)
@@ -185,7 +207,7 @@ def _not_synced_silently(controller: Controller, container: Container, waits: li
     unreadable = conversion_wait.unreadable_kinds(controller)
     if unreadable and (signs := waits or conversion_wait.signs(controller, container, unreadable)):
         yield controller.finding(
-            "cache-not-synced",
+            CACHE_NOT_SYNCED,
             container,
             since=min(sign.at for sign in signs),
             summary=f"Its caches have not synced: {some(crd.spec.names.kind for crd in unreadable)} cannot be read.",
@@ -194,7 +216,7 @@ def _not_synced_silently(controller: Controller, container: Container, waits: li
         )
         return
     refusals = _refusals(controller, container) if waits or not container.log else []
-    if not (refusals or (waits and (not container.young or controller.confirmed(container, "cache-not-synced")))):
+    if not (refusals or (waits and (not container.young or controller.confirmed(container, CACHE_NOT_SYNCED)))):
         return
     causes = [_guess_cause(controller, container, code, at) for code, at in {code: at for at, code in refusals}.items()]
     refused = [
@@ -203,12 +225,10 @@ def _not_synced_silently(controller: Controller, container: Container, waits: li
     since = min(sign.at for sign in refused or waits)
     hold = controller.cluster.thresholds.silent_watch if _may_be_a_dip(container) else None
     if not refused and controller.workload.wanted > 1 and not (controller.seen.leases or container.leads):
-        since, hold = (
-            controller.cluster.now,
-            container.grace,
-        )  # until now it may have stood by, for a lock that is no Lease
+        # Until now it may have stood by, for a lock that is no Lease.
+        since, hold = controller.cluster.now, container.grace
     yield controller.finding(
-        "cache-not-synced",
+        CACHE_NOT_SYNCED,
         container,
         since=since,
         hold=hold,
@@ -233,11 +253,15 @@ def _may_be_a_dip(container: Container) -> bool:
 
 
 def _refusals(controller: Controller, container: Container) -> list[tuple[float, str]]:
-    if not container.metrics or container.has_worked or controller.caught_up_after(container.started_at + 1):
+    if (
+        not container.metrics
+        or container.has_worked
+        or controller.caught_up_after(container.started_at + slack.ROUNDING)
+    ):
         return []
     cluster = controller.cluster
     # A 404 is how a controller learns that an object is absent; it counts only beside a kind that is.
-    telling = ("401", "403", "500", *["404"] * bool(_unserved(controller)))
+    telling = ("401", "403", "500", "404") if _unserved(controller) else ("401", "403", "500")
     horizon = max(cluster.evidence.readable_since, cluster.now - 3 * cluster.thresholds.error_backoff)
     refusals = [(at, code) for at, code in container.metrics.refusals if code in telling and at > horizon]
     recurs = len({at for at, _ in refusals}) > 1 and cluster.now - refusals[-1][0] < cluster.thresholds.error_backoff
@@ -255,12 +279,12 @@ def _unserved(controller: Controller) -> list[str]:
 def _guess_cause(controller: Controller, container: Container, code: str, at: float) -> Finding | None:
     absent = _unserved(controller)
     check, summary = {
-        "403": ("forbidden", "The API server refuses its reads with 403; its log names the resource."),
+        "403": (FORBIDDEN, "The API server refuses its reads with 403; its log names the resource."),
         "404": (
-            "kind-missing",
+            KIND_MISSING,
             f"It may watch {some(absent)}, and the cluster lacks {count(len(absent), 'such kind')}.",
         ),
-    }.get(code, ("", ""))
+    }.get(code, (None, ""))
     if not check:
         return None
     return controller.finding(

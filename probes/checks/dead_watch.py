@@ -1,9 +1,11 @@
-"""cache-stale for a watch that died without a word: objects change, and the controller never hears of it."""
+"""A watch that died without a word: objects change, and the controller never hears of it."""
 
-from collections.abc import Iterator
 from functools import partial
 
+from probes.catalogue import Answers, detects
 from probes.checks import writes
+from probes.checks.caches import CACHE_STALE
+from probes.checks.context import slack
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
 from probes.evidence import LaggingObject, Progress
@@ -12,7 +14,8 @@ from probes.parse.metrics import Queue
 from probes.text import count, iso
 
 
-def check(controller: Controller) -> Iterator[Finding]:
+@detects(CACHE_STALE, on="controller")
+def dead_watch(controller: Controller) -> Answers:
     # With several replicas at work there is no telling whose object it is.
     if (
         len(controller.acting) != 1
@@ -26,7 +29,7 @@ def check(controller: Controller) -> Iterator[Finding]:
     for progress in controller.owned:
         # A container lists everything when it starts, so what was edited before that it has seen, and left.
         heard_until = max(container.acting_since, progress.caught_up_at or 0)
-        behind = [lagging for lagging in progress.behind if lagging.edited_at >= heard_until - 1]
+        behind = [lagging for lagging in progress.behind if lagging.edited_at >= heard_until - slack.ROUNDING]
         queues = container.queues_named(progress.kind) or container.queues
         if behind and not any(_is_occupied(queue, behind[0].since) for queue in queues):
             yield _finding(controller, container, progress, behind, queues)
@@ -40,13 +43,14 @@ def _is_deaf(controller: Controller, progress: Progress, queues: list[Queue], ed
     """No add has followed the edit."""
     added_at, caught_up_at = max((queue.added_at or 0 for queue in queues), default=0), progress.caught_up_at or 0
     # An add that was sampled just after the edit may belong to an object that caught up just before it.
-    explained = caught_up_at < edited_at - 0.5 and added_at - caught_up_at <= controller.cluster.config.interval + 1
+    one_sample = controller.cluster.config.interval + slack.ROUNDING
+    explained = caught_up_at < edited_at - slack.SAME_BURST and added_at - caught_up_at <= one_sample
     return bool(queues) and (added_at < edited_at or explained)
 
 
 def _was_proven(controller: Controller, container: Container, progress: Progress) -> bool:
     """An add from before our first sample cannot be seen, so of an earlier edit only an earlier worker can tell."""
-    earlier = controller.confirmed(container, "cache-stale")
+    earlier = controller.confirmed(container, CACHE_STALE)
     return any(found.about == progress.resource and found.restart == Restart.HELPS for found in earlier)
 
 
@@ -60,7 +64,7 @@ def _finding(
     )
     hold = controller.cluster.thresholds.silent_watch
     finding = partial(
-        controller.finding, "cache-stale", container, about=progress.resource, since=behind[0].since, hold=hold
+        controller.finding, CACHE_STALE, container, about=progress.resource, since=behind[0].since, hold=hold
     )
     deaf = _is_deaf(controller, progress, queues, edited_at)
     if (

@@ -1,7 +1,7 @@
-"""leader-missing: a Lease that nobody renews. No clocks are compared, only whether renewTime moves."""
+"""A Lease that nobody renews. No clocks are compared, only whether renewTime moves."""
 
-from collections.abc import Iterator
-
+from probes.catalogue import Answers, Check, detects
+from probes.checks.context import slack
 from probes.checks.context.active_errors import active_errors, is_proven, with_causes
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
@@ -12,8 +12,11 @@ from probes.text import span
 
 USUAL_DURATION = 15
 
+LEADER_MISSING = Check("leader-missing", "Nobody renews its Lease.", hold=2 * USUAL_DURATION, explains=("cache-stale",))
 
-def check(controller: Controller) -> Iterator[Finding]:
+
+@detects(LEADER_MISSING, on="controller")
+def stalled_lease(controller: Controller) -> Answers:
     candidates = [container for container in controller.containers if container.running and not container.leaving]
     if not controller.workload.wanted or (controller.pods_known and not candidates):
         return
@@ -26,20 +29,20 @@ def check(controller: Controller) -> Iterator[Finding]:
     for seen in controller.seen.leases:
         if _has_stalled(controller, seen) and _is_needed(controller, seen, candidates, bool(errors)):
             yield from with_causes(_stalled(controller, seen, candidates, errors), errors)
-    if not controller.seen.leases:
-        yield from never_elected(controller)
 
 
-def never_elected(controller: Controller) -> Iterator[Finding]:
+@detects(LEADER_MISSING, on="controller", every_container=True)
+def never_elected(controller: Controller) -> Answers:
+    if not controller.workload.wanted or (controller.seen.leases and not controller.helper):
+        return
     candidates = [container for container in controller.containers if container.running and not container.leaving]
     refused = [error for container in candidates for error in active_errors(controller, container, "election")]
     if refused and not any(container.leads or container.has_worked for container in candidates):
-        hold = 2 * USUAL_DURATION
+        hold = controller.hold(LEADER_MISSING)
         symptom = controller.finding(
-            "leader-missing",
+            LEADER_MISSING,
             candidates[0],
             since=min(error.series.first_at for error in refused),
-            hold=hold,
             summary="It has no leader: no replica can take the Lease.",
             proof=(refused[0].proof,),
             proven=any(is_proven(controller, error, hold) for error in refused),
@@ -48,7 +51,7 @@ def never_elected(controller: Controller) -> Iterator[Finding]:
 
 
 def _has_stalled(controller: Controller, seen: LeaseEvidence) -> bool:
-    reported = controller.cluster.confirmed(controller.id, "leader-missing")
+    reported = controller.cluster.confirmed(controller.id, LEADER_MISSING.id)
     if not seen.moved_at and any(finding.about == seen.lease.metadata.key for finding in reported):
         return True
     return seen.seen_at - (seen.moved_at or seen.first_seen) > seen.duration / 2
@@ -96,7 +99,7 @@ def _stalled(
     # A new container must itself see the Lease stand still for its whole duration before it may take it.
     longest_waiting = min(map(_candidate_since, candidates), default=0)
     since = max(seen.moved_at or seen.first_seen, cluster.evidence.readable_since, longest_waiting)
-    hold = cluster.hold("leader-missing", controller.profile, 2 * seen.duration)
+    hold = controller.hold(LEADER_MISSING, 2 * seen.duration)
     look = Step(
         "See who holds it.",
         cluster.kubectl("-n", lease.metadata.namespace, "get", "lease", lease.metadata.name, "-o", "yaml"),
@@ -114,12 +117,12 @@ def _stalled(
         steps = [controller.restart(holder)]
     unmoved = span(seen.seen_at - (seen.moved_at or seen.first_seen))
     return controller.finding(
-        "leader-missing",
+        LEADER_MISSING,
         holder,
         about=lease.metadata.key,
         since=since,
         hold=hold,
-        proven=seen.seen_at - since >= hold - 1,
+        proven=seen.seen_at - since >= hold - slack.ROUNDING,
         summary=summary,
         proof=(
             Proof(
@@ -131,5 +134,6 @@ def _stalled(
         steps=tuple(steps),
         restart=Restart.HELPS if helps else None,
         restart_reason="The API server answers and nothing refuses it; a new container runs the election again."
-        * helps,
+        if helps
+        else "",
     )

@@ -1,7 +1,7 @@
-"""mapper-stale: the kind has arrived, and this container still says that there is no such thing."""
+"""The kind has arrived, and this container still says that there is no such thing."""
 
-from collections.abc import Iterator
-
+from probes.catalogue import Answers, CannotTell, Check, detects
+from probes.checks.context import slack
 from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
@@ -12,8 +12,17 @@ from probes.parse.logs.digest import RECONCILE_PAUSE, ErrorSeries
 
 SETTLING = 3  # seconds in which a request may still have raced the kind's arrival
 
+MAPPER_STALE = Check(
+    "mapper-stale",
+    'A kind was installed after the container started, and it still answers "no matches for kind".',
+    explains=("cache-not-synced", "reconcile-failing"),
+)
 
-def check(controller: Controller) -> Iterator[Finding]:
+
+@detects(MAPPER_STALE, on="controller", every_container=True)
+def stale_mapper(controller: Controller) -> Answers:
+    if not controller.cluster.evidence.discovery:
+        yield CannotTell(MAPPER_STALE)
     for container in controller.acting:
         for series in container.log.errors if container.log else ():
             error = series.error
@@ -21,7 +30,11 @@ def check(controller: Controller) -> Iterator[Finding]:
             if error.from_mapper and not relayed and (kind := served(controller.cluster, error)):
                 arrived = _served_since(controller.cluster, kind)
                 late = [at for at in series.recent if at > arrived + SETTLING]
-                if late and container.started_at <= arrived + 1 and _still_fails(controller, container, series, late):
+                if (
+                    late
+                    and container.started_at <= arrived + slack.ROUNDING
+                    and _still_fails(controller, container, series, late)
+                ):
                     since = max(series.first_at, arrived + SETTLING) if len(late) == len(series.recent) else late[0]
                     yield _finding(controller, container, series, arrived, since)
 
@@ -44,7 +57,7 @@ def _still_fails(controller: Controller, container: Container, series: ErrorSeri
     if not queues:
         recurs = len(late) > 1 and quiet <= RECONCILE_PAUSE
         return recurs and not (controller.caught_up_after(late[0] - SETTLING) or container.worked_after(late[0]))
-    was_found = bool(controller.confirmed(container, "mapper-stale"))
+    was_found = bool(controller.confirmed(container, MAPPER_STALE))
     return any(q.failing_since or (was_found and (q.succeeded_after or 0) < series.last_at) for q in queues)
 
 
@@ -53,7 +66,7 @@ def _finding(
 ) -> Finding:
     kind = series.error.subject
     return controller.finding(
-        "mapper-stale",
+        MAPPER_STALE,
         container,
         about=kind,
         since=since,

@@ -1,8 +1,11 @@
-"""reconcile-hung, reconcile-failing, queue-backlog and hot-loop. Queues are judged on the leader only."""
+"""Work queues that hang, fail, overflow or spin. They are judged on the leader only."""
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
 
+from probes.catalogue import Answers, CannotTell, Check, detects
 from probes.checks.context.active_errors import active_errors, with_causes
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
@@ -11,8 +14,15 @@ from probes.parse.logs.digest import RECONCILE_PAUSE
 from probes.parse.metrics import Metrics, Queue
 from probes.text import count, span
 
+RECONCILE_HUNG = Check("reconcile-hung", "A reconcile does not return.", hold=600, needs=("metrics",))
+_slow_warning = partial(Check, hold=300, severity="warning", needs=("metrics",))
+RECONCILE_FAILING = _slow_warning("reconcile-failing", "Every reconcile of a queue fails.")
+QUEUE_BACKLOG = _slow_warning("queue-backlog", "A queue stays at `backlog_depth` (100) items or more.")
+HOT_LOOP = _slow_warning("hot-loop", "A queue is worked at `hot_loop_rate` (50) reconciles a second or more.")
 
-def check(controller: Controller) -> Iterator[Finding]:
+
+@detects(RECONCILE_HUNG, RECONCILE_FAILING, QUEUE_BACKLOG, HOT_LOOP, on="controller")
+def queues(controller: Controller) -> Answers:
     for container in controller.acting:
         if container.metrics and not container.standby:
             for queue in container.queues:
@@ -28,12 +38,12 @@ def _hung(controller: Controller, container: Container, metrics: Metrics, queue:
     jammed = container.is_jammed(queue)
     who = f"Every worker of {queue.name} is" if jammed else f"A worker of {queue.name} is"
     yield controller.finding(
-        "reconcile-hung",
+        RECONCILE_HUNG,
         container,
         about=queue.name,
         severity="critical" if jammed else "warning",
         since=metrics.at - queue.longest,
-        proven=queue.longest >= controller.hold("reconcile-hung"),  # one reconcile, not many slow ones in a row
+        proven=queue.longest >= controller.hold(RECONCILE_HUNG),  # one reconcile, not many slow ones in a row
         summary=f"{who} stuck in a reconcile that does not return.",
         proof=(
             Proof("metrics", metrics.at, f"one reconcile has run for {span(queue.longest)}; {queue.depth:.0f} waiting"),
@@ -45,7 +55,7 @@ def _hung(controller: Controller, container: Container, metrics: Metrics, queue:
 
 
 def _failing(controller: Controller, container: Container, metrics: Metrics, queue: Queue) -> Iterator[Finding]:
-    earlier = [found for found in controller.confirmed(container, "reconcile-failing") if found.about == queue.name]
+    earlier = [found for found in controller.confirmed(container, RECONCILE_FAILING) if found.about == queue.name]
     since = queue.failing_since or (earlier[0].since if earlier and not queue.succeeded_after else None)
     retried = metrics.at - (queue.failed_at or 0) <= RECONCILE_PAUSE
     if since is None or not retried or (controller.profile.relays_errors and queue.successes):
@@ -56,10 +66,9 @@ def _failing(controller: Controller, container: Container, metrics: Metrics, que
         else []
     )
     symptom = controller.finding(
-        "reconcile-failing",
+        RECONCILE_FAILING,
         container,
         about=queue.name,
-        severity="warning",
         since=since,
         summary=f"Every reconcile of {queue.name} fails.",
         proof=(
@@ -73,7 +82,7 @@ def _failing(controller: Controller, container: Container, metrics: Metrics, que
     yield from with_causes(symptom, active_errors(controller, container, "reconcile"))
 
 
-def _overworked(controller: Controller, container: Container, metrics: Metrics, queue: Queue) -> Iterator[Finding]:
+def _overworked(controller: Controller, container: Container, metrics: Metrics, queue: Queue) -> Answers:
     thresholds = controller.cluster.thresholds
     if (
         queue.depth < thresholds.backlog_depth
@@ -85,16 +94,15 @@ def _overworked(controller: Controller, container: Container, metrics: Metrics, 
         return
     proof = (Proof("metrics", metrics.at, f"{queue.depth:.0f} waiting, {queue.rate:.1f} reconciles a second"),)
     by_design = Step("If that is by design, list the queue under busy_queues.")
-    common = {
+    common: dict[str, Any] = {
         "about": queue.name,
-        "severity": "warning",
         "since": metrics.at,
         "proof": proof,
         "restart": Restart.USELESS,
     }
     if queue.depth >= thresholds.backlog_depth:
         yield controller.finding(
-            "queue-backlog",
+            QUEUE_BACKLOG,
             container,
             summary=f"It cannot keep up with the queue {queue.name}.",
             steps=(Step("Give it more workers or CPU, or a higher limit on API requests."), by_design),
@@ -103,7 +111,7 @@ def _overworked(controller: Controller, container: Container, metrics: Metrics, 
         )
     elif queue.rate >= thresholds.hot_loop_rate:
         yield controller.finding(
-            "hot-loop",
+            HOT_LOOP,
             container,
             summary=f"It reconciles {queue.name} without rest.",
             steps=(
@@ -115,4 +123,4 @@ def _overworked(controller: Controller, container: Container, metrics: Metrics, 
             **common,
         )
     elif metrics.at == metrics.first_at:  # one sample gives no rate
-        yield from (found for found in controller.confirmed(container, "hot-loop") if found.about == queue.name)
+        yield CannotTell(HOT_LOOP)

@@ -1,19 +1,28 @@
-"""workload-down and rollout-stuck, with the cause dependency-missing."""
+"""Pods that do not run, and what they lack."""
 
-from collections.abc import Iterator
+from typing import Any
 
+from probes.catalogue import Answers, Check, Role, detects
 from probes.checks.context.active_errors import active_errors, with_causes
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
+from probes.checks.context.pod_state import crashes_often, down_since, failure_in, gatekeepers_of, has_failed, state_of
 from probes.kube.admission import Write
-from probes.kube.objects import ContainerStatus
 from probes.model import Finding, Proof, Restart, Step
 from probes.text import clean, count
 
-_ON_ITS_WAY = ("", "ContainerCreating", "PodInitializing")
+WORKLOAD_DOWN = Check("workload-down", "Its pods do not run.", needs=("pod",), blocks=True)
+ROLLOUT_STUCK = Check(
+    "rollout-stuck",
+    "A new pod cannot start, or its caches are stuck, while an old one still works.",
+    severity="warning",
+    needs=("pod",),
+)
+DEPENDENCY_MISSING = Check("dependency-missing", "Its pod needs a ConfigMap or Secret that does not exist.", Role.CAUSE)
 
 
-def check(controller: Controller) -> Iterator[Finding]:
+@detects(WORKLOAD_DOWN, ROLLOUT_STUCK, on="controller")
+def pods_down(controller: Controller) -> Answers:
     if not (controller.pods_known and controller.workload.wanted):
         return
     staying = [container for container in controller.containers if not container.leaving]
@@ -23,75 +32,22 @@ def check(controller: Controller) -> Iterator[Finding]:
         if broken:
             yield from _some_down(controller, broken)
         elif controller.workload.rolling_out and (refusal := _refusal(controller)):
-            yield _no_new_pod(controller, "rollout-stuck", refusal)
+            yield _no_new_pod(controller, ROLLOUT_STUCK, refusal)
     elif not staying:
-        yield _no_new_pod(controller, "workload-down", _refusal(controller))
-    elif len(broken) == len(down) or controller.cluster.confirmed(controller.id, "workload-down"):
+        yield _no_new_pod(controller, WORKLOAD_DOWN, _refusal(controller))
+    elif len(broken) == len(down) or controller.cluster.confirmed(controller.id, WORKLOAD_DOWN.id):
         worst = (broken or down)[0]
         summary = f"No replica works: {worst.pod_name} is {state_of(worst)}."
         since = max(map(down_since, down))
-        yield from _explained(controller, worst, "workload-down", since=since, summary=summary, proven=not worst.ready)
-
-
-def state_of(container: Container) -> str:
-    if container.leaving:
-        return "terminating"
-    if failure := _failure(container):
-        phase = failure.state.waiting or failure.state.terminated
-        return f"in {clean(phase.reason, 60)}" if phase and failure.state.waiting else "exited"
-    if _crashes_often(container):
-        return "running between crashes"
-    if container.running:
-        return "standing by" if container.standby else "running" if container.ready else "not ready"
-    if container.seen.missing:
-        return "unable to start"
-    scheduled = container.pod.status.condition("PodScheduled")
-    return "unschedulable" if scheduled and scheduled.status == "False" else "starting"
-
-
-def down_since(container: Container) -> float:
-    ready = container.pod.status.condition("Ready")
-    changed = container.cluster.evidence.local(ready.last_transition_time) if ready else 0
-    return min(container.cluster.now, max(changed, container.created_at))
+        yield from _explained(controller, worst, WORKLOAD_DOWN, since=since, summary=summary, proven=not worst.ready)
 
 
 def _is_up(controller: Controller, container: Container) -> bool:
-    if _crashes_often(container):
+    if crashes_often(container):
         return False
     recently = controller.cluster.now - controller.cluster.config.max_age
     # Some standbys are never Ready, and a leader's readiness may lag behind its work.
-    return container.ready or (not _failure(container) and (container.standby or container.worked_after(recently)))
-
-
-def _crashes_often(container: Container) -> bool:
-    """Without a readiness probe, a container is Ready between its crashes."""
-    lived = container.last_lifetime
-    if lived is None or container.status.restart_count < 2:
-        return False
-    if not container.cluster.confirmed(container.subject, "workload-down"):
-        return lived < container.grace and container.young and not container.past_startup
-    # A good start proves nothing where the last container had one too.
-    previous = container.seen.previous_log
-    repeats_it = (
-        bool(previous and previous.synced_at)
-        and container.cluster.now - container.started_at < lived + container.grace / 4
-    )
-    return repeats_it or not container.past_startup
-
-
-def _failure(container: Container) -> ContainerStatus | None:
-    for status in container.pod.status.init_container_statuses + container.pod.status.container_statuses:
-        waiting, ended = status.state.waiting, status.state.terminated
-        if (waiting and waiting.reason not in _ON_ITS_WAY) or (ended and ended.exit_code):
-            return status
-    return None
-
-
-def has_failed(container: Container) -> bool:
-    # A Secret often follows its pod by a few moments, when an issuer makes it; a ConfigMap does not.
-    blocked = any(key.startswith("configmap/") or _gatekeepers(container, key) for key in container.seen.missing)
-    overdue = container.cluster.now - max(container.acting_since, down_since(container)) > container.grace
-    return bool(_failure(container)) or _crashes_often(container) or blocked or overdue
+    return container.ready or (not failure_in(container) and (container.standby or container.worked_after(recently)))
 
 
 def _some_down(controller: Controller, broken: list[Container]) -> list[Finding]:
@@ -102,7 +58,7 @@ def _some_down(controller: Controller, broken: list[Container]) -> list[Finding]
     return _explained(
         controller,
         container,
-        "rollout-stuck" if rolling else "workload-down",
+        ROLLOUT_STUCK if rolling else WORKLOAD_DOWN,
         severity="warning",
         since=down_since(container),
         summary=f"{lead}: {container.pod_name} is {state_of(container)}. Another replica still runs.",
@@ -110,8 +66,8 @@ def _some_down(controller: Controller, broken: list[Container]) -> list[Finding]
     )
 
 
-def _explained(controller: Controller, container: Container, check: str, **fields: object) -> list[Finding]:
-    failure = _failure(container)
+def _explained(controller: Controller, container: Container, check: Check, **fields: Any) -> list[Finding]:
+    failure = failure_in(container)
     helper = controller.helpers.get(failure.name) if failure else None
     failed = (
         next((other for other in helper.containers if other.pod_name == container.pod_name), container)
@@ -135,35 +91,31 @@ def _explained(controller: Controller, container: Container, check: str, **field
         proof.append(Proof("log", previous.last_line_at, last_words))
     missing = [_missing(controller, container, key, how) for key, how in container.seen.missing.items()]
     describe = controller.cluster.kubectl("-n", controller.namespace, "describe", "pod", container.pod_name)
+    steps = [Step("See its state and events.", describe)]
+    if ended or container.running:
+        steps.append(controller.read_log(failed))
     retried = bool(failure) or not container.running
     symptom = controller.finding(
         check,
         container,
         proof=tuple(proof),
-        steps=(
-            Step("See its state and events.", describe),
-            *[controller.read_log(failed)] * bool(ended or container.running),
-        ),
+        steps=tuple(steps),
         caused_by=tuple(cause.id for cause in missing),
         restart=Restart.USELESS if retried else None,
-        restart_reason="The kubelet is already trying to start it." * retried,
+        restart_reason="The kubelet is already trying to start it." if retried else "",
         **fields,
     )
     return [*with_causes(symptom, active_errors(controller, failed, "informer", "election", "other")), *missing]
-
-
-def _gatekeepers(container: Container, key: str) -> tuple[str, ...]:
-    write = Write(resource=f"{key.partition('/')[0]}s", namespace=container.pod.metadata.namespace)
-    return tuple(subject for subject, _ in container.cluster.gatekeepers(write))
 
 
 def _missing(controller: Controller, container: Container, key: str, how: Proof) -> Finding:
     kind, _, name = key.partition("/")
     what = f"{'ConfigMap' if kind == 'configmap' else 'Secret'} {controller.namespace}/{name}"
     return controller.finding(
-        "dependency-missing",
+        DEPENDENCY_MISSING,
         container,
         about=key,
+        resources=(f"{kind}s",),
         since=min(how.at, down_since(container)),
         summary=f"Its pod needs the {what}, which does not exist.",
         proof=(how,),
@@ -175,7 +127,7 @@ def _missing(controller: Controller, container: Container, key: str, how: Proof)
         ),
         restart=Restart.USELESS,
         restart_reason=f"No container can start without the {what}.",
-        waits_for=_gatekeepers(container, key),
+        waits_for=gatekeepers_of(container, key),
     )
 
 
@@ -186,7 +138,7 @@ def _refusal(controller: Controller) -> Proof | None:
     return Proof("api", controller.cluster.evidence.local(condition.last_transition_time), clean(condition.message))
 
 
-def _no_new_pod(controller: Controller, check: str, refusal: Proof | None) -> Finding:
+def _no_new_pod(controller: Controller, check: Check, refusal: Proof | None) -> Finding:
     cluster, workload = controller.cluster, controller.workload
     write = Write(resource="pods", namespace=controller.namespace, labels=workload.spec.template.metadata.labels)
     gatekeepers = tuple(subject for subject, _ in cluster.gatekeepers(write))
@@ -194,7 +146,6 @@ def _no_new_pod(controller: Controller, check: str, refusal: Proof | None) -> Fi
     describe = cluster.kubectl("-n", controller.namespace, "describe", workload.kind.lower(), controller.name)
     return controller.finding(
         check,
-        severity="critical" if check == "workload-down" else "warning",
         since=refusal.at if refusal else cluster.now,
         hold=None if refused else controller.profile.startup_grace or cluster.thresholds.startup_grace,
         summary="Its pods cannot be created." if refused else "It has no pods.",

@@ -1,12 +1,10 @@
-"""writes-refused: RBAC refuses a write again and again, whether or not a queue counts that as an error."""
+"""RBAC refuses a write again and again, whether or not a queue counts that as an error."""
 
-from collections.abc import Iterator
-
+from probes.catalogue import Answers, Check, detects
 from probes.checks.context.active_errors import with_causes
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
 from probes.checks.context.explanations import ActiveError, examine
-from probes.model import Finding
 from probes.parse.logs.digest import RECONCILE_PAUSE
 from probes.parse.logs.errors import LoggedError
 from probes.text import some
@@ -15,14 +13,23 @@ _WRITES = ("create", "update", "patch", "delete", "deletecollection")
 _FEWEST_REFUSALS = 3
 _RESTLESS_PAUSE = 180  # anything rarer is a periodic chore, which it may well do without
 
+WRITES_REFUSED = Check(
+    "writes-refused",
+    "RBAC refuses one of its writes again and again.",
+    hold=30,
+    needs=("log",),
+    explains=("reconcile-failing",),
+)
 
-def check(controller: Controller) -> Iterator[Finding]:
+
+@detects(WRITES_REFUSED, on="controller", every_container=True)
+def refused_writes(controller: Controller) -> Answers:
     for container in controller.acting:
         if refused := refusals(controller, container):
-            hold = controller.hold("writes-refused")
+            hold = controller.hold(WRITES_REFUSED)
             resources = some(each.series.error.subject for each in refused)
             symptom = controller.finding(
-                "writes-refused",
+                WRITES_REFUSED,
                 container,
                 severity="critical"
                 if any(_stops_its_job(controller, container, each) for each in refused)
@@ -39,7 +46,7 @@ def refusals(controller: Controller, container: Container) -> list[ActiveError]:
     if not container.log:
         return []
     # Once reported it stays for as long as a queue's back-off may last.
-    longest_pause = RECONCILE_PAUSE if controller.confirmed(container, "writes-refused") else _RESTLESS_PAUSE
+    longest_pause = RECONCILE_PAUSE if controller.confirmed(container, WRITES_REFUSED) else _RESTLESS_PAUSE
     found = []
     for series in container.log.errors:
         quiet = container.log.read_at - series.last_at

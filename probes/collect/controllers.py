@@ -1,32 +1,26 @@
 """Finds a cluster's controllers, and keeps an observer on the pods and the objects of each."""
 
 import asyncio
-import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from msgspec import structs
 
 from probes.collect import matching
-from probes.collect.inventory import Collection, Inventory, Selections, collection_path
+from probes.collect.inventory import Inventory
+from probes.collect.objects import OwnedObjects
 from probes.collect.pod_layout import main_container, other_containers
-from probes.collect.pods import PodObserver, Sources
-from probes.collect.progress import ProgressTracker
+from probes.collect.pods import ContainerObserver, MetricsRoutes
+from probes.collect.source import Connection, limit_gap
+from probes.collect.watches import Selections, merged
 from probes.config import Profile
-from probes.evidence import ControllerEvidence, LeaseEvidence, PodEvidence
-from probes.kube.extensions import Crd
-from probes.kube.objects import CustomObject, Pod, Workload
+from probes.evidence import ControllerEvidence, LeaseEvidence, PodEvidence, Reading
+from probes.kube.objects import Pod, Workload
 from probes.kube.rbac import Grants
-from probes.kube.reflector import Reflector
 from probes.model import Gap
 
-MOST_PODS_READ = 3  # of one controller, besides its leaders; a DaemonSet may have thousands
-MOST_PODS_LISTED = 50
-MOST_CONTAINERS_READ = 10  # of one pod
-MOST_KINDS_FOLLOWED = 100
-MOST_OBJECTS_FOLLOWED = 10_000
+MOST_PODS_LISTED = 50  # unless more are read; the least healthy come first
 _STATIC_PODS = {
     ("kube-system", "tier"): {"control-plane"},
     ("kube-system", "k8s-app"): {"kube-controller-manager", "kube-scheduler"},
@@ -34,17 +28,16 @@ _STATIC_PODS = {
 
 
 class Controllers:
-    def __init__(self, sources: Sources, inventory: Inventory, namespaces: list[str]) -> None:
-        self._sources, self._inventory, self._namespaces = sources, inventory, namespaces
+    def __init__(
+        self, connection: Connection, routes: MetricsRoutes, inventory: Inventory, namespaces: list[str]
+    ) -> None:
+        self._connection, self._routes, self._inventory = connection, routes, inventory
+        self._limits = connection.config.limits
         self._static = _STATIC_PODS if not namespaces or "kube-system" in namespaces else {}
-        self.pods = Selections(sources.client, "pods", Pod, sources.config.interval, self._pod_changed)
-        self._observers: dict[str, dict[str, PodObserver]] = {}  # by pod UID and container, the main one first
-        self.trackers = {
-            resource: ProgressTracker(resource, kind)
-            for kind in ("Deployment", "StatefulSet", "DaemonSet")
-            if (resource := f"{kind.lower()}s.apps")
-        }
-        self.followed: dict[str, Collection[CustomObject]] = {}
+        self.pods = Selections(connection, "pods", Pod, self._pod_changed, "pods")
+        self.objects = OwnedObjects(connection, inventory, namespaces)
+        self._observers: dict[str, dict[str, ContainerObserver]] = {}  # by pod UID and container, the main one first
+        self._selectors: dict[str, tuple[str, str, str]] = {}  # by workload: namespace, label and value
         self.outdated = True
         self._incomplete = False
         self._members: dict[str, ControllerEvidence] = {}
@@ -55,15 +48,15 @@ class Controllers:
 
     def profile_of(self, workload: Workload) -> Profile:
         metadata = workload.metadata
-        return self._sources.config.profile(
-            self._sources.client.target.name, metadata.namespace, metadata.name, workload.images
+        return self._connection.config.profile(
+            self._connection.client.target.name, metadata.namespace, metadata.name, workload.images
         )
 
     def evidence(self, leases: dict[str, LeaseEvidence]) -> tuple[ControllerEvidence, ...]:
         return tuple(
             structs.replace(
                 member,
-                pods=tuple(map(self._pod_evidence, self._pods_of[key][:MOST_PODS_LISTED])),
+                pods=tuple(map(self._pod_evidence, self._pods_of[key][: max(MOST_PODS_LISTED, self._limits.pods)])),
                 other_containers=tuple(
                     observer.evidence() for pod in self._pods_of[key] for observer in self._observers_of(pod)[1:]
                 ),
@@ -74,15 +67,21 @@ class Controllers:
             for key, member in self._members.items()
         )
 
+    def readings(self) -> Iterator[Reading]:
+        yield from (self.pods.reading(*selector, "pod", key) for key, selector in self._selectors.items())
+        if static := [self.pods.watches[place] for place in self._static if place in self.pods.watches]:
+            yield merged(static, "pod", "static")
+        yield from self.objects.readings()
+
     def _pod_evidence(self, pod: Pod) -> PodEvidence:
         observers = self._observers_of(pod)
         return observers[0].evidence() if observers else PodEvidence(pod=pod, container="")
 
-    def _observers_of(self, pod: Pod) -> list[PodObserver]:
+    def _observers_of(self, pod: Pod) -> list[ContainerObserver]:
         return list(self._observers.get(pod.metadata.uid, {}).values())
 
     @property
-    def observers(self) -> list[PodObserver]:
+    def observers(self) -> list[ContainerObserver]:
         return [observer for by_container in self._observers.values() for observer in by_container.values()]
 
     def unowned(self, leases: dict[str, LeaseEvidence]) -> tuple[LeaseEvidence, ...]:
@@ -98,18 +97,20 @@ class Controllers:
     def mark_suspects(self, keys: set[str]) -> None:
         for key, pods in self._pods_of.items():
             for observer in (observer for pod in pods for observer in self._observers_of(pod)):
-                observer.suspect = key in keys
+                observer.mark_suspect(key in keys)
 
     def refresh(self, leases: dict[str, LeaseEvidence]) -> None:
         holders: dict[str, object] = {key: seen.lease.spec.holder_identity for key, seen in leases.items()}
-        if not (self.outdated or holders != self._holders or self._incomplete or self.pods.gaps()):
+        if not (self.outdated or holders != self._holders or self._incomplete):
             return
         self.outdated, self._holders = False, holders
         inventory = self._inventory
-        static = [pod for place in self._static if (r := self.pods.reflectors.get(place)) for pod in r.items.values()]
+        static = [
+            pod for place in self._static if (w := self.pods.watches.get(place)) for pod in w.reflector.items.values()
+        ]
         everything = [workload for collection in inventory.workloads for workload in collection]
         everything += matching.static_workloads({pod.metadata.uid: pod for pod in static}.values())
-        grants = self._sources.metrics.grants
+        grants = inventory.grants
         called = [service for key in inventory.called_services() if (service := inventory.services.get(key))]
         matcher = matching.LeaseMatcher(everything, self.profile_of)
         suspects = {key: matcher.suspects(seen.lease) for key, seen in leases.items()}
@@ -117,35 +118,34 @@ class Controllers:
         certain = {w.key for w in everything if decisions[w.key] or matching.acts_like_a_controller(w, grants, called)}
         possible = certain | {w.key for found in suspects.values() for w in found} | set(self._lease_owners.values())
         candidates = {workload.key: workload for workload in everything if workload.key in possible}
-        gaps = self._follow_pods(candidates, everything)
+        self._follow_pods(candidates, everything)
         held = self._match_leases(leases, suspects)
         self._members = {
-            key: self._member(workload, held.get(key, []), gaps[key], grants)
+            key: self._member(workload, held.get(key, []), grants)
             for key, workload in candidates.items()
-            if key in gaps and decisions[key] is not False and (key in certain or key in held)
+            if key in self._pods_of and decisions[key] is not False and (key in certain or key in held)
         }
-        self._incomplete = len(gaps) < len(candidates) or any(gaps.values())
+        self._incomplete = len(self._pods_of) < len(self._selectors)
         self._observe_pods()
-        self._follow_objects()
+        members = self._members.values()
+        self.objects.follow({name for m in members for name in (*m.may_own, *self.profile_of(m.workload).owns)})
 
     def _pod_changed(self, before: Pod | None, after: Pod | None) -> None:
         self.outdated = True
-        self._sources.on_news()
+        self._connection.on_news()
 
-    def _follow_pods(self, candidates: dict[str, Workload], everything: list[Workload]) -> dict[str, list[Gap]]:
-        """Returns the gaps of each workload whose pods have been asked for, and answered or refused."""
+    def _follow_pods(self, candidates: dict[str, Workload], everything: list[Workload]) -> None:
         labels = matching.telling_labels(candidates.values(), everything)
         wanted = defaultdict(set, {place: set(values) for place, values in self._static.items()})
         for key, (label, value) in labels.items():
             wanted[candidates[key].metadata.namespace, label].add(value)
         self.pods.follow(wanted)
-        gaps, self._pods_of = {}, {}
+        self._selectors = {key: (candidates[key].metadata.namespace, *pair) for key, pair in labels.items()}
+        self._pods_of = {}
         for key, (label, value) in labels.items():
             workload = candidates[key]
             if (pods := self.pods.of(workload.metadata.namespace, label, value)) is not None:
                 self._pods_of[key] = [pod for pod in pods if matching.is_pod_of(pod, workload)]
-                gaps[key] = pods.gaps("pods")
-        return gaps
 
     def _match_leases(
         self, leases: dict[str, LeaseEvidence], suspects: dict[str, list[Workload]]
@@ -166,9 +166,7 @@ class Controllers:
         self._lease_owners = owners
         return held
 
-    def _member(
-        self, workload: Workload, leases: list[LeaseEvidence], gaps: list[Gap], grants: Grants
-    ) -> ControllerEvidence:
+    def _member(self, workload: Workload, leases: list[LeaseEvidence], grants: Grants) -> ControllerEvidence:
         account = matching.account_of(workload)
         leaders = {lease.holder_pod for lease in leases}
         self._pods_of[workload.key].sort(key=partial(_worth_reading, leaders))
@@ -177,8 +175,17 @@ class Controllers:
             leases=tuple(leases),
             may_own=grants.writable_statuses(account, [crd.metadata.name for crd in self._inventory.crds]),
             watches=tuple(sorted(grants.watched_custom_resources(account))),
-            gaps=tuple(gaps),
+            gaps=tuple(self._limits_reached(workload, len(leaders - {""}))),
         )
+
+    def _limits_reached(self, workload: Workload, leaders: int) -> Iterator[Gap]:
+        pods, profile = self._pods_of[workload.key], self.profile_of(workload)
+        if sum(not pod.metadata.deletion_timestamp for pod in pods) > self._limits.pods + leaders:
+            yield limit_gap("replicas", "it has more pods than the limit, so only the least healthy are read", "pods")
+        if any(len(other_containers(pod, profile)) >= self._limits.containers for pod in pods[:1]):
+            yield limit_gap(
+                "containers", "its pods have more containers than the limit, so some are not read", "containers"
+            )
 
     def _observe_pods(self) -> None:
         observers = {}
@@ -187,11 +194,11 @@ class Controllers:
             services[service.metadata.namespace].append(service)
         for key, member in self._members.items():
             leaders = {lease.holder_pod for lease in member.leases} - {""}
-            for pod in self._pods_of[key][: MOST_PODS_READ + len(leaders)]:
+            for pod in self._pods_of[key][: self._limits.pods + len(leaders)]:
                 uid, profile = pod.metadata.uid, self.profile_of(member.workload)
-                containers = [main_container(pod, profile), *other_containers(pod, profile)][:MOST_CONTAINERS_READ]
+                containers = [main_container(pod, profile), *other_containers(pod, profile)][: self._limits.containers]
                 observers[uid] = self._observers.pop(uid, {}) or {
-                    name: PodObserver(self._sources, pod, name, profile) for name in containers
+                    name: ContainerObserver(self._connection, self._routes, pod, name, profile) for name in containers
                 }
                 selecting = list(filter(member.workload.is_selected_by, services[pod.metadata.namespace]))
                 for observer in observers[uid].values():
@@ -202,36 +209,6 @@ class Controllers:
             self._closing.add(task)
             task.add_done_callback(self._closing.discard)
         self._observers = observers
-
-    def _follow_objects(self) -> None:
-        owned = {name for m in self._members.values() for name in (*m.may_own, *self.profile_of(m.workload).owns)}
-        crds = [crd for crd in self._inventory.crds if crd.metadata.name in owned and _tracks_generation(crd)]
-        wanted = {crd.metadata.name: crd for crd in crds[:MOST_KINDS_FOLLOWED]}
-        for name, collection in list(self.followed.items()):
-            if name not in wanted or [r.path for r in collection.reflectors] != self._paths(wanted[name]):
-                del self.followed[name], self.trackers[name]
-                for reflector in collection.reflectors:
-                    reflector.task.cancel()
-        client, interval = self._sources.client, self._sources.config.interval
-        for name in wanted.keys() - self.followed.keys():
-            self.trackers[name] = ProgressTracker(name, wanted[name].spec.names.kind)
-            note = partial(self.note_progress, name)
-            reflectors = [
-                Reflector(client, path, CustomObject, interval, note, page_size=100, most=MOST_OBJECTS_FOLLOWED)
-                for path in self._paths(wanted[name])
-            ]
-            self.followed[name] = Collection(name, reflectors)
-
-    def note_progress(self, resource: str, before: Any, after: Any) -> None:
-        self.trackers[resource].note(before, after, time.time(), self._sources.client.skew)
-
-    def _paths(self, crd: Crd) -> list[str]:
-        namespaces: Iterable[str] = (crd.spec.scope == "Namespaced" and self._namespaces) or [""]
-        return [collection_path(crd.metadata.name, namespace, crd.served_versions[0].name) for namespace in namespaces]
-
-
-def _tracks_generation(crd: Crd) -> bool:
-    return crd.status.holds("Established") and any(version.tracks_generation for version in crd.served_versions[:1])
 
 
 def _worth_reading(leaders: set[str], pod: Pod) -> tuple[object, ...]:

@@ -1,51 +1,39 @@
-"""Lists the CRDs that need a conversion webhook."""
+"""Lists a CRD that needs a conversion webhook. A failure proves that conversion is broken; a success proves little."""
 
 import time
-from collections.abc import Callable
 
 from probes.collect.backends import CALM_INTERVALS, attempt_after
-from probes.collect.gaps import gap
-from probes.collect.poller import Poller
+from probes.collect.source import Connection, Source
 from probes.evidence import Attempt
-from probes.kube.client import ApiError, Client
+from probes.kube.client import ApiError
 from probes.kube.extensions import Crd
-from probes.model import Gap
 
 
-class ConversionObserver:
-    """A failed list proves that conversion is broken. A good one proves little, so the Service is probed too."""
+class ConversionList(Source):
+    name = "list"
 
-    def __init__(self, client: Client, crd: Crd, interval: float, on_news: Callable[[], None]) -> None:
-        self._client, self._interval, self._on_news = client, interval, on_news
-        self.crd = crd
-        self.suspect = False
-        self.attempt: Attempt | None = None
-        self.gap: Gap | None = None
-        self._due = 0.0
-        self.poller = Poller(self._look, interval)
+    def __init__(self, connection: Connection, crd: Crd) -> None:
+        super().__init__(connection, crd.metadata.name)
+        self.grant = f"list {crd.metadata.name}"
+        self._crd, self._suspect = crd, False
+        self.value: Attempt | None = None
 
     def update(self, crd: Crd, suspect: bool) -> None:
-        if (crd.spec, suspect) != (self.crd.spec, self.suspect):
-            self.crd, self.suspect, self._due = crd, suspect, 0
-            self.poller.wake()
+        if (crd.spec, suspect) != (self._crd.spec, self._suspect):
+            self._crd, self._suspect = crd, suspect
+            self.wake()
 
-    async def _look(self) -> None:
-        began, error = time.time(), ""
-        if began < self._due:
-            return
-        self._due, self.gap = began + (CALM_INTERVALS - 0.5) * self._interval, None
-        for version in self.crd.served_versions:
+    async def look(self) -> None:
+        began, error, self.rest = time.time(), "", 1 if self._suspect else CALM_INTERVALS
+        for version in self._crd.served_versions:
             try:
                 # `timeout` bounds a conversion that hangs; `timeoutSeconds` does not.
-                await self._client.call(self.crd.path(version.name), {"limit": "20", "timeout": "3s"})
+                await self.client.call(self._crd.path(version.name), {"limit": "20", "timeout": "3s"})
             except ApiError as failure:
-                if "conversion webhook" in str(failure) or (self.suspect and (failure.status or 0) in (429, 500, 504)):
-                    error = f"listing {version.name}: {failure}"
-                else:
-                    self.gap = gap("list", failure, f"list {self.crd.metadata.name}")
+                if not ("conversion webhook" in str(failure) or (self._suspect and failure.status in (429, 500, 504))):
+                    raise
+                error, self.rest = f"listing {version.name}: {failure}", 1
                 break
-        before, self.attempt = self.attempt, None if self.gap else attempt_after(self.attempt, began, error)
-        if error or self.suspect:
-            self._due = 0
+        before, self.value = self.value, attempt_after(self.value, began, error)
         if bool(before and before.error) != bool(error):
-            self._on_news()
+            self.connection.on_news()

@@ -5,11 +5,10 @@ import time
 import msgspec
 from msgspec import structs
 
-from probes.collect.gaps import gap
+from probes.collect.source import Connection, Source
 from probes.evidence import Discovery, Served
-from probes.kube.client import ApiError, Client
+from probes.kube.client import ApiError
 from probes.kube.objects import Object, Resource
-from probes.model import Gap
 
 _AGGREGATED = ",".join(
     f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")
@@ -40,30 +39,28 @@ class _Document(Object):
     items: list[_Group] | None = None
 
 
-class DiscoveryReader:
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self._pages: dict[str, tuple[str, list[_Group]]] = {}
-        self.discovery: Discovery | None = None
-        self.gaps: list[Gap] = []
+class DiscoverySource(Source):
+    name, grant = "discovery", "get /apis"
 
-    async def read(self) -> None:
-        try:
-            # The core group changes only with an upgrade of the API server, and then /apis does too.
-            changed = await self._read_page("/apis")
-            if changed or "/api" not in self._pages:
-                changed |= await self._read_page("/api")
-        except ApiError as error:
-            self.gaps = [gap("discovery", error, "get /apis")]
-            return
-        self.gaps = []
-        self.discovery = (
-            self._digest() if changed or not self.discovery else structs.replace(self.discovery, at=time.time())
-        )
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        self._pages: dict[str, tuple[str, list[_Group]]] = {}
+        self._changed = False
+        self.value: Discovery | None = None
+
+    async def look(self) -> None:
+        # The core group changes only with an upgrade of the API server, and then /apis does too.
+        self._changed |= await self._read_page("/apis")
+        if self._changed:
+            await self._read_page("/api")
+            self.value, self._changed = self._digest(), False
+            self.connection.on_news()
+        elif self.value:
+            self.value = structs.replace(self.value, at=time.time())
 
     async def _read_page(self, path: str) -> bool:
         etag = self._pages.get(path, ("", []))[0]
-        answer = await self._client.call(path, headers={"Accept": _AGGREGATED, "If-None-Match": etag}, urgent=True)
+        answer = await self.client.call(path, headers={"Accept": _AGGREGATED, "If-None-Match": etag}, urgent=True)
         if answer.status == 304:
             return False
         try:
@@ -76,7 +73,7 @@ class DiscoveryReader:
         return True
 
     def _digest(self) -> Discovery:
-        now, before = time.time(), self.discovery
+        now, before = time.time(), self.value
         groups = [group for _, page in self._pages.values() for group in page]
 
         def served(group: str, version: str, resource: _Resource) -> Served:

@@ -1,99 +1,39 @@
 """The API objects that are watched in every cluster."""
 
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Generic
+from itertools import chain
+from typing import Any
 
-from probes.collect.gaps import gap
+from probes.collect.source import Connection
+from probes.collect.watches import Collection, OnChange, Watch, collection_path
 from probes.evidence import Duplicates
-from probes.kube.client import Client
+from probes.kube.client import ApiError
 from probes.kube.extensions import ApiService, ClientConfig, Crd, MutatingWebhookConfiguration, WebhookConfiguration
 from probes.kube.objects import DaemonSet, Resource, Revision, Service, StatefulSet, Workload
-from probes.kube.rbac import Binding, Role
+from probes.kube.rbac import Binding, Grants, Role
 from probes.kube.reflector import Item, Reflector
-from probes.model import Gap
-
-OnChange = Callable[[Any, Any], object]
-
-
-def collection_path(resource: str, namespace: str = "", version: str = "v1") -> str:
-    plural, _, group = resource.partition(".")
-    root = f"/apis/{group}/{version}" if group else f"/api/{version}"
-    return f"{root}/namespaces/{namespace}/{plural}" if namespace else f"{root}/{plural}"
-
-
-class Collection(Generic[Item]):
-    """One resource, over the whole cluster or in each of some namespaces."""
-
-    def __init__(self, resource: str, reflectors: list[Reflector[Item]]) -> None:
-        self.resource = resource
-        self.reflectors = reflectors
-
-    def __iter__(self) -> Iterator[Item]:
-        return (item for reflector in self.reflectors for item in reflector.items.values())
-
-    def get(self, key: str) -> Item | None:
-        return next((reflector.items[key] for reflector in self.reflectors if key in reflector.items), None)
-
-    @property
-    def listed(self) -> bool:
-        return all(reflector.listed for reflector in self.reflectors)
-
-    def gaps(self, source: str = "api") -> list[Gap]:
-        errors = [r.error for r in self.reflectors if r.error and (r.denied or not r.listed)]
-        return [gap(source, error, f"list,watch {self.resource}") for error in errors[:1]]
-
-
-class Selections(Generic[Item]):
-    """Watches only the objects that carry certain labels, with one watch for each namespace and label key."""
-
-    def __init__(self, client: Client, resource: str, kind: type[Item], interval: float, on_change: OnChange) -> None:
-        self._client, self._resource, self._kind, self._interval = client, resource, kind, interval
-        self._on_change = on_change
-        self._values: dict[tuple[str, str], set[str]] = {}
-        self._inherited: dict[tuple[str, str], set[str]] = {}
-        self.reflectors: dict[tuple[str, str], Reflector[Item]] = {}
-
-    def follow(self, wanted: Mapping[tuple[str, str], set[str]]) -> None:
-        for place in self._values.keys() | wanted.keys():
-            if self._values.get(place) == wanted.get(place):
-                continue
-            if old := self.reflectors.pop(place, None):
-                old.task.cancel()
-            if place in wanted:
-                namespace, key = place
-                selector = f"{key} in ({','.join(sorted(wanted[place]))})"
-                path = collection_path(self._resource, namespace)
-                new = self.reflectors[place] = Reflector(
-                    self._client, path, self._kind, self._interval, self._on_change, selector
-                )
-                # Until the new list arrives, what the old watch knew still stands.
-                new.items = old.items if old else {}
-                if old is None or old.listed:
-                    self._inherited[place] = self._values.get(place, set())
-            else:
-                self._inherited.pop(place, None)
-        self._values = dict(wanted)
-
-    def gaps(self) -> list[Gap]:
-        return Collection(self._resource, list(self.reflectors.values())).gaps()
-
-    def of(self, namespace: str, key: str, value: str) -> Collection[Item] | None:
-        """None until the first attempt to list them has ended."""
-        reflector = self.reflectors.get((namespace, key))
-        if reflector and (reflector.tried.is_set() or value in self._inherited[namespace, key]):
-            return Collection(self._resource, [reflector])
-        return None
 
 
 class Inventory:
-    def __init__(self, client: Client, namespaces: list[str], interval: float, on_change: OnChange) -> None:
+    def __init__(self, connection: Connection, namespaces: list[str], on_change: OnChange) -> None:
+        self._connection, self._confined_to = connection, namespaces
         self.collections: list[Collection[Any]] = []
+        self._grants: Grants | None = None
+        self._wider_grants: tuple[Grants | None, float] = (None, 0)
+        self._duplicates: tuple[Duplicates, ...] | None = None
+
+        def changed(before: object, after: object) -> None:
+            if isinstance(after or before, Role | Binding):
+                self._grants = None
+            elif isinstance(after or before, Revision):
+                self._duplicates = None
+            on_change(before, after)
 
         def watch(resource: str, kind: type[Item], namespaced: bool = False, page_size: int = 500) -> Collection[Item]:
             paths = [collection_path(resource, namespace) for namespace in (namespaced and namespaces) or [""]]
-            reflectors = [Reflector(client, path, kind, interval, on_change, page_size=page_size) for path in paths]
-            self.collections.append(Collection(resource, reflectors))
+            reflectors = [Reflector(connection.client, path, kind, changed, page_size=page_size) for path in paths]
+            self.collections.append(Collection(resource, [Watch(connection, resource, each) for each in reflectors]))
             return self.collections[-1]
 
         rbac, admission = "rbac.authorization.k8s.io", "admissionregistration.k8s.io"
@@ -108,8 +48,11 @@ class Inventory:
             watch("statefulsets.apps", StatefulSet, namespaced=True),
             watch("daemonsets.apps", DaemonSet, namespaced=True),
         ]
-        self.roles = [watch(f"clusterroles.{rbac}", Role), watch(f"roles.{rbac}", Role, namespaced=True)]
-        self.bindings = [
+        self.roles: list[Collection[Any]] = [
+            watch(f"clusterroles.{rbac}", Role),
+            watch(f"roles.{rbac}", Role, namespaced=True),
+        ]
+        self.bindings: list[Collection[Any]] = [
             watch(f"clusterrolebindings.{rbac}", Binding),
             watch(f"rolebindings.{rbac}", Binding, namespaced=True),
         ]
@@ -119,8 +62,42 @@ class Inventory:
         ]
 
     @property
-    def reflectors(self) -> list[Reflector[Any]]:
-        return [reflector for collection in self.collections for reflector in collection.reflectors]
+    def watches(self) -> list[Watch[Any]]:
+        return [watch for collection in self.collections for watch in collection.watches]
+
+    @property
+    def grants(self) -> Grants:
+        """As far as RBAC can be read."""
+        self._grants = self._grants or Grants(chain(*self.roles), chain(*self.bindings))
+        return self._grants
+
+    async def all_grants(self) -> Grants | None:
+        """None unless every role and binding in the cluster is known."""
+        rbac, now = [*self.roles, *self.bindings], time.time()
+        if not self._confined_to:
+            whole = all(each.reading().is_fresh(now) and not each.watches[0].reflector.undecodable for each in rbac)
+            return self.grants if whole else None
+        if now - self._wider_grants[1] > 2 * self._connection.config.max_age:
+            self._wider_grants = (await self._list_grants(), now)
+        return self._wider_grants[0]
+
+    async def _list_grants(self) -> Grants | None:
+        found: dict[type, list[Any]] = defaultdict(list)
+        for collection in (*self.roles, *self.bindings):
+            kind = collection.watches[0].reflector.kind
+            once = Reflector(self._connection.client, collection_path(collection.resource), kind, lambda *_: None)
+            try:
+                await once.list()
+            except ApiError:
+                return None
+            if once.undecodable:
+                return None
+            found[kind] += once.items.values()
+        return Grants(found[Role], found[Binding])
+
+    def sees(self, service: str) -> bool:
+        """Whether it would be known if that Service existed."""
+        return (not self._confined_to or service.partition("/")[0] in self._confined_to) and self.services.listed
 
     def webhook_configurations(self) -> tuple[WebhookConfiguration, ...]:
         return tuple(configuration for collection in self._webhooks for configuration in collection)
@@ -134,7 +111,12 @@ class Inventory:
         references += [api.spec.service for api in self.apiservices]
         return {reference.key for reference in references if reference}
 
-    def duplicate_revisions(self, skew: float) -> tuple[Duplicates, ...]:
+    def duplicate_revisions(self) -> tuple[Duplicates, ...]:
+        if self._duplicates is None:
+            self._duplicates = self._find_duplicates(self._connection.client.skew)
+        return self._duplicates
+
+    def _find_duplicates(self, skew: float) -> tuple[Duplicates, ...]:
         # A rollback reuses the old revision, so an owner never has two with equal data by design.
         twins: dict[tuple[str, str], list[Revision]] = defaultdict(list)
         for revision in self.revisions:

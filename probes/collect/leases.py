@@ -4,10 +4,10 @@ import time
 
 from msgspec import structs
 
-from probes.collect.gaps import gap
-from probes.collect.inventory import collection_path
+from probes.collect.source import Connection, Source, Unreadable, gap
+from probes.collect.watches import collection_path
 from probes.evidence import LeaseEvidence
-from probes.kube.client import ApiError, Client, decode
+from probes.kube.client import ApiError, decode
 from probes.kube.objects import Lease
 from probes.kube.reflector import listing_of
 from probes.model import Gap
@@ -19,28 +19,36 @@ _ELECTIONS = {
 }
 
 
-class Leases:
-    def __init__(self, client: Client, namespaces: list[str]) -> None:
-        self._client = client
-        self._paths = [collection_path(RESOURCE, namespace) for namespace in namespaces or [""]]
-        self.seen: dict[str, LeaseEvidence] = {}
-        self.gaps: list[Gap] = []
+class Leases(Source):
+    name, grant = "lease", f"list {RESOURCE}"
 
-    async def read(self) -> None:
-        leases: list[Lease] = []
-        gaps = []
-        for path in self._paths:
-            try:
-                answer = await self._client.call(path, _ELECTIONS, urgent=True)
-                self._client.note_clock(answer)
-                leases += decode(answer, listing_of(Lease)).items
-            except ApiError as error:
-                if error.status != 403:
-                    raise
-                gaps = [gap("lease", error, f"list {RESOURCE}")]
+    def __init__(self, connection: Connection, namespaces: list[str]) -> None:
+        super().__init__(connection)
+        self._paths = [collection_path(RESOURCE, namespace) for namespace in namespaces or [""]]
+        self.value: dict[str, LeaseEvidence] = {}
+        self.refused_at: float | None = None  # a refusal too shows that the API server answers
+
+    async def look(self) -> tuple[Gap, ...]:
+        began, leases, refusals = time.time(), list[Lease](), []
+        try:
+            for path in self._paths:
+                try:
+                    answer = await self.client.call(path, _ELECTIONS, urgent=True)
+                except ApiError as error:
+                    if error.status != 403:
+                        raise
+                    refusals.append(gap(self.name, error, self.grant))
+                else:
+                    self.client.note_clock(answer)
+                    leases += decode(answer, listing_of(Lease)).items
+        finally:
+            self.connection.on_news()
+        if len(refusals) == len(self._paths):
+            self.refused_at = began
+            raise Unreadable(refusals[0])
         now = time.time()
-        self.seen = {lease.metadata.key: observe(self.seen.get(lease.metadata.key), lease, now) for lease in leases}
-        self.gaps = gaps
+        self.value = {lease.metadata.key: observe(self.value.get(lease.metadata.key), lease, now) for lease in leases}
+        return tuple(refusals[:1])
 
 
 def observe(before: LeaseEvidence | None, lease: Lease, now: float) -> LeaseEvidence:

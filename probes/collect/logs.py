@@ -1,4 +1,4 @@
-"""Reads one container run's log a little at a time."""
+"""Reads one container's log a little at a time."""
 
 import time
 from datetime import datetime
@@ -9,38 +9,38 @@ from probes.parse.logs.digest import Log, LogReader
 from probes.text import iso
 
 HEAD_BYTES = 256 << 10
-TAIL_BYTES = 1 << 20
-TAIL_LINES = 1000
-DYING_LINES = 8000  # a Go program prints the stack of every goroutine after the line that says why it died
+BYTES_A_LINE = 1 << 10  # on average; longer lines reach the limit sooner
 
 
 class LogTail:
-    def __init__(
-        self, client: Client, pod: Metadata, container: str, ended: bool = False, previous: bool = False
-    ) -> None:
+    def __init__(self, client: Client, pod: Metadata, container: str, most_lines: int, previous: bool = False) -> None:
         self._client = client
         self._path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}/log"
         self._query = {"container": container, "timestamps": "true", "previous": str(previous).lower()}
-        self._tail_lines = DYING_LINES if ended else TAIL_LINES
+        self._most_lines = most_lines
         self._reader = LogReader()
         self._cursor = 0.0  # on the node's clock
         self._lines_at_cursor = 0
         self._asked_at: float | None = None
-        self.overflowed = False
+        self.skipped_lines = False  # since the read before
+        self.lines_per_second = 0.0
 
     async def read(self, node_ahead: float) -> Log:
         """`node_ahead` is the best guess at how far the node's clock is ahead of ours."""
-        asked_at = time.time()
+        asked_at, self.skipped_lines = time.time(), False
         # Only its beginning says whether an old container ever synced, so that is read first.
         if self._asked_at or not await self._read(HEAD_BYTES, {}, node_ahead):
-            since = {"sinceTime": iso(self._cursor)} if self._cursor else {}
-            limit = TAIL_BYTES * self._tail_lines // TAIL_LINES
-            self.overflowed = not await self._read(limit, {"tailLines": str(self._tail_lines), **since}, node_ahead)
-            if self.overflowed:  # the limit cuts off the newest lines, so step past the flood
-                self._reader.note_missed_lines()
+            query = {"tailLines": str(self._most_lines), **({"sinceTime": iso(self._cursor)} if self._cursor else {})}
+            if not await self._read(BYTES_A_LINE * self._most_lines, query, node_ahead):
+                # The limit cuts off the newest lines, so step past the flood, to the next whole second at least.
+                self._note_missed_lines()
                 self._cursor, self._lines_at_cursor = max(self._cursor + 1, asked_at + node_ahead), 0
         self._asked_at = asked_at
         return self._reader.digest(asked_at)
+
+    def _note_missed_lines(self) -> None:
+        self._reader.note_missed_lines()
+        self.skipped_lines = self._asked_at is not None  # the middle of an old log is history
 
     async def _read(self, limit: int, query: dict[str, str], node_ahead: float) -> bool:
         """Returns whether the answer was whole."""
@@ -50,9 +50,10 @@ class LogTail:
             raise answer.error()
         texts = answer.body.decode(errors="replace").split("\n")
         lines = [line for text in texts if (line := _stamped(text))]
-        if len(texts) > self._tail_lines and "tailLines" in query and lines and lines[0][0] > self._cursor:
-            self._reader.note_missed_lines()
+        if len(texts) > self._most_lines and "tailLines" in query and lines and lines[0][0] > self._cursor:
+            self._note_missed_lines()
         now = time.time()
+        self.lines_per_second = len(lines) / max(1, now - self._asked_at) if self._asked_at else 0
         node_ahead = max(node_ahead, lines[-1][0] - now) if lines else node_ahead
         cursor, repeats = self._cursor, self._lines_at_cursor
         for stamp, text in lines:

@@ -1,190 +1,229 @@
-"""Everything that is read from, or about, one container of a controller's pod."""
+"""The sources of one container of a controller's pod."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from probes.collect.gaps import gap
+from probes.collect.dependencies import MissingDependencies
 from probes.collect.logs import LogTail
 from probes.collect.pod_layout import main_container, metrics_endpoints
-from probes.collect.poller import Poller
-from probes.collect.questions import Questions
-from probes.collect.scrape import MetricsAccess, Scraper, Unreadable
-from probes.config import Config, Profile
-from probes.evidence import CRASH_WINDOW, PodEvidence
-from probes.kube.client import ApiError, Client
+from probes.collect.reviews import AccessReviews, denials_in
+from probes.collect.scrape import MetricsAccess, Scraper
+from probes.collect.source import Connection, Source, Unreadable, limit_gap
+from probes.config import Profile
+from probes.evidence import CRASH_WINDOW, PodEvidence, container_key
+from probes.kube.client import ApiError
 from probes.kube.objects import Pod, Service
 from probes.model import Gap
 from probes.parse.logs.digest import Log
 from probes.parse.metrics import Metrics, fold
 
 if TYPE_CHECKING:
-    from probes.collect.prometheus import PrometheusReader
+    from probes.collect.prometheus import PrometheusSource
 
 QUIET_INTERVALS = 6  # between reads of a log whose metrics show work, and between searches for a metrics page
+DYING_WORDS = 8  # times the usual lines: a Go program prints every goroutine's stack after the reason that it died
+_FIRST_SCRAPE = 1  # seconds after its start, before which a sample is an earlier container's
 
 
 @dataclass
-class Sources:
-    client: Client
-    config: Config
-    metrics: MetricsAccess
-    prometheus: "PrometheusReader | None"
-    on_news: Callable[[], None]
+class MetricsRoutes:
+    access: MetricsAccess
+    prometheus: "PrometheusSource | None"
 
 
-class PodObserver:
-    def __init__(self, sources: Sources, pod: Pod, container: str, profile: Profile) -> None:
-        self._sources, self._pod, self._profile = sources, pod, profile
-        self._container = container
-        self._is_main = container == main_container(pod, profile)  # the pod's metrics are taken for its
-        self._scraper = Scraper(sources.metrics, pod.metadata.namespace, pod.metadata.name, sources.config.interval)
-        self._questions = Questions(sources.client)
-        self._previous: tuple[str, Log | None] = ("", None)
-        self._begin_run()
+class ContainerObserver:
+    """Its sources begin anew each time that the container does."""
+
+    def __init__(self, connection: Connection, routes: MetricsRoutes, pod: Pod, name: str, profile: Profile) -> None:
+        self.connection, self.routes, self.pod, self.name, self.profile = connection, routes, pod, name, profile
+        self.key = container_key(pod, name)
+        self.is_main = name == main_container(pod, profile)  # the pod's metrics are taken for its
+        self.scraper = Scraper(routes.access, pod.metadata.namespace, pod.metadata.name, connection.config)
         self.services: list[Service] = []
         self.suspect = False
-        self.pollers = [Poller(look, sources.config.interval) for look in (self._read_metrics, self._read_log)]
+        self.previous: tuple[str, Log | None] = ("", None)
+        self._reviews: AccessReviews | None = None
+        self._dependencies: MissingDependencies | None = None
+        self._begin()
 
     async def close(self) -> None:
-        for poller in self.pollers:
-            poller.task.cancel()
-        await self._scraper.close()
+        for source in filter(None, (self.metrics, self.log, self._reviews, self._dependencies)):
+            source.stop()
+        await self.scraper.close()
 
     def update(self, pod: Pod) -> None:
-        before, self._pod = self._pod, pod
-        if self._identify_run() != self._run:
-            self._begin_run()
-        if pod.status != before.status:
-            self.look_again()
+        before, self.pod = self.pod, pod
+        if self._identify() != self._instance:
+            for source in filter(None, (self.metrics, self.log)):
+                source.stop()
+            self._begin()
+        elif pod.status != before.status:
+            for source in filter(None, (self.metrics, self.log)):
+                source.wake()
 
-    def look_again(self) -> None:
-        self._log_due = 0.0
-        for poller in self.pollers:
-            poller.wake()
+    def mark_suspect(self, suspect: bool) -> None:
+        self.suspect = suspect
+        if suspect and self.log.rest > 1:
+            self.log.wake()
 
     def evidence(self) -> PodEvidence:
         return PodEvidence(
-            pod=self._pod,
-            container=self._container,
-            started_at=self._started_at,
-            metrics=self._metrics,
-            log=self._log,
-            previous_log=self._previous[1],
-            missing=self._questions.missing,
-            allowed=self._questions.allowed,
-            gaps=(*self._prometheus_gaps(), *self._metrics_gaps, *self._log_gaps, *self._questions.gaps.values()),
+            pod=self.pod,
+            container=self.name,
+            started_at=self.started_at,
+            metrics=self.metrics.value if self.metrics else None,
+            log=self.log.value,
+            previous_log=self.previous[1],
+            missing=self._dependencies.value if self._dependencies else {},
+            allowed=self._reviews.value if self._reviews else {},
         )
 
-    def _identify_run(self) -> tuple[str, bool]:
-        return self._pod.run_id(self._container), bool(self._pod.container(self._container).state.running)
+    @property
+    def logs(self) -> list[Log]:
+        return [log for log in (self.log.value, self.previous[1]) if log]
 
-    def _begin_run(self) -> None:
-        metadata, now, skew = self._pod.metadata, time.time(), self._sources.client.skew
-        self._run = self._identify_run()
-        self._tail = LogTail(self._sources.client, metadata, self._container)
-        self._metrics: Metrics | None = None
-        self._log: Log | None = None
-        self._metrics_gaps: tuple[Gap, ...] = ()
-        self._log_gaps: tuple[Gap, ...] = ()
-        self._log_due = self._metrics_due = 0.0
-        self._started_at: float | None = None
-        self._node_ahead = skew
-        running = self._pod.container(self._container).state.running
+    @property
+    def age(self) -> float:
+        return time.time() - (self.started_at or time.time())
+
+    @property
+    def is_young(self) -> bool:
+        return self.age < (self.profile.startup_grace or self.connection.config.thresholds.startup_grace)
+
+    def follow_up(self) -> None:
+        """Asks the API server about what the pod or its log complains of, for as long as it does."""
+        if self._reviews:
+            self._reviews.wake()
+        elif denials_in(self.logs):
+            self._reviews = AccessReviews(self.connection, self.key, lambda: (self.pod, self.logs))
+        if self.is_main and not self.pod.status.holds("Ready"):
+            if self._dependencies:
+                self._dependencies.wake()
+            else:
+                self._dependencies = MissingDependencies(self.connection, self.key, lambda: (self.pod, self.logs))
+        elif self._dependencies:
+            self._dependencies.stop()
+            self._dependencies = None
+
+    def _identify(self) -> tuple[str, bool]:
+        return self.pod.run_id(self.name), bool(self.pod.container(self.name).state.running)
+
+    def _begin(self) -> None:
+        metadata, skew = self.pod.metadata, self.connection.client.skew
+        self._instance = self._identify()
+        self.started_at: float | None = None
+        self.node_ahead = skew
+        running = self.pod.container(self.name).state.running
         if running and running.started_at:
             # The start is on the node's clock, which may be wrong; it lies between the pod's creation and now.
             claimed = running.started_at.timestamp()
             created = metadata.creation_timestamp.timestamp() - skew if metadata.creation_timestamp else 0
-            self._started_at = min(now, max(claimed - skew, created))
-            self._node_ahead = claimed - self._started_at
+            self.started_at = min(time.time(), max(claimed - skew, created))
+            self.node_ahead = claimed - self.started_at
+        self.metrics = MetricsSource(self) if self.started_at and self.is_main else None
+        self.log = LogSource(self)
 
-    @property
-    def _is_young(self) -> bool:
-        grace = self._profile.startup_grace or self._sources.config.thresholds.startup_grace
-        return time.time() - (self._started_at or time.time()) < grace
 
-    async def _read_metrics(self) -> None:
-        if self._started_at is None or not self._is_main:
-            return
-        run, before, gaps = self._run, self._metrics, tuple[Gap, ...]()
-        metrics = self._from_prometheus(before)
-        if metrics is None:
-            if time.time() < self._metrics_due:
-                return
-            try:
-                endpoints = metrics_endpoints(self._pod, self.services, self._profile)
-                metrics = await self._scraper.read(before, endpoints, self._profile)
-            except Unreadable as unreadable:
-                gaps = unreadable.gaps
-        if run != self._run:
-            return
-        if metrics is None:
-            recently_worked = before and time.time() - before.at < self._sources.config.max_age
-            patience = 0 if self._is_young or recently_worked else QUIET_INTERVALS
-            self._metrics_due = time.time() + patience * self._sources.config.interval
-        elif before and metrics.refusals != before.refusals and self._log_due:
-            self._log_due = 0
-            self.pollers[1].wake()
-        self._metrics, self._metrics_gaps = metrics or before, gaps
+class MetricsSource(Source):
+    name = "metrics"
 
-    def _from_prometheus(self, before: Metrics | None) -> Metrics | None:
-        reader = self._sources.prometheus
-        at, series = reader.samples.get(self._pod.metadata.key, (0.0, [])) if reader else (0.0, [])
-        if at <= (self._started_at or 0) + 1:
+    def __init__(self, container: ContainerObserver) -> None:
+        super().__init__(container.connection, container.key)
+        self._container = container
+        self.value: Metrics | None = None
+
+    async def look(self) -> None:
+        container, before, self.rest = self._container, self.value, 1
+        self.value = self._from_prometheus() or await self._from_the_pod()
+        self.cut_short = None
+        if self.value.cut_short:
+            self.cut_short = limit_gap("metrics", "it has more queues than the limit, so some are not judged", "queues")
+        if before and self.value.refusals != before.refusals and container.log.rest > 1:
+            container.log.wake()
+
+    def _from_prometheus(self) -> Metrics | None:
+        container, prometheus = self._container, self._container.routes.prometheus
+        at, series = prometheus.samples.get(container.pod.metadata.key, (0.0, [])) if prometheus else (0.0, [])
+        if at <= (container.started_at or 0) + _FIRST_SCRAPE:
             return None
-        return before if before and at <= before.at else fold(before, series, self._profile, at, "prometheus")
+        if self.value and at <= self.value.at:
+            return self.value
+        return fold(self.value, series, container.profile, at, "prometheus", self.config.limits.queues)
 
-    def _prometheus_gaps(self) -> list[Gap]:
-        remedy = "Have Prometheus scrape it, or correct cluster_label, namespace_label and pod_label."
-        reader = self._sources.prometheus if self._metrics_gaps else None
-        return (
-            [reader.gap or Gap("prometheus", "Prometheus has no recent series of this pod", remedy)] if reader else []
-        )
-
-    async def _read_log(self) -> None:
-        if time.time() < self._log_due and not self.suspect:
-            return
-        run, known = self._run, self._news()
+    async def _from_the_pod(self) -> Metrics:
+        container, prometheus = self._container, self._container.routes.prometheus
         try:
-            await self._read_previous_log()
-            log = await self._tail.read(self._node_ahead) if self._started_at else None
-            flood = Gap("log", "it logs more than can be read, so lines were skipped", "Lower its log level.")
-            gaps = (flood,) * self._tail.overflowed
-        except ApiError as error:
-            log, gaps = self._log, (gap("log", error, "get pods/log"),)
-        await self._questions.ask(self._pod, [log, self._previous[1]], self._is_main)
-        if run != self._run:
-            return
-        self._log, self._log_gaps = log, gaps
-        interval = self._sources.config.interval
-        queues = self._metrics.queues if self._metrics else ()
-        working = any((queue.succeeded_after or 0) > time.time() - 3 * interval for queue in queues)
-        self._log_due = time.time() + (QUIET_INTERVALS - 0.5) * interval if working and not self._is_young else 0
+            endpoints = metrics_endpoints(container.pod, container.services, container.profile)
+            return await container.scraper.read(self.value, endpoints, container.profile)
+        except Unreadable as unreadable:
+            recently_worked = self.value and time.time() - self.value.at < self.config.max_age
+            self.rest = 1 if container.is_young or recently_worked else QUIET_INTERVALS
+            if not prometheus:
+                raise
+            remedy = "Have Prometheus scrape it, or correct cluster_label, namespace_label and pod_label."
+            lacking = prometheus.gaps or [Gap("prometheus", "Prometheus has no recent series of this pod", remedy)]
+            raise Unreadable(*lacking, *unreadable.gaps) from None
+
+
+class LogSource(Source):
+    name, grant = "log", "get pods/log"
+
+    def __init__(self, container: ContainerObserver) -> None:
+        super().__init__(container.connection, container.key)
+        self._container = container
+        self._tail = LogTail(self.client, container.pod.metadata, container.name, self.config.limits.log_lines)
+        self.value: Log | None = None
+
+    async def look(self) -> None:
+        container, known, self.rest = self._container, self._news(), 1
+        try:
+            await self._read_previous()
+            if container.started_at:
+                self.value = await self._tail.read(container.node_ahead)
+        finally:
+            if self in self.connection.sources:
+                container.follow_up()
+        self.cut_short = None
+        if self._tail.skipped_lines:
+            reason = "it logs more between two reads than the limit, so lines were skipped"
+            self.cut_short = limit_gap("log", reason, "log_lines", ", or lower its log level")
+        elif self._can_wait():
+            self.rest = QUIET_INTERVALS
         if self._news() != known:
-            self._sources.on_news()
+            self.connection.on_news()
+
+    def _can_wait(self) -> bool:
+        container = self._container
+        queues = container.metrics.value.queues if container.metrics and container.metrics.value else ()
+        working = any((queue.succeeded_after or 0) > time.time() - self.config.max_age for queue in queues)
+        would_fit = (
+            self._tail.lines_per_second * QUIET_INTERVALS * self.config.interval < self.config.limits.log_lines / 2
+        )
+        return working and would_fit and not (container.is_young or container.suspect)
 
     def _news(self) -> object:
-        logs = [log for log in (self._log, self._previous[1]) if log]
-        facts = [(log.synced_at, [min(s.count, 2) for s in log.errors if s.error.origin == "informer"]) for log in logs]
-        return facts, set(self._questions.missing), self._questions.allowed
+        return [
+            (log.synced_at, [min(series.count, 2) for series in log.errors if series.error.origin == "informer"])
+            for log in self._container.logs
+        ]
 
-    async def _read_previous_log(self) -> None:
-        """Why the last run ended, while that may still matter."""
-        is_recent = time.time() - (self._started_at or time.time()) < CRASH_WINDOW
-        lasting = {container.name for container in self._pod.spec.lasting_containers}
-        blocking = [s for s in self._pod.status.init_container_statuses if not s.ready and s.name not in lasting]
-        for status in (*(blocking if self._is_main else ()), self._pod.container(self._container)):
+    async def _read_previous(self) -> None:
+        """Why the last container ended, while that may still matter."""
+        container, pod = self._container, self._container.pod
+        lasting = {spec.name for spec in pod.spec.lasting_containers}
+        blocking = [s for s in pod.status.init_container_statuses if not s.ready and s.name not in lasting]
+        for status in (*(blocking if container.is_main else ()), pod.container(container.name)):
             ended = status.state.terminated or status.last_state.terminated
-            if ended and (ended.exit_code or status.name == self._container) and is_recent:
-                run = f"{status.name} {ended.container_id} {ended.finished_at}"
-                if run != self._previous[0]:
-                    metadata, previous = self._pod.metadata, not status.state.terminated
-                    tail = LogTail(self._sources.client, metadata, status.name, ended=True, previous=previous)
+            if ended and (ended.exit_code or status.name == container.name) and container.age < CRASH_WINDOW:
+                instance = f"{status.name} {ended.container_id} {ended.finished_at}"
+                if instance != container.previous[0]:
+                    lines = DYING_WORDS * self.config.limits.log_lines
+                    tail = LogTail(self.client, pod.metadata, status.name, lines, previous=not status.state.terminated)
                     try:
-                        self._previous = (run, await tail.read(self._node_ahead))
+                        container.previous = (instance, await tail.read(container.node_ahead))
                     except ApiError as error:
                         if error.status != 400:  # the kubelet has already dropped it
                             raise
                 return
-        self._previous = ("", None)
+        container.previous = ("", None)

@@ -11,6 +11,8 @@ import requests
 from prometheus_api_client import PrometheusApiClientException, PrometheusConnect
 from urllib3.util import Retry
 
+from probes.collect.controllers import Controllers
+from probes.collect.source import Connection, Source, Unreadable
 from probes.config import Profile, Prometheus
 from probes.errors import UsageError
 from probes.model import Gap
@@ -25,13 +27,26 @@ _OWN_LABELS = (
 )
 
 
-class PrometheusReader:
-    def __init__(self, settings: Prometheus, cluster: str, timeout: float) -> None:
-        self._settings, self._cluster, self._timeout = settings, cluster, timeout
-        self.samples: dict[str, tuple[float, list[Series]]] = {}  # by namespace/pod
-        self.gap: Gap | None = None
+class PrometheusSource(Source):
+    name = "prometheus"
 
-    async def read(self, namespaces: Iterable[str], profiles: Iterable[Profile]) -> None:
+    def __init__(self, connection: Connection, settings: Prometheus, controllers: Controllers) -> None:
+        super().__init__(connection)
+        self._settings, self._controllers = settings, controllers
+        self._cluster, self._timeout = self.client.target.name, self.config.timeout
+        self.samples: dict[str, tuple[float, list[Series]]] = {}  # by namespace/pod
+
+    async def look(self) -> None:
+        if workloads := self._controllers.workloads():
+            try:
+                await self._read(
+                    {w.metadata.namespace for w in workloads}, map(self._controllers.profile_of, workloads)
+                )
+            finally:
+                for metrics in filter(None, (observer.metrics for observer in self._controllers.observers)):
+                    metrics.wake()
+
+    async def _read(self, namespaces: Iterable[str], profiles: Iterable[Profile]) -> None:
         settings = self._settings
         families = "|".join(sorted({name_pattern(profile, r"\w*") for profile in profiles}))
         matchers = [
@@ -43,10 +58,11 @@ class PrometheusReader:
         # A range gives each sample's own time; an instant query would pass off an old one as new.
         query = f"{{{','.join(matchers)}}}[{PROMETHEUS_LAG}s]"
         try:
-            self.samples, self.gap = self._by_pod(await asyncio.to_thread(self._query, query)), None
+            self.samples = self._by_pod(await asyncio.to_thread(self._query, query))
         except (PrometheusApiClientException, UsageError, OSError, ValueError, KeyError, TypeError) as error:
             self.samples = {}
-            self.gap = Gap("prometheus", clean(str(error), 300), "Check the prometheus section of the configuration.")
+            remedy = "Check the prometheus section of the configuration."
+            raise Unreadable(Gap("prometheus", clean(str(error), 300), remedy)) from None
 
     def _query(self, query: str) -> Any:
         settings = self._settings

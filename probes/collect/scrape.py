@@ -1,74 +1,32 @@
 """Reads one pod's metrics page, through the API server's proxy or a port-forward, and remembers what works."""
 
-import asyncio
 import time
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import aiohttp
 
-from probes.collect.gaps import gap
+from probes.collect.metrics_account import MetricsAccount, token_gap
 from probes.collect.pod_layout import MetricsEndpoint
-from probes.config import Profile
+from probes.collect.source import Unreadable, gap
+from probes.config import Config, Profile
 from probes.kube.client import Answer, ApiError, Client, NoAnswer, TooLarge, network_errors, read_capped
-from probes.kube.objects import Object
 from probes.kube.portforward import PodConnector
-from probes.kube.rbac import Grants
 from probes.model import Gap
 from probes.parse.metrics import Metrics, fold, parse_page
 
 MAX_PAGE_BYTES = 8 << 20
 _PORT_REMEDY = "Turn its metrics on, set metrics_port for it in the configuration, or configure prometheus."
-_TOKEN_SECONDS = 600  # the shortest that the API server issues
+_SIZE_REMEDY = "Configure prometheus, which is asked for the few series that matter."
 
 
-class Unreadable(Exception):
-    def __init__(self, *gaps: Gap) -> None:
-        self.gaps = gaps
-
-
-class _Token(Object):
-    token: str
-
-
-class _TokenRequest(Object):
-    status: _Token
-
-
+@dataclass
 class MetricsAccess:
     """What the scrapers of one cluster share."""
 
-    def __init__(self, client: Client, account: str | None) -> None:
-        self.client = client
-        self.account = account
-        self.grants = Grants((), ())
-        self.proxy_blocked = False
-        self._token = ("", 0.0)
-        self._minting = asyncio.Lock()
-
-    async def token(self) -> str:
-        """Whoever runs the pod sees this token, so it is never our own."""
-        wanted = "the metrics page wants a token, and "
-        if not self.account:
-            raise Unreadable(Gap("metrics", wanted + "metrics_account is off", "Set metrics_account, or prometheus."))
-        if self.grants.rules(self.account):
-            reason = f"{wanted}the account {self.account} may do more than read /metrics"
-            raise Unreadable(Gap("metrics", reason, "Name an account in metrics_account that has no other rights."))
-        async with self._minting:
-            if time.monotonic() > self._token[1]:
-                namespace, name = self.account.split("/")
-                path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"
-                try:
-                    issued = await self.client.post(
-                        path, {"spec": {"expirationSeconds": _TOKEN_SECONDS}}, _TokenRequest
-                    )
-                except ApiError as error:
-                    raise Unreadable(self.token_gap(f"{wanted}none can be had for {self.account}: {error}")) from None
-                self._token = (issued.status.token, time.monotonic() + _TOKEN_SECONDS / 2)
-        return self._token[0]
-
-    def token_gap(self, reason: str) -> Gap:
-        remedy = "Create the metrics account and let kubevitals use it; `kubevitals doctor` prints the RBAC."
-        return Gap("metrics", reason, remedy, "create serviceaccounts/token")
+    client: Client
+    account: MetricsAccount
+    proxy_blocked: bool = False
 
 
 class Route(NamedTuple):
@@ -78,8 +36,8 @@ class Route(NamedTuple):
 
 
 class Scraper:
-    def __init__(self, access: MetricsAccess, namespace: str, pod: str, interval: float) -> None:
-        self._access, self._namespace, self._pod, self._interval = access, namespace, pod, interval
+    def __init__(self, access: MetricsAccess, namespace: str, pod: str, config: Config) -> None:
+        self._access, self._namespace, self._pod, self._config = access, namespace, pod, config
         self._route: Route | None = None
         self._tunnel: aiohttp.ClientSession | None = None
 
@@ -105,14 +63,17 @@ class Scraper:
                 answer = await self._get(route)
             except ApiError as error:
                 grant = "get,create pods/portforward" if route.forwarded else "get pods/proxy"
-                gaps.setdefault(route.forwarded, gap("metrics", error, grant, _PORT_REMEDY))
+                gaps.setdefault(
+                    route.forwarded,
+                    gap("metrics", error, grant, _SIZE_REMEDY if isinstance(error, TooLarge) else _PORT_REMEDY),
+                )
                 proxy_hung |= isinstance(error, NoAnswer) and not route.forwarded
                 if isinstance(error, TooLarge):
                     break
                 continue
             source = "port-forward" if route.forwarded else "proxy"
             series = parse_page(answer.body if answer.status == 200 else b"", profile)
-            if metrics := fold(before, series, profile, time.time(), source):
+            if metrics := fold(before, series, profile, time.time(), source, self._config.limits.queues):
                 self._route = route
                 self._access.proxy_blocked = route.forwarded and (proxy_hung or self._access.proxy_blocked)
                 return metrics
@@ -129,12 +90,13 @@ class Scraper:
         if answer.status == 200:
             return [], Gap("metrics", f"{where} has no work queue or client metrics", _PORT_REMEDY)
         if answer.status in (401, 403):  # the proxy drops the Authorization header, so a token needs a tunnel
-            refused = self._access.token_gap(f"{where} answers {answer.status} to the metrics account's token")
+            refused = token_gap(f"{where} answers {answer.status} to the metrics account's token")
             wanted = Gap("metrics", f"{where} wants a token", "Allow port-forward, or configure prometheus.")
             return [Route(endpoint, True, True)], refused if route.with_token else wanted
         other = endpoint._replace(scheme="http" if endpoint.scheme == "https" else "https")
         mismatch = answer.status == 400 or b"tls: " in answer.body or b"HTTP response to HTTPS" in answer.body
-        return [route._replace(endpoint=other)] * mismatch, Gap("metrics", f"{where}: {answer.error()}", _PORT_REMEDY)
+        retry = [route._replace(endpoint=other)] if mismatch else []
+        return retry, Gap("metrics", f"{where}: {answer.error()}", _PORT_REMEDY)
 
     async def _get(self, route: Route) -> Answer:
         port, scheme, path = route.endpoint
@@ -145,9 +107,9 @@ class Scraper:
             if answer.status == 403 and "pods/proxy" in (answer.status_message or ""):
                 raise answer.error()
             return answer
-        headers = {"Authorization": f"Bearer {await self._access.token()}"} if route.with_token else {}
+        headers = {"Authorization": f"Bearer {await self._access.account.token()}"} if route.with_token else {}
         self._tunnel = self._tunnel or aiohttp.ClientSession(
-            connector=PodConnector(client, self._namespace, self._pod, keep_for=3 * self._interval),
+            connector=PodConnector(client, self._namespace, self._pod, keep_for=self._config.max_age),
             timeout=aiohttp.ClientTimeout(total=client.timeout),
             headers={"Accept-Encoding": "gzip"},
         )

@@ -28,6 +28,17 @@ class Thresholds(Section):
     hot_loop_rate: float = Field(50, gt=0)
 
 
+class Limits(Section):
+    """Past any of these, the subjects concerned show a gap."""
+
+    kinds: int = Field(100, gt=0)
+    objects: int = Field(10_000, gt=0)
+    pods: int = Field(3, gt=0)
+    containers: int = Field(10, gt=0)
+    log_lines: int = Field(1000, gt=0)
+    queues: int = Field(500, gt=0)
+
+
 class Prometheus(Section):
     url: Url
     token: Secret | None = None
@@ -103,6 +114,7 @@ class Config(Access):
     interval: Annotated[Duration, Field(ge=0.5)] = 10
     timeout: Duration = 5
     thresholds: Thresholds = Thresholds()
+    limits: Limits = Limits()
     holds: dict[CheckId, Hold] = {}
     severities: dict[CheckId, Severity] = {}
     clusters: list[Cluster] = []
@@ -140,7 +152,7 @@ class Config(Access):
                 and any(fnmatchcase(image, profile.match.image) for image in images or ("",))
                 for field in profile.model_fields_set
             }
-            self._profiles[key] = Profile.model_construct(**settings) if settings else _NOTHING_SPECIAL
+            self._profiles[key] = Profile.model_construct(**settings) if settings else NOTHING_SPECIAL
         return self._profiles[key]
 
     @cached_property
@@ -148,7 +160,7 @@ class Config(Access):
         return {}
 
 
-_NOTHING_SPECIAL = Profile()
+NOTHING_SPECIAL = Profile()
 
 
 @cache

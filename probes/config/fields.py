@@ -20,7 +20,7 @@ from pydantic import (
     model_validator,
 )
 
-from probes.catalogue import BLINDNESS, CHECKS
+from probes.catalogue import Role, all_checks, role_of
 from probes.errors import UsageError
 
 
@@ -61,13 +61,13 @@ def parse_duration(value: object) -> float:
 
 
 def _known_check(name: str) -> str:
-    if name not in CHECKS:
-        raise ValueError(f"unknown check {name}; {suggestion(name, CHECKS)}")
+    if name not in all_checks():
+        raise ValueError(f"unknown check {name}; {suggestion(name, all_checks())}")
     return name
 
 
 def _tunable_check(name: str) -> str:
-    if name in BLINDNESS:
+    if role_of(name) == Role.VISIBILITY:
         raise ValueError(f"{name} cannot be tuned or accepted: a cluster that is not seen is always unknown")
     return name
 

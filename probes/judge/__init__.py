@@ -1,48 +1,72 @@
 """From evidence to a report. Pure: `check`, `serve` and a replayed snapshot all come through here."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from msgspec import structs
 
-from probes import checks
-from probes.catalogue import CAUSES
+from probes.catalogue import Role, role_of
 from probes.checks.context.cluster import ClusterContext
+from probes.checks.context.controller import Controller
+from probes.checks.context.subject import SubjectContext
+from probes.checks.context.subjects import subjects_of
 from probes.config import Config
 from probes.evidence import Evidence
 from probes.judge import incidents
+from probes.judge.ageing import age
 from probes.judge.causes import Findings, link, verdict
 from probes.judge.deadlocks import break_cycles
-from probes.judge.holds import align_causes, apply_hold, retract_advice
+from probes.judge.examine import examine
+from probes.judge.holds import align_causes, apply_hold, causes_of, retract_advice
 from probes.judge.visibility import blind_report, cluster_subject
-from probes.model import SEVERITIES, Finding, Memory, Report, Status, Subject
+from probes.model import SEVERITIES, Finding, Listed, Memory, Report, Status, Subject
 
 
 def judge(evidence: Evidence, memory: Memory, config: Config, now: float) -> tuple[Report, Memory]:
-    cluster = ClusterContext(evidence, memory, config, now)
+    cluster = ClusterContext(*age(evidence, config, now), memory, config, now)
     if evidence.error or evidence.at is None or now - evidence.at > config.max_age:
         return blind_report(cluster)
 
-    subjects = checks.examine(cluster)
-    findings = {found.id: apply_hold(cluster, found) for subject in subjects for found in subject.findings}
-    findings = break_cycles(cluster, link(align_causes(findings)))
+    contexts = subjects_of(cluster)
+    subjects = [examine(context) for context in contexts.values()]
+    raw = {found.id: found for subject in subjects for found in subject.findings if found.subject in contexts}
+    findings = {key: apply_hold(contexts[found.subject], found, causes_of(found, raw)) for key, found in raw.items()}
+    findings = break_cycles(contexts, link(align_causes(findings)))
     findings, advised = retract_advice(findings, memory.advised)
     open_incidents = incidents.group(evidence.cluster, findings, memory.incidents, now)
 
     report = Report(
         cluster=evidence.cluster,
-        subjects=(cluster_subject(evidence), *_conclude_all(subjects, findings)),
+        subjects=(cluster_subject(cluster), *_conclude_all(subjects, findings)),
         incidents=open_incidents,
         evidence_at=evidence.at,
         next_due=_next_due(findings, now),
     )
-    alone = tuple(f"{s.namespace}/{s.name.removesuffix(':lease')}" for s in subjects if s.name.endswith(":lease"))
     return report, Memory(
-        findings=tuple(findings.values()), incidents=open_incidents, lease_controllers=alone, advised=advised
+        findings=tuple(findings.values()),
+        subjects=_with_findings(contexts, findings),
+        incidents=open_incidents,
+        lease_controllers=_lease_controllers(cluster, contexts),
+        advised=advised,
     )
 
 
+def _with_findings(contexts: Mapping[str, SubjectContext], findings: Findings) -> tuple[Listed, ...]:
+    troubled = (
+        contexts[key] for key in dict.fromkeys(found.subject for found in findings.values() if not found.pending)
+    )
+    return tuple(Listed(each.kind, each.identity.namespace, each.identity.name, each.listed_by) for each in troubled)
+
+
+def _lease_controllers(cluster: ClusterContext, contexts: Mapping[str, SubjectContext]) -> tuple[str, ...]:
+    if ("lease", "") in cluster.freshness.unread:
+        return cluster.memory.lease_controllers
+    workloads = (each.workload for each in contexts.values() if isinstance(each, Controller))
+    return tuple(workload.metadata.key for workload in workloads if workload.kind == "Lease")
+
+
 def _next_due(findings: Findings, now: float) -> float | None:
-    holds = (found for found in findings.values() if found.pending and found.check not in CAUSES)
+    holds = (found for found in findings.values() if found.pending and role_of(found.check) != Role.CAUSE)
     return min((end for found in holds if (end := found.since + (found.hold or 0)) > now), default=None)
 
 
@@ -55,13 +79,13 @@ def _conclude_all(subjects: list[Subject], findings: Findings) -> list[Subject]:
 
 def _conclude(subject: Subject, own: list[Finding], findings: Findings) -> Subject:
     """Puts first the finding that sums it up: a deadlock, else the gravest symptom."""
-    explains = {cause for finding in own if finding.check not in CAUSES for cause in finding.caused_by}
+    explains = {cause for finding in own if role_of(finding.check) != Role.CAUSE for cause in finding.caused_by}
     own.sort(
         key=lambda f: (
             not f.counts,
             SEVERITIES.index(f.severity),
-            f.check != "startup-deadlock",
-            f.check in CAUSES,
+            role_of(f.check) != Role.CYCLE,
+            role_of(f.check) == Role.CAUSE,
             f.id not in explains,
         )
     )

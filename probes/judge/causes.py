@@ -5,21 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import structs
 
+from probes.catalogue import all_checks
 from probes.model import Finding, Restart
 
 Findings = dict[str, Finding]
-# What can keep a subject from serving those that wait for it.
-_BLOCKING = {
-    *("workload-down", "cache-not-synced", "webhook-unreachable", "webhook-orphaned", "webhook-certificate"),
-    *("conversion-failed", "crd-unhealthy", "discovery-failed"),
-}
-# Where one of these is found, it is why the controller's other symptoms appear.
-_EXPLAINS = {
-    "mapper-stale": ("cache-not-synced", "reconcile-failing"),
-    "cache-not-synced": ("reconcile-hung", "leader-missing"),
-    "leader-missing": ("cache-stale",),
-    "writes-refused": ("reconcile-failing",),
-}
 _RANK = list(Restart)
 
 
@@ -28,16 +17,17 @@ def link(findings: Findings) -> Findings:
     for finding in findings.values():
         by_subject[finding.subject].append(finding)
 
+    explainers: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings.values():
+        for explained in all_checks()[finding.check].explains:
+            explainers[explained].append(finding)
+
     def causes(finding: Finding) -> Iterator[str]:
         yield from (cause for cause in finding.caused_by if cause in findings)
-        for subject in finding.waits_for:
-            yield from (
-                found.id for found in by_subject[subject] if found.check in _BLOCKING and found.about != "expiry"
-            )
-        if not finding.caused_by:
-            yield from (
-                found.id for found in by_subject[finding.subject] if finding.check in _EXPLAINS.get(found.check, ())
-            )
+        yield from (found.id for subject in finding.waits_for for found in by_subject[subject] if found.blocks)
+        for found in () if finding.caused_by else explainers[finding.check]:
+            if found.subject == finding.subject or set(found.resources) & set(finding.resources):
+                yield found.id
 
     return {
         key: structs.replace(found, caused_by=tuple(dict.fromkeys(causes(found)))) for key, found in findings.items()

@@ -1,26 +1,31 @@
-"""startup-deadlock: a controller that waits, through the API server, for itself."""
+"""A controller that waits, through the API server, for itself."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec import structs
 
-from probes.checks.context.cluster import ClusterContext
+from probes.catalogue import Check, Role
+from probes.checks.context.controller import Controller
+from probes.checks.context.extensions import AdmissionWebhook
+from probes.checks.context.subject import SubjectContext
+from probes.checks.workload import DEPENDENCY_MISSING
 from probes.judge.causes import Findings
 from probes.judge.holds import apply_hold
 from probes.kube.admission import Called, Write
 from probes.model import Finding, Restart, Step
 
+STARTUP_DEADLOCK = Check("startup-deadlock", "The controller waits for itself through the API server.", Role.CYCLE)
 
-def break_cycles(cluster: ClusterContext, findings: Findings) -> Findings:
+
+def break_cycles(subjects: Mapping[str, SubjectContext], findings: Findings) -> Findings:
     """Each cycle becomes one finding that causes its members, so that `caused_by` always leads to a root."""
     findings = dict(findings)
     while cycle := _find_cycle(findings):
-        start = next(
-            (n for n, found in enumerate(cycle) if _is_controller(found) and not _is_controller(cycle[n - 1])), 0
-        )
+        of_controller = [subjects[found.subject].kind == "controller" for found in cycle]
+        start = next((n for n in range(len(cycle)) if of_controller[n] and not of_controller[n - 1]), 0)
         cycle = cycle[start:] + cycle[:start]
-        deadlock = apply_hold(cluster, _deadlock(cluster, cycle))
+        deadlock = apply_hold(subjects[cycle[0].subject], _deadlock(subjects, cycle))
         findings.setdefault(deadlock.id, deadlock)
         last = cycle[-1]
         causes = dict.fromkeys(deadlock.id if cause == cycle[0].id else cause for cause in last.caused_by)
@@ -43,61 +48,49 @@ def _find_cycle(findings: Findings) -> list[Finding]:
     return [findings[key] for key in next(filter(None, (walk([key]) for key in findings)), [])]
 
 
-def _is_controller(finding: Finding) -> bool:
-    return finding.subject.split("/")[1] == "controller"
-
-
-def _name(finding: Finding) -> str:
-    return finding.subject.split("/", 2)[2]
-
-
-def _deadlock(cluster: ClusterContext, cycle: list[Finding]) -> Finding:
-    first, last = cycle[0], cycle[-1]
+def _deadlock(subjects: Mapping[str, SubjectContext], cycle: list[Finding]) -> Finding:
+    waiter, awaited = subjects[cycle[0].subject], subjects[cycle[-1].subject]
+    name = awaited.identity.name
     needs = {
-        "conversion-failed": f"it must read {_name(last)} to start, "
-        "and that needs the conversion webhook that it serves once started",
-        "discovery-failed": f"it needs the API {_name(last)} to start, which it serves itself",
-    }.get(last.check, f"the webhook {_name(last)} rejects what its own pod needs in order to start")
-    doubt = " The webhook's matchConditions or objectSelector may let that write through." * _is_uncertain(
-        cluster, cycle
-    )
+        "crd": f"it must read {name} to start, and that needs the conversion webhook that it serves once started",
+        "apiservice": f"it needs the API {name} to start, which it serves itself",
+    }.get(awaited.kind, f"the webhook {name} rejects what its own pod needs in order to start")
+    summary = f"It waits for itself: {needs}."
+    if _is_uncertain(waiter, awaited, cycle):
+        summary += " The webhook's matchConditions or objectSelector may let that write through."
     return Finding(
-        subject=first.subject,
-        check="startup-deadlock",
-        about=last.subject,
+        subject=waiter.id,
+        check=STARTUP_DEADLOCK.id,
+        container=cycle[0].container,
+        about=awaited.id,
         severity="critical" if any(found.severity == "critical" for found in cycle) else "warning",
         since=max(found.since for found in cycle),
-        summary=f"It waits for itself: {needs}.{doubt}",
+        summary=summary,
         proof=tuple(proof for found in cycle for proof in found.proof[:1]),
-        cycle=tuple(f"{_name(found)}: {found.summary}" for found in cycle),
-        steps=tuple(_way_out(cluster, cycle)),
+        cycle=tuple(f"{subjects[found.subject].identity.local_name}: {found.summary}" for found in cycle),
+        steps=tuple(_way_out(waiter, awaited, cycle)),
         restart=Restart.USELESS,
         restart_reason="A new container would enter the same cycle.",
-        container=first.container,
         proven=not any(found.pending for found in cycle),
     )
 
 
-def _is_uncertain(cluster: ClusterContext, cycle: list[Finding]) -> bool:
-    for found in cycle:
-        if found.check == "dependency-missing":
-            write = Write(resource=f"{found.about.partition('/')[0]}s", namespace=_name(found).partition("/")[0])
-            return dict(cluster.gatekeepers(write)).get(cycle[-1].subject) == Called.PERHAPS
-    return False
+def _is_uncertain(waiter: SubjectContext, awaited: SubjectContext, cycle: list[Finding]) -> bool:
+    needed = (resource for found in cycle if found.check == DEPENDENCY_MISSING.id for resource in found.resources)
+    writes = (Write(resource=resource, namespace=waiter.identity.namespace or "") for resource in needed)
+    return any(dict(waiter.cluster.gatekeepers(write)).get(awaited.id) == Called.PERHAPS for write in writes)
 
 
-def _way_out(cluster: ClusterContext, cycle: list[Finding]) -> Iterator[Step]:
-    last, name = cycle[-1], _name(cycle[-1])
-    namespace, _, workload = _name(cycle[0]).partition("/")
-    workload, _, kind = workload.partition(":")
-    wait = Step(
-        "Wait until it is up.",
-        cluster.kubectl("-n", namespace, "rollout", "status", f"{kind or 'deployment'}/{workload}"),
-    )
-    if last.check == "discovery-failed":
+def _way_out(waiter: SubjectContext, awaited: SubjectContext, cycle: list[Finding]) -> Iterator[Step]:
+    cluster, name, status = waiter.cluster, awaited.identity.name, ""
+    if isinstance(waiter, Controller):
+        workload = f"{waiter.workload.kind.lower()}/{waiter.name}"
+        status = cluster.kubectl("-n", waiter.namespace, "rollout", "status", workload)
+    wait = Step("Wait until it is up.", status)
+    if awaited.kind == "apiservice":
         yield Step("Remove the APIService for now.", cluster.kubectl("delete", "apiservice", name))
         yield from (wait, Step("Apply its release again, which registers the APIService."))
-    elif last.check == "conversion-failed":
+    elif awaited.kind == "crd":
         yield Step(
             "The safe way out: run a release that serves its webhook before it syncs, "
             "or roll back to one that reads the stored version."
@@ -110,15 +103,9 @@ def _way_out(cluster: ClusterContext, cycle: list[Finding]) -> Iterator[Step]:
             cluster.kubectl("patch", "crd", name, "--type=merge", "-p", patch),
         )
         yield Step("As soon as its webhook listens, apply its release again to turn conversion back on.")
-    else:
-        yield from _past_the_webhook(cluster, cycle, wait)
-
-
-def _past_the_webhook(cluster: ClusterContext, cycle: list[Finding], wait: Step) -> Iterator[Step]:
-    for configuration in cluster.evidence.webhook_configurations:
-        for webhook in configuration.webhooks:
-            if configuration.subject_name(webhook) == _name(cycle[-1]):
-                ignore, fail = (cluster.kubectl(*configuration.setting_policy(webhook, p)) for p in ("Ignore", "Fail"))
-                yield Step("Let writes past the webhook for now.", ignore)
-                yield from (step for found in cycle if found.check == "dependency-missing" for step in found.steps)
-                yield from (wait, Step("Make the webhook binding again.", fail))
+    elif isinstance(awaited, AdmissionWebhook):
+        patches = (awaited.configuration.setting_policy(awaited.webhook, policy) for policy in ("Ignore", "Fail"))
+        ignore, fail = (cluster.kubectl(*patch) for patch in patches)
+        yield Step("Let writes past the webhook for now.", ignore)
+        yield from (step for found in cycle if found.check == DEPENDENCY_MISSING.id for step in found.steps)
+        yield from (wait, Step("Make the webhook binding again.", fail))

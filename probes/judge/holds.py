@@ -1,36 +1,58 @@
 """Decides which findings count: holds, configured severities, accepted findings, and restarts that did not help."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 
 from msgspec import structs
 
-from probes.catalogue import CAUSES
+from probes.catalogue import Role, all_checks, role_of
 from probes.checks.context.cluster import ClusterContext
+from probes.checks.context.subject import SubjectContext
 from probes.judge.causes import Findings
-from probes.model import SEVERITIES, Finding, Restart, is_covered_by
+from probes.model import SEVERITIES, Finding, Restart, Severity, is_covered_by
 
 ESCALATION_HOLD = 15
 
 
-def apply_hold(cluster: ClusterContext, finding: Finding) -> Finding:
-    before = cluster.earlier(finding)
-    since = min(finding.since, before.since if before else cluster.now)
-    hold = cluster.hold(finding.check) if finding.hold is None else finding.hold
+def causes_of(finding: Finding, findings: Findings) -> list[Finding]:
+    """Those that share its severity and hold."""
+    behind = (findings[key] for key in finding.caused_by if key in findings)
+    return [cause for cause in behind if role_of(cause.check) == Role.CAUSE]
+
+
+def apply_hold(subject: SubjectContext, finding: Finding, causes: Sequence[Finding] = ()) -> Finding:
+    now, before = subject.cluster.now, subject.cluster.remembered.get(finding.id)
+    since = min(finding.since, before.since if before else now)
+    hold, severity = _hold(subject, finding, causes), _severity(subject, finding, causes)
     counted = before is not None and not before.pending
-    severity = finding.configured or cluster.config.severities.get(finding.check, finding.severity)
     worse_since = None
     # A warning that turns critical waits once more: a moment's trouble must not page through it.
     if before and counted and (before.severity, severity) == ("warning", "critical"):
-        worse_since = before.worse_since or cluster.now
-        if not finding.proven or cluster.now - worse_since < min(hold, ESCALATION_HOLD):
+        worse_since = before.worse_since or now
+        if not finding.proven or now - worse_since < min(hold, ESCALATION_HOLD):
             severity = "warning"
-    pending = not (counted or (finding.proven and cluster.now - since >= hold))
-    accepted = _acceptance(cluster, finding)
+    pending = not (counted or (finding.proven and now - since >= hold))
+    accepted = _acceptance(subject.cluster, finding)
     return structs.replace(
         finding, since=since, worse_since=worse_since, hold=hold, severity=severity, pending=pending, accepted=accepted
     )
+
+
+def _hold(subject: SubjectContext, finding: Finding, causes: Sequence[Finding]) -> float:
+    """A setting for a cause is the more particular, so it outranks one for its symptom."""
+    own = subject.hold(all_checks()[finding.check], finding.hold)
+    by_cause = (subject.configured_hold(cause.check) for cause in causes)
+    return min((own if hold is None else hold for hold in by_cause), default=own)
+
+
+def _severity(subject: SubjectContext, finding: Finding, causes: Sequence[Finding]) -> Severity:
+    if finding.severity == "info" != all_checks()[finding.check].severity:
+        return "info"  # its check has found that it does no harm now
+    configured = {**subject.cluster.config.severities, **subject.profile.severities}
+    own = configured.get(finding.check, finding.severity)
+    return min((configured.get(cause.check, own) for cause in causes), key=SEVERITIES.index, default=own)
 
 
 def _acceptance(cluster: ClusterContext, finding: Finding) -> str | None:
@@ -47,9 +69,7 @@ def align_causes(findings: Findings) -> Findings:
     findings = dict(findings)
     symptoms: dict[str, list[Finding]] = defaultdict(list)
     for key, finding in findings.items():
-        causes = [
-            findings[cause] for cause in finding.caused_by if cause in findings and findings[cause].check in CAUSES
-        ]
+        causes = causes_of(finding, findings)
         if causes and not finding.accepted and all(cause.accepted for cause in causes):
             finding = findings[key] = structs.replace(finding, accepted=causes[0].accepted)
         for cause in causes:
@@ -60,7 +80,9 @@ def align_causes(findings: Findings) -> Findings:
         findings[key] = structs.replace(
             findings[key], severity=gravest.severity, pending=gravest.pending, accepted=accepted
         )
-    return {key: finding for key, finding in findings.items() if finding.check not in CAUSES or key in symptoms}
+    return {
+        key: finding for key, finding in findings.items() if role_of(finding.check) != Role.CAUSE or key in symptoms
+    }
 
 
 def retract_advice(findings: Findings, advised: dict[str, str]) -> tuple[Findings, dict[str, str]]:

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from probes.catalogue import Role, all_checks, role_of
 from probes.judge.causes import Findings, ancestry, verdict
 from probes.model import SEVERITIES, Finding, Incident, Restart, short_hash
-
-_SHARED_CAUSES = ("kind-missing", "undecodable")  # the same one, met by several controllers
 
 
 def group(cluster: str, findings: Findings, earlier: Sequence[Incident], now: float) -> tuple[Incident, ...]:
@@ -40,7 +39,7 @@ def _components(findings: Findings) -> Iterable[list[Finding]]:
             chain = ancestry(finding, findings)
             marks = {found.subject for found in chain}
             marks |= {
-                f"{found.check} {found.about}" for found in chain if found.check in _SHARED_CAUSES and found.about
+                f"{found.check} {found.about}" for found in chain if found.about and all_checks()[found.check].is_shared
             }
             members = [finding]
             for component in [component for component in components if component[0] & marks]:
@@ -56,7 +55,7 @@ def _root(members: list[Finding], findings: Findings) -> Finding:
     return min(
         (member for member in members if not behind[member.id]),
         key=lambda root: (
-            root.check != "startup-deadlock",
+            role_of(root.check) != Role.CYCLE,
             SEVERITIES.index(root.severity),
             -reach[root.id],
             root.about,

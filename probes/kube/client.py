@@ -21,6 +21,8 @@ from probes.kube.targets import Target
 from probes.text import clean
 
 MAX_OBJECT_BYTES = 64 << 20
+_RETIREMENT = 300  # seconds that requests on a dropped pool are left to finish
+_CLOCK_DOUBT = 3  # seconds: the Date header has whole ones, and the answer took a while
 Decoded = TypeVar("Decoded")
 
 
@@ -104,6 +106,16 @@ def _no_redirects() -> aiohttp.TraceConfig:
     return trace
 
 
+def _new_session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=60),
+        timeout=aiohttp.ClientTimeout(),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        trace_configs=[_no_redirects()],
+        headers={"User-Agent": "kubevitals", "Accept-Encoding": "gzip"},
+    )
+
+
 class Client:
     def __init__(self, target: Target, timeout: float, requests_per_second: float) -> None:
         self.target = target
@@ -115,16 +127,24 @@ class Client:
         self._loading: asyncio.Future[Credentials] | None = None
         self._loaded_at = 0.0
         self._rejected = False
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=60),
-            timeout=aiohttp.ClientTimeout(),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            trace_configs=[_no_redirects()],
-            headers={"User-Agent": "kubevitals", "Accept-Encoding": "gzip"},
-        )
+        self._session, self._session_at = _new_session(), time.monotonic()
+        self._retired: list[tuple[float, aiohttp.ClientSession]] = []
+        self._closing: set[asyncio.Task[None]] = set()
 
     async def close(self) -> None:
-        await self._session.close()
+        await asyncio.gather(self._session.close(), *(session.close() for _, session in self._retired))
+
+    def drop_idle_connections(self) -> None:
+        """A NAT that has forgotten one connection has forgotten them all, and each would cost a timeout to find out."""
+        now = time.monotonic()
+        if now - self._session_at < self.timeout:
+            return
+        while self._retired and now - self._retired[0][0] > _RETIREMENT:
+            closing = asyncio.create_task(self._retired.pop(0)[1].close())
+            self._closing.add(closing)
+            closing.add_done_callback(self._closing.discard)
+        self._retired.append((now, self._session))
+        self._session, self._session_at = _new_session(), now
 
     async def get(self, path: str, kind: type[Decoded], query: Mapping[str, str] | None = None, **how: Any) -> Decoded:
         return decode(await self.call(path, query, **how), kind)
@@ -134,7 +154,13 @@ class Client:
 
     async def call(self, path: str, query: Mapping[str, str] | None = None, **how: Any) -> Answer:
         """A request that the API server itself answers."""
-        answer = await self.fetch(path, query, **how)
+        try:
+            answer = await self.fetch(path, query, **how)
+        except NoAnswer:
+            self.drop_idle_connections()
+            if "timeout" in how:  # a long one is not spent twice
+                raise
+            answer = await self.fetch(path, query, **how)
         self._check(answer)
         return answer
 
@@ -178,13 +204,14 @@ class Client:
         try:
             await self.fetch("/version", timeout=self.timeout / 2, urgent=True)
         except ApiError:
+            self.drop_idle_connections()
             return False
         return True
 
     def note_clock(self, answer: Answer) -> None:
         if date := answer.headers.get("Date"):
             skew = parsedate_to_datetime(date).timestamp() + 0.5 - time.time()
-            if abs(skew - self.skew) > 3:  # the header has whole seconds, and the answer took a while
+            if abs(skew - self.skew) > _CLOCK_DOUBT:
                 self.skew = round(skew)
 
     def _check(self, answer: Answer) -> None:

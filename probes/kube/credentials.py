@@ -1,4 +1,4 @@
-"""ConcurrencyLimit a target into an address, TLS settings and an Authorization header."""
+"""Turns a target into an address, TLS settings and an Authorization header."""
 
 import json
 import os

@@ -250,6 +250,10 @@ class Workload(Resource):
         return f"{self.metadata.namespace}/{self.subject_name}"
 
     @property
+    def resource(self) -> str:
+        return f"{self.kind.lower()}s.apps"
+
+    @property
     def images(self) -> tuple[str, ...]:
         return tuple(container.image for container in self.spec.template.spec.containers)
 

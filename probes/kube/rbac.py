@@ -7,15 +7,33 @@ from msgspec import field
 
 from probes.kube.objects import Object, Resource
 
+_WAYS_IN = {"pods/exec", "pods/attach", "pods/portforward", "pods/proxy", "services/proxy", "nodes/proxy"}
+_VITAL = {
+    *("pods", "nodes", "configmaps", "services", "namespaces", "serviceaccounts", "users", "groups"),
+    *("deployments", "replicasets", "statefulsets", "daemonsets", "jobs", "cronjobs"),
+    *("roles", "rolebindings", "clusterroles", "clusterrolebindings", "certificatesigningrequests"),
+    *("mutatingwebhookconfigurations", "validatingwebhookconfigurations", "customresourcedefinitions"),
+}
+_EVERY_ACCOUNT = ("system:authenticated", "system:serviceaccounts")
+_IMAGE_PULLS = ["imagestreams/layers"]  # OpenShift grants this to the accounts of each namespace
+
 
 class Rule(Object):
     verbs: list[str] = []
     api_groups: list[str] = []
     resources: list[str] = []
+    urls: list[str] = field(default_factory=list, name="nonResourceURLs")
 
     def allows(self, verb: str, group: str, resource: str) -> bool:
         asked = ((verb, self.verbs), (group, self.api_groups), (resource, self.resources))
         return all(value in granted or "*" in granted for value, granted in asked)
+
+    @property
+    def is_powerful(self) -> bool:
+        """It reads Secrets, reaches into pods or nodes, or changes workloads, identities or RBAC."""
+        names = {resource.partition("/")[0] for resource in self.resources}
+        writes = not set(self.verbs) <= {"get", "list", "watch"}
+        return bool(names & {"*", "secrets"} or set(self.resources) & _WAYS_IN or (writes and names & _VITAL))
 
 
 class Role(Resource):
@@ -41,11 +59,10 @@ def is_custom(group: str) -> bool:
 
 
 class Grants:
-    """Bindings to groups are left out: what every account may do marks none of them as a controller."""
-
     def __init__(self, roles: Iterable[Role], bindings: Iterable[Binding]) -> None:
         rules = {role.metadata.key: role.rules or [] for role in roles}
         self._by_account: dict[str, list[tuple[bool, Rule]]] = defaultdict(list)
+        self._by_group: dict[str, list[Rule]] = defaultdict(list)
         for binding in bindings:
             namespace = binding.metadata.namespace
             role = f"{namespace if binding.role_ref.kind == 'Role' else ''}/{binding.role_ref.name}"
@@ -55,10 +72,23 @@ class Grants:
                 elif subject.name.startswith("system:serviceaccount:"):
                     account = "/".join(subject.name.split(":")[2:])
                 else:
+                    self._by_group[subject.name] += rules.get(role, ()) if subject.kind == "Group" else ()
                     continue
                 self._by_account[account] += [(not namespace, rule) for rule in rules.get(role, ())]
 
+    def may_do_more_than_scrape(self, account: str) -> bool:
+        own = [rule for _, rule in self._by_account.get(account, ())]
+        own += self._by_group.get(f"system:serviceaccounts:{account.partition('/')[0]}", ())
+        if any(
+            rule.resources not in ([], _IMAGE_PULLS) or not all(url.startswith("/metrics") for url in rule.urls)
+            for rule in own
+        ):
+            return True
+        # Every cluster gives all accounts a few rights, which a pod that is shown the token has anyway.
+        return any(rule.is_powerful for group in _EVERY_ACCOUNT for rule in self._by_group.get(group, ()))
+
     def rules(self, account: str) -> list[Rule]:
+        """Without those of its groups: what every account may do marks none of them as a controller."""
         return [rule for _, rule in self._by_account.get(account, ()) if rule.resources]
 
     def watches_like_a_controller(self, account: str) -> bool:

@@ -1,1 +1,1 @@
-"""ConcurrencyLimit text that a pod gave us into typed facts. No I/O."""
+"""Turns text that a pod gave us into typed facts. No I/O."""

@@ -5,14 +5,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 
 from msgspec import Struct
 
 from probes.config import Profile
 from probes.text import clean
 
-MAX_QUEUES = 500
-MAX_SERIES = 20_000
+SERIES_A_QUEUE = 40
 PROMETHEUS_LAG = 90  # seconds that a sample from Prometheus may be old, which covers a scrape a minute
 Series = tuple[str, dict[str, str], float]
 
@@ -65,6 +65,7 @@ class Metrics(Struct, frozen=True, kw_only=True):
     requests: dict[str, float] = {}  # to the API server: `ok`, and failed GETs by status code
     accepted_after: float | None = None
     refusals: tuple[tuple[float, str], ...] = ()  # the latest samples in which failed GETs grew, with the code
+    cut_short: bool = False
 
 
 def name_pattern(profile: Profile, prefix: str) -> str:
@@ -93,22 +94,23 @@ def parse_page(page: bytes, profile: Profile) -> Iterator[Series]:
     prefix = ""
     if b"\nworkqueue_" not in page and (at := page.find(b"_workqueue_")) > 0:
         prefix = re.split(rb"\W", page[max(0, at - 100) : at + 1])[-1].decode()
-    for _, match in zip(
-        range(MAX_SERIES), _picker(name_pattern(profile, prefix)).finditer(b"\n%b\n" % page), strict=False
-    ):
+    for match in _picker(name_pattern(profile, prefix)).finditer(b"\n%b\n" % page):
         try:
             yield match[1].decode(), _labels(match[2] or b""), float(match[3])
         except ValueError:
             continue
 
 
-def fold(before: Metrics | None, series: Iterable[Series], profile: Profile, at: float, source: str) -> Metrics | None:
+def fold(
+    before: Metrics | None, series: Iterable[Series], profile: Profile, at: float, source: str, most_queues: int = 500
+) -> Metrics | None:
     """The next state, or None if no series is of a known family."""
     queues: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     requests: dict[str, float] = defaultdict(float)
     gauges: dict[str, bool] = {}
     elections: set[str] = set()
-    for name, labels, value in series:
+    unread = iter(series)
+    for name, labels, value in islice(unread, SERIES_A_QUEUE * most_queues):
         if not math.isfinite(value):
             continue
         if name == "rest_client_requests_total":
@@ -138,7 +140,7 @@ def fold(before: Metrics | None, series: Iterable[Series], profile: Profile, at:
     counts_work = any("done" in values or "results" in values for values in queues.values())
     earlier = {queue.name: queue for queue in before.queues} if before else {}
     then = before.at if before else None
-    names = {name: clean(name, 100) for name in sorted(queues)[:MAX_QUEUES]}
+    names = {name: clean(name, 100) for name in sorted(queues)[:most_queues]}
     grown = [code for code, total in requests.items() if before and total > before.requests.get(code, 0)]
     refusals = (*(before.refusals if before else ()), *((at, code) for code in grown if code != "ok"))
     return Metrics(
@@ -155,6 +157,7 @@ def fold(before: Metrics | None, series: Iterable[Series], profile: Profile, at:
         requests=dict(list(requests.items())[:50]),
         accepted_after=then if "ok" in grown else before.accepted_after if before else None,
         refusals=refusals[-8:],
+        cut_short=len(queues) > most_queues or next(unread, None) is not None,
     )
 
 

@@ -6,8 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
+from msgspec import structs
+
 from probes.collect.collector import Collector, readable_namespaces
-from probes.collect.inventory import collection_path
+from probes.collect.watches import collection_path
 from probes.config import Config, Profile
 from probes.evidence import Evidence
 from probes.kube.admission import is_called
@@ -63,6 +65,8 @@ async def _look(client: Client, config: Config, namespaces: list[str]) -> Eviden
         evidence = collector.evidence()
     finally:
         await collector.close()
+    shared = (gap for reading in evidence.readings if reading.source in ("api", "discovery") for gap in reading.gaps)
+    evidence = structs.replace(evidence, gaps=(*evidence.gaps, *shared))
     vital = [gap.reason for gap in evidence.gaps if gap.source == "discovery" or "webhookconfigurations" in gap.grant]
     if evidence.error or vital or not evidence.discovery:
         raise ApiError(evidence.error or next(iter(vital), "its discovery did not arrive"))

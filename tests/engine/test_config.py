@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from dashboard.config import ServiceConfig, load_config
-from probes.catalogue import CHECKS
+from probes.catalogue import all_checks
 from probes.errors import UsageError
 from probes.kube.targets import choose_targets
 
@@ -88,4 +88,6 @@ def test_the_documented_examples_load(load):
 
 
 def test_every_check_has_its_section_in_the_docs():
-    assert sorted(re.findall(r"^### (.+)", (ROOT / "docs/checks.md").read_text(), re.MULTILINE)) == sorted(CHECKS)
+    sections = dict(re.findall(r"^### (.+)\n\n(.+)", (ROOT / "docs/checks.md").read_text(), re.MULTILINE))
+    assert sorted(sections) == sorted(all_checks())
+    assert [check.id for check in all_checks().values() if not sections[check.id].startswith(check.meaning)] == []

@@ -6,6 +6,7 @@ import secrets
 import time
 
 import pytest
+from probes.collect.questions import Questions
 
 from lab import manifests as m
 from lab import pki
@@ -15,7 +16,6 @@ from lab.scenarios.programs import ControllerManager
 from lab.scenarios.stage import Stage
 from lab.servers import Prometheus
 from lab.waiting import wait_for
-from probes.collect.questions import Questions
 from probes.kube.client import ApiError
 from probes.kube.objects import Pod, Resource
 from probes.kube.reflector import Reflector

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from dashboard import models
 from dashboard.store import silences
 from dashboard.store.mirror import mirror
-from probes.catalogue import CHECKS
+from probes.catalogue import all_checks
 from probes.config.fields import parse_duration
 
 
@@ -25,7 +25,7 @@ def page(request: Any) -> HttpResponse:
     context = {
         "problem": problem,
         "typed": request.POST or request.GET,
-        "checks": sorted(CHECKS),
+        "checks": sorted(all_checks()),
         "silences": [(row, any(silences.covers(row, s.id, s.labels) for s in subjects)) for row in in_force],
         "receivers": settings.CONFIG.notify.receivers,
         "alerts": models.Alert.objects.order_by("-failures", "-id")[:50],

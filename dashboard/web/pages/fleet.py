@@ -13,7 +13,7 @@ from dashboard import models
 from dashboard.store.fleet import ClusterState, Fleet
 from dashboard.store.mirror import mirror
 from dashboard.web.pages.matrix import matrix
-from probes.catalogue import BLINDNESS
+from probes.catalogue import Role, role_of
 from probes.model import SEVERITIES, STATUS_RANK, Restart, Status, Subject
 
 MOST_CARDS = 30
@@ -73,7 +73,7 @@ def _cards(fleet: Fleet, now: float) -> list[Card]:
     for incident in sorted(incidents, key=lambda incident: (SEVERITIES.index(incident.severity), incident.opened_at)):
         alike[incident.root["check"], incident.root["about"], incident.root_subject.partition("/")[2]].append(incident)
     cards = [Card(group, fleet.subject(group[0].root_subject, now)) for group in alike.values()]
-    return sorted(cards, key=lambda card: card.first.root["check"] not in BLINDNESS)
+    return sorted(cards, key=lambda card: role_of(card.first.root["check"]) != Role.VISIBILITY)
 
 
 def _tile(cluster: ClusterState, now: float) -> dict[str, Any]:

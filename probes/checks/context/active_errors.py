@@ -1,9 +1,10 @@
-"""Which of a run's logged errors still stand in its way. Silence alone is not recovery."""
+"""Which of a container's logged errors still stand in its way. Silence alone is not recovery."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import structs
 
+from probes.checks.context import slack
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
 from probes.checks.context.explanations import TOTAL, ActiveError, examine
@@ -12,6 +13,9 @@ from probes.parse.logs.digest import INFORMER_PAUSE, RECONCILE_PAUSE, ErrorSerie
 
 _EXPLAINS_NOTHING = ("cache-sync-timeout", "lease-lost", "dependency-missing")
 MOST_CAUSES = 20
+# Retries double their pause, with jitter, so the next comes within some multiple of the time gone by.
+_GROWTH = 2.5
+_FIRST_PAUSE = 12  # the longest that any library waits before its first retry, controller-runtime's 10 s, and a read
 
 
 def active_errors(controller: Controller, container: Container, *origins: str) -> list[ActiveError]:
@@ -63,7 +67,9 @@ def _stands(controller: Controller, container: Container, log: Log, active: Acti
         return bool(active.present) and quiet <= RECONCILE_PAUSE
     overdue = quiet > patience(controller, series)
     synced = (container.synced_at or 0) > series.last_at and not container.waits()
-    recovered = synced or container.worked_after(series.last_at) or controller.caught_up_after(series.last_at + 1)
+    recovered = (
+        synced or container.worked_after(series.last_at) or controller.caught_up_after(series.last_at + slack.ROUNDING)
+    )
     was_reported = _was_reported(controller, container, active)
     if active.present is False:
         return was_reported and not (recovered or overdue) and series.error.cause not in TOTAL
@@ -81,8 +87,7 @@ def patience(controller: Controller, series: ErrorSeries) -> float:
     longest_backoff = controller.cluster.thresholds.error_backoff
     if series.pause > longest_backoff and series.error.cause not in TOTAL:
         return series.pause + longest_backoff  # each attempt takes long to fail, as a list that times out does
-    # Retries double their pause, with jitter, so the next comes within about twice the time gone by.
-    return min(longest_backoff, 2.5 * (series.last_at - series.first_at) + 12)
+    return min(longest_backoff, _GROWTH * (series.last_at - series.first_at) + _FIRST_PAUSE)
 
 
 def _was_reported(controller: Controller, container: Container, active: ActiveError) -> bool:

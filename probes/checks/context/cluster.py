@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from probes.catalogue import HOLDS
-from probes.config import Config, Profile
-from probes.evidence import Evidence
+from probes.config import Config
+from probes.evidence import Evidence, Freshness
 from probes.kube.admission import Called, Write, is_called
 from probes.kube.extensions import AdmissionRule, ApiService, Crd, Webhook
 from probes.model import Finding, Kind, Memory, subject_id
@@ -14,9 +13,11 @@ from probes.text import kubectl
 
 
 class ClusterContext:
-    def __init__(self, evidence: Evidence, memory: Memory, config: Config, now: float) -> None:
-        self.evidence, self.memory, self.config, self.now = evidence, memory, config, now
+    def __init__(self, evidence: Evidence, freshness: Freshness, memory: Memory, config: Config, now: float) -> None:
+        """`evidence` has been aged, so whatever it holds is fresh."""
+        self.evidence, self.freshness, self.memory, self.config, self.now = evidence, freshness, memory, config, now
         self.thresholds = config.thresholds
+        self.remembered = {finding.id: finding for finding in memory.findings}
         self._earlier: dict[str, list[Finding]] = defaultdict(list)
         for finding in memory.findings:
             self._earlier[finding.subject].append(finding)
@@ -26,14 +27,6 @@ class ClusterContext:
 
     def labels(self, namespace: str | None, own: dict[str, str]) -> dict[str, str]:
         return {**self.evidence.labels, **self.evidence.namespaces.get(namespace or "", {}), **own}
-
-    def hold(self, check: str, profile: Profile | None = None, default: float | None = None) -> float:
-        holds = {**self.config.holds, **profile.holds} if profile else self.config.holds
-        return holds.get(check, (HOLDS.get(check) or 0) if default is None else default)
-
-    def earlier(self, finding: Finding) -> Finding | None:
-        known = self._earlier.get(finding.subject, ())
-        return next((found for found in known if (found.check, found.about) == (finding.check, finding.about)), None)
 
     def confirmed(self, subject: str, *checks: str) -> list[Finding]:
         """The subject's findings that were past their hold last time."""

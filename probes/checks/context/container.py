@@ -1,4 +1,4 @@
-"""One pod of a controller, and what its current container run shows."""
+"""One container of a controller's pod, and what it has shown since it last started."""
 
 import re
 from fnmatch import fnmatchcase
@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 from probes.evidence import CRASH_WINDOW, LeaseEvidence, PodEvidence
 from probes.model import Proof
 from probes.parse.logs.startup import UNNAMED
-from probes.parse.metrics import PROMETHEUS_LAG, Queue
+from probes.parse.metrics import Queue
 from probes.parse.side_jobs import is_side_job
 from probes.text import count, span
 
 if TYPE_CHECKING:
     from probes.checks.context.controller import Controller
+
+FIRST_READS = 1.5  # intervals after which a log has surely been read since the start
 
 
 class Container:
@@ -30,20 +32,17 @@ class Container:
         self.started_at = seen.started_at or self.created_at
         self.grace = profile.startup_grace or cluster.thresholds.startup_grace
 
-        lag = PROMETHEUS_LAG if seen.metrics and seen.metrics.source == "prometheus" else 0
-        fresh = seen.metrics and cluster.now - seen.metrics.at <= cluster.config.max_age + lag
-        self.metrics = seen.metrics if fresh else None
+        self.sources = [(source, seen.key) for source in ("metrics", "log", "access", "event")]
+        self.metrics = seen.metrics
         queues = self.metrics.queues if self.metrics else ()
         queues = tuple(queue for queue in queues if not is_side_job(queue.name))
         self.queues = [q for q in queues if not any(fnmatchcase(q.name, name) for name in profile.ignore_queues)]
-        self.went_quiet = bool(seen.metrics and not fresh)
-        self.log_readable = bool(self.log) and not any(gap.source == "log" for gap in seen.gaps)
+        self.went_quiet = seen.old_metrics is not None
         self.synced_at = self.log.synced_at if self.log else None
 
         self.leases = [lease for lease in leases if lease.holder_pod == self.pod_name and self.running]
-        self._find_role(
-            () if controller.helper else leases
-        )  # a Lease names a pod, and is taken for its main container's
+        # A Lease names a pod, and is taken for its main container's.
+        self._find_role(() if controller.helper else leases)
 
     def _find_role(self, leases: tuple[LeaseEvidence, ...]) -> None:
         held = self.leases if leases else []
@@ -67,6 +66,10 @@ class Container:
         renewed_at = self.cluster.evidence.local(seen.lease.spec.renew_time)
         renewed_at = max(renewed_at, (seen.moved_at or 0) - self.cluster.config.interval)
         return seen in self.leases and renewed_at >= self.started_at
+
+    @property
+    def image(self) -> str | None:
+        return next((spec.image for spec in self.pod.spec.containers if spec.name == self.name), None)
 
     @property
     def young(self) -> bool:
@@ -148,7 +151,7 @@ class Container:
         if self.has_worked or self.synced_at:
             return True
         read_at = self.log.read_at if self.log else self.cluster.now if not self.young else 0
-        return read_at - self.acting_since > (self.last_lifetime or 0) + 1.5 * self.cluster.config.interval
+        return read_at - self.acting_since > (self.last_lifetime or 0) + FIRST_READS * self.cluster.config.interval
 
 
 def _taken_at(seen: LeaseEvidence) -> float:

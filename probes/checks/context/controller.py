@@ -1,57 +1,129 @@
-"""A controller as the checks see it: its runs, which of them should be working, and the kinds that it owns."""
+"""A controller as the checks see it: its containers, which of them should be working, and the kinds that it owns."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from msgspec import structs
 
-from probes.catalogue import CAUSES
+from probes.catalogue import Check, Role
+from probes.checks.context import witnesses
 from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.container import Container
-from probes.evidence import ControllerEvidence, Progress
+from probes.checks.context.pod_state import state_of
+from probes.checks.context.subject import SubjectContext
+from probes.evidence import ControllerEvidence, PodEvidence, Progress, SourceId
 from probes.kube.objects import Metadata, Workload
-from probes.model import Finding, Step
+from probes.model import Finding, Replica, Step, Subject
+
+_STATIC_PODS = ("pod", "static")
 
 
-class Controller:
+class Controller(SubjectContext):
     def __init__(self, cluster: ClusterContext, seen: ControllerEvidence, helper: str = "") -> None:
         """With `helper`, it is the controller in that other container of the same pods."""
-        self.helper = helper
-        self.cluster, self.seen, self.workload = cluster, seen, seen.workload
+        self.seen, self.workload, self.helper = seen, seen.workload, helper
         self.name, self.namespace = seen.workload.metadata.name, seen.workload.metadata.namespace
-        self.id = cluster.id_of("controller", self.workload.subject_name, self.namespace)
+        listing = {"Lease": ("lease", ""), "Pod": _STATIC_PODS}.get(self.workload.kind, ("api", self.workload.resource))
+        self._pods = ("pod", self.workload.key)
+        super().__init__(cluster, "controller", self.namespace, self.workload.subject_name, [listing, self._pods])
         self.profile = cluster.config.profile(cluster.evidence.cluster, self.namespace, self.name, self.workload.images)
-        self.containers = [Container(self, pod) for pod in seen.pods]
-        self.pods_known = self.workload.kind != "Lease" and not any(gap.source == "pods" for gap in seen.gaps)
-        staying = [container for container in self.containers if container.seen.container and not container.leaving]
-        self.acting = (
-            [container for container in staying if container.leads]
-            or [container for container in staying if not container.standby]
-            or staying
-        )
         self.owned: list[Progress] = []
-        self.helpers = {
-            name: Controller(cluster, structs.replace(seen, pods=pods, other_containers=()), name)
-            for name in dict.fromkeys(other.container for other in seen.other_containers)
-            if (pods := tuple(other for other in seen.other_containers if other.container == name))
+
+    @property
+    def is_listed(self) -> bool:
+        """Its Leases and objects can be judged without its pods."""
+        return self.listed_by[0] not in self.cluster.freshness.unread
+
+    @cached_property
+    def pods_known(self) -> bool:
+        unread = self._pods in self.cluster.freshness.unread or any(gap.source == "pods" for gap in self.seen.gaps)
+        return self.workload.kind != "Lease" and not unread
+
+    @cached_property
+    def containers(self) -> list[Container]:
+        """One for each pod."""
+        return [Container(self, pod) for pod in self.seen.pods]
+
+    @cached_property
+    def acting(self) -> list[Container]:
+        """Those that should be working."""
+        staying = [each for each in self.containers if each.seen.container and not each.leaving]
+        return [each for each in staying if each.leads] or [each for each in staying if not each.standby] or staying
+
+    @cached_property
+    def helpers(self) -> dict[str, "Controller"]:
+        by_name: dict[str, list[PodEvidence]] = defaultdict(list)
+        for other in self.seen.other_containers:
+            by_name[other.container].append(other)
+        return {
+            name: Controller(self.cluster, structs.replace(self.seen, pods=tuple(pods), other_containers=()), name)
+            for name, pods in by_name.items()
         }
 
-    def finding(self, check: str, container: Container | None = None, **fields: Any) -> Finding:
-        fields["hold"] = self.cluster.hold(check, self.profile, fields.get("hold"))
-        fields["configured"] = self.profile.severities.get(check)
-        if self.helper and check not in CAUSES:
-            fields["about"] = f"{self.helper}/{fields.get('about', '')}".rstrip("/")
-            fields["summary"] += f" This is in the container {self.helper}."
-        return Finding(
-            subject=self.id, check=check, container=container.id if container else "", helper=self.helper, **fields
+    def parts(self) -> list["Controller"]:
+        return [self, *self.helpers.values()]
+
+    def sources(self) -> Iterator[SourceId]:
+        yield from self.listed_by
+        yield from (source for part in self.parts() for container in part.acting for source in container.sources)
+        yield from (("objects", resource) for resource in (*self.seen.may_own, *self.profile.owns))
+
+    def describe(self) -> Subject:
+        status, summary, shown = witnesses.assess(self)
+        return self.bare(
+            status,
+            summary,
+            gaps=witnesses.gaps(self, status),
+            labels=self.cluster.labels(self.namespace, self.workload.metadata.labels),
+            image=self.acting[0].image if self.acting else next(iter(self.workload.images), None),
+            pods=tuple(
+                Replica(
+                    each.pod_name,
+                    state_of(each),
+                    each.running,
+                    each.ready,
+                    each.leads,
+                    each.status.restart_count,
+                    each.id,
+                )
+                for each in self.containers
+            ),
+            witnesses=shown,
+            rolling_out=self.workload.rolling_out,
         )
 
-    def hold(self, check: str) -> float:
-        return self.cluster.hold(check, self.profile)
+    def shows_the_end_of(self, finding: Finding, needs: Sequence[str]) -> bool:
+        if finding.helper in self.helpers:
+            return self.helpers[finding.helper].shows_the_end_of(finding, needs)
+        if not self.workload.wanted or self.workload.kind == "Lease":
+            return True
+        if not self.pods_known:
+            return False
+        if "pod" in needs and all(proof.source in ("pod", "api") for proof in finding.proof[:1]):
+            return True
+        container = next((each for each in self.containers if each.id == finding.container and each.running), None)
+        own = container.sources if container else [source for each in self.acting for source in each.sources]
+        has_read = self.has_read([*own, ("lease", ""), ("objects", finding.about)], finding, needs)
+        if container and container in self.acting:
+            # Work refutes a finding that it does none, whatever else is unread.
+            recently = self.cluster.now - self.cluster.config.max_age
+            return has_read or (finding.severity == "critical" and container.worked_after(recently))
+        taken_over = any(each.past_startup and not each.standby for each in self.acting)
+        return taken_over and (has_read or not (container or finding.container == "") or finding.blocks)
 
-    def confirmed(self, container: Container, *checks: str) -> list[Finding]:
-        return [finding for finding in self.cluster.confirmed(self.id, *checks) if finding.container == container.id]
+    def finding(self, check: Check, container: Container | None = None, **fields: Any) -> Finding:
+        if self.helper and check.role != Role.CAUSE:
+            fields["about"] = f"{self.helper}/{fields.get('about', '')}".rstrip("/")
+            fields["summary"] += f" This is in the container {self.helper}."
+            fields["blocks"] = False
+        return super().finding(check, container=container.id if container else "", helper=self.helper, **fields)
+
+    def confirmed(self, container: Container, *checks: Check) -> list[Finding]:
+        earlier = self.cluster.confirmed(self.id, *(check.id for check in checks))
+        return [finding for finding in earlier if finding.container == container.id]
 
     def caught_up_after(self, time: float) -> bool:
         return any((progress.caught_up_at or 0) > time for progress in self.owned)
@@ -60,7 +132,7 @@ class Controller:
         return bool(kind) and any(container.queues_named(kind) for container in self.containers)
 
     def read_log(self, container: Container) -> Step:
-        previous = ["--previous"] * bool(container.status.last_state.terminated and not container.running)
+        previous = ["--previous"] if container.status.last_state.terminated and not container.running else []
         command = self.cluster.kubectl(
             "-n", self.namespace, "logs", container.pod_name, "-c", container.name, "--tail=50", *previous
         )
@@ -104,9 +176,10 @@ def _assign_owners(cluster: ClusterContext, controllers: Sequence[Controller]) -
     claims: dict[str, list[tuple[int, Controller]]] = defaultdict(list)
     for controller in controllers:
         for resource in {*controller.seen.may_own, *controller.profile.owns} & cluster.evidence.progress.keys():
-            claims[resource].append((_claim(controller, cluster.evidence.progress[resource]), controller))
+            with suppress(Exception):  # it comes again when the controller is examined, and is reported there
+                claims[resource].append((_claim(controller, cluster.evidence.progress[resource]), controller))
     for resource, rivals in claims.items():
-        best = max(strength for strength, _ in rivals)
+        best = max((strength for strength, _ in rivals), default=0)
         winners = [controller for strength, controller in rivals if strength == best]
         if best and len(winners) == 1:
             winners[0].owned.append(cluster.evidence.progress[resource])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from probes.catalogue import Check, Role, all_checks
 from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
@@ -10,8 +11,20 @@ from probes.model import Finding, Proof, Restart, Step, short_hash
 from probes.parse.logs.digest import ErrorSeries
 from probes.parse.logs.errors import LoggedError
 
+KIND_MISSING = Check("kind-missing", "The cluster does not serve a kind that it needs.", Role.CAUSE, is_shared=True)
+FORBIDDEN = Check("forbidden", "RBAC denies a request that it needs.", Role.CAUSE)
+UNAUTHORIZED = Check("unauthorized", "The API server rejects its credential.", Role.CAUSE)
+UNDECODABLE = Check(
+    "undecodable",
+    "A stored object does not fit the controller's types, so every list fails.",
+    Role.CAUSE,
+    is_shared=True,
+)
+APISERVER_UNREACHABLE = Check(
+    "apiserver-unreachable", "The pod cannot connect to the API server, though kubevitals can.", Role.CAUSE
+)
 # These stop every request, so they are not about one kind.
-TOTAL = ("unauthorized", "apiserver-unreachable")
+TOTAL = (UNAUTHORIZED.id, APISERVER_UNREACHABLE.id)
 
 
 @dataclass(frozen=True)
@@ -91,7 +104,9 @@ def _gets_through(controller: Controller, container: Container, series: ErrorSer
     interval = container.cluster.config.interval
     renewed_after = max(((lease.moved_at or 0) - interval for lease in container.leases), default=0)
     accepted_after = (container.metrics.accepted_after if container.metrics else None) or 0
-    return max(renewed_after, accepted_after) > max(series.first_at, series.last_at - 2 * interval)
+    return max(renewed_after, accepted_after) > max(
+        series.first_at, series.last_at - 2 * interval
+    )  # each of the two samples may lag by one
 
 
 def _cause(
@@ -104,7 +119,7 @@ def _cause(
 ) -> Finding:
     api = [Proof("api", controller.cluster.now, said)] if said else []
     return controller.finding(
-        series.error.cause,
+        all_checks()[series.error.cause],
         about="" if series.error.cause in TOTAL else series.error.subject,
         since=series.first_at,
         summary=summary,
@@ -137,7 +152,9 @@ def _kind_missing(controller: Controller, series: ErrorSeries, missing: bool | N
             Restart.USELESS,
             "A new container would miss the same kind." if missing is not False else "It retries by itself.",
         ),
-        Step(advice, cluster.kubectl("api-resources", *[f"--api-group={error.group}"] * (error.group is not None))),
+        Step(
+            advice, cluster.kubectl("api-resources", *([] if error.group is None else [f"--api-group={error.group}"]))
+        ),
         said=f"discovery does not list {error.subject}" if missing else "",
     )
 
@@ -190,7 +207,8 @@ def _undecodable(controller: Controller, container: Container, series: ErrorSeri
 def _unauthorized(controller: Controller, container: Container, series: ErrorSeries) -> Finding:
     summary = "The API server rejects its credential (401 Unauthorized)."
     # Old metrics count too: a page that checks tokens with the API server stops answering along with the rest.
-    requests = container.seen.metrics.requests if container.seen.metrics else {}
+    counters = container.metrics or container.seen.old_metrics
+    requests = counters.requests if counters else {}
     was_accepted = container.has_worked or container.synced_at or requests.get("ok")
     # The log alone may be speaking of another cluster's API server.
     own_kinds = {controller.cluster.kinds.get(resource) for resource in controller.seen.may_own}

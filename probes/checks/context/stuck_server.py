@@ -1,12 +1,20 @@
-"""webhook-server-stuck: the proof that a new container would cure a webhook."""
+"""The proof that a new container would cure a webhook."""
 
 from collections.abc import Iterator, Sequence
 
+from probes.catalogue import Check, Role
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
 from probes.evidence import Backend
 from probes.model import Finding, Proof, Restart
 from probes.text import iso
+
+WEBHOOK_SERVER_STUCK = Check(
+    "webhook-server-stuck",
+    "The process that serves a webhook is frozen, or still serves the certificate that it had before the `caBundle` "
+    "was renewed.",
+    Role.CAUSE,
+)
 
 
 def frozen(servers: Sequence[Controller], backend: Backend) -> Iterator[Finding]:
@@ -56,7 +64,7 @@ def _containers(servers: Sequence[Controller]) -> Iterator[tuple[Controller, Con
 
 def _finding(server: Controller, container: Container, about: str, summary: str, proof: Proof, reason: str) -> Finding:
     return server.finding(
-        "webhook-server-stuck",
+        WEBHOOK_SERVER_STUCK,
         container,
         about=about,
         since=proof.at,

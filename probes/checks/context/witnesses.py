@@ -1,11 +1,16 @@
 """What shows that a controller works. Without a witness it is `starting` or `unverified`, never `healthy`."""
 
-from probes.checks.context.backend import serves_only_webhooks
+from typing import TYPE_CHECKING
+
+from probes.checks.context import slack
 from probes.checks.context.container import Container
-from probes.checks.context.controller import Controller
 from probes.model import Gap, Status
 from probes.text import some
 
+if TYPE_CHECKING:
+    from probes.checks.context.controller import Controller
+
+MOST_KINDS_NAMED = 5
 _LEASE_ONLY = Gap(
     "pods", "its holder is no pod that kubevitals can see", "Nothing more can be read of a managed control plane."
 )
@@ -16,7 +21,7 @@ _NO_SIGN = Gap(
 )
 
 
-def assess(controller: Controller) -> tuple[Status, str, tuple[str, ...]]:
+def assess(controller: "Controller") -> tuple[Status, str, tuple[str, ...]]:
     """The status before findings are applied, its sentence, and the witnesses."""
     if not controller.workload.wanted:
         return Status.UNVERIFIED, "It is scaled to zero.", ()
@@ -37,13 +42,13 @@ def assess(controller: Controller) -> tuple[Status, str, tuple[str, ...]]:
     return Status.UNVERIFIED, "Nothing wrong is seen, but no witness shows that it works.", ()
 
 
-def gaps(controller: Controller, status: Status) -> tuple[Gap, ...]:
-    by_crd = controller.cluster.evidence.gaps_by_crd
-    found = [
-        *controller.seen.gaps,
-        *(gap for container in (*controller.acting, *_acting_helpers(controller)) for gap in container.seen.gaps),
-    ]
-    found += [by_crd[name] for name in controller.seen.may_own if name in by_crd][:5]
+def gaps(controller: "Controller", status: Status) -> tuple[Gap, ...]:
+    by_crd, sources = controller.cluster.evidence.gaps_by_crd, list(controller.sources())
+    containers = (*controller.acting, *_acting_helpers(controller))
+    found = [*controller.seen.gaps, *(gap for container in containers for gap in container.seen.gaps)]
+    found += controller.gaps_of(source for source in sources if source[0] != "objects")
+    of_kinds = (by_crd[name] for name in controller.seen.may_own if name in by_crd)
+    found += controller.gaps_of((source for source in sources if source[0] == "objects"), *of_kinds)[:MOST_KINDS_NAMED]
     if controller.workload.kind == "Lease":
         found.append(_LEASE_ONLY)
     elif (
@@ -55,11 +60,11 @@ def gaps(controller: Controller, status: Status) -> tuple[Gap, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _acting_helpers(controller: Controller) -> list[Container]:
+def _acting_helpers(controller: "Controller") -> list[Container]:
     return [container for helper in controller.helpers.values() for container in helper.acting]
 
 
-def _witnesses(controller: Controller, container: Container) -> dict[str, str]:
+def _witnesses(controller: "Controller", container: Container) -> dict[str, str]:
     if (
         not container.running
         or container.went_quiet
@@ -84,14 +89,30 @@ def _witnesses(controller: Controller, container: Container) -> dict[str, str]:
         return {}
     elif container.metrics and container.metrics.synced:
         shown["metrics"] = "its own gauge says that it is in sync"
-    shown |= _objects(controller, container.started_at - 1)
-    if container.synced_at and container.log_readable:
+    shown |= _objects(controller, container.started_at - slack.ROUNDING)
+    if container.synced_at and controller.cluster.freshness.is_whole(("log", container.seen.key)):
         shown["log"] = "its caches have synced"
-    if not container.queues and container.ready and serves_only_webhooks(controller):
+    if not container.queues and container.ready and _serves_only_webhooks(controller):
         shown["webhook"] = "its webhook answers the API server"
     return shown
 
 
-def _objects(controller: Controller, since: float) -> dict[str, str]:
+def _objects(controller: "Controller", since: float) -> dict[str, str]:
     kinds = [p.kind for p in controller.owned if (p.caught_up_at or 0) >= since]
     return {"objects": f"it keeps up with changes to each {some(kinds)}"} if kinds else {}
+
+
+def _serves_only_webhooks(controller: "Controller") -> bool:
+    """A webhook that answers says nothing of a controller that also reconciles."""
+    evidence = controller.cluster.evidence
+    if controller.seen.leases or controller.seen.may_own or ("lease", "") in controller.cluster.freshness.unread:
+        return False
+    clients = [hook.client_config for owner in evidence.webhook_configurations for hook in owner.webhooks]
+    for client in (*clients, *filter(None, (crd.converter for crd in evidence.crds))):
+        service, call = (
+            evidence.services.get(client.service.key) if client.service else None,
+            evidence.backend(client).call,
+        )
+        if service and call and not call.error and controller.workload.is_selected_by(service):
+            return True
+    return False

@@ -1,0 +1,128 @@
+"""The subjects that are no controllers: webhooks, CRDs, aggregated APIs, and workloads with duplicate revisions."""
+
+from collections.abc import Iterable, Sequence
+
+from probes.checks.context.backend import WebhookBackend, servers_of
+from probes.checks.context.cluster import ClusterContext
+from probes.checks.context.controller import Controller
+from probes.checks.context.subject import SubjectContext
+from probes.evidence import Duplicates, SourceId
+from probes.kube.extensions import ApiService, Crd, Webhook, WebhookConfiguration
+from probes.model import Status, Subject
+
+
+class AdmissionWebhook(SubjectContext):
+    def __init__(
+        self,
+        cluster: ClusterContext,
+        configuration: WebhookConfiguration,
+        webhook: Webhook,
+        controllers: Sequence[Controller],
+    ) -> None:
+        resource = f"{configuration.kind.lower()}s.admissionregistration.k8s.io"
+        super().__init__(cluster, "webhook", None, configuration.subject_name(webhook), [("api", resource)])
+        self.configuration, self.webhook = configuration, webhook
+        self.backend = WebhookBackend(cluster, webhook.client_config, configuration.metadata, controllers)
+
+    @property
+    def is_in_use(self) -> bool:
+        if self.cluster.evidence.discovery:
+            return self.cluster.is_in_use(self.webhook)
+        return bool(self.webhook.rules) and not any(
+            found.about == "unused" for found in self.cluster.confirmed(self.id)
+        )
+
+    def sources(self) -> Iterable[SourceId]:
+        return (*self.listed_by, *self.backend.sources)
+
+    def describe(self) -> Subject:
+        (status, summary), namespace = self._state(), self.webhook.client_config.namespace
+        return self.bare(
+            status,
+            summary,
+            gaps=self.gaps_of(self.sources(), *self.backend.seen.gaps),
+            labels=self.cluster.labels(namespace, self.configuration.metadata.labels),
+            served_from=namespace,
+            witnesses=("probe",) if status == Status.HEALTHY else (),
+        )
+
+    def _state(self) -> tuple[Status, str]:
+        if not self.webhook.rules:
+            return Status.UNVERIFIED, "It has no rules, so nothing calls it."
+        if not self.is_in_use:
+            return Status.UNVERIFIED, "Its rules name nothing that the cluster serves, so nothing calls it."
+        if self.backend.is_being_installed:
+            return Status.STARTING, "It was just installed, and its pod is starting."
+        if self.backend.fault:
+            return Status.UNVERIFIED, "Its last call failed."
+        if not self.backend.seen.call:
+            return Status.UNVERIFIED, "Nothing wrong is seen, but no recent call shows that it answers."
+        return Status.HEALTHY, "It answers, with a valid certificate." if self.backend.seen.handshake else "It answers."
+
+
+class Definition(SubjectContext):
+    """A CustomResourceDefinition."""
+
+    def __init__(self, cluster: ClusterContext, crd: Crd, controllers: Sequence[Controller]) -> None:
+        listed_by = [("api", "customresourcedefinitions.apiextensions.k8s.io")]
+        super().__init__(cluster, "crd", None, crd.metadata.name, listed_by)
+        self.crd = crd
+        self.backend = WebhookBackend(cluster, crd.converter, crd.metadata, controllers) if crd.converter else None
+
+    def sources(self) -> Iterable[SourceId]:
+        converts = (*self.backend.sources, ("list", self.crd.metadata.name)) if self.backend else ()
+        return (*self.listed_by, *converts)
+
+    def describe(self) -> Subject:
+        backend, gaps = self.backend, []
+        status, summary = Status.HEALTHY, "It is served."
+        if not self.crd.status.holds("Established"):
+            status, summary = Status.STARTING, "It is new."
+        if backend:
+            gaps = [*backend.seen.gaps, *filter(None, [self.cluster.evidence.gaps_by_crd.get(self.crd.metadata.name)])]
+            if backend.seen.is_broken or not backend.seen.call:  # a list that passes proves little
+                status, summary = (
+                    Status.UNVERIFIED,
+                    "It is served, but its conversion webhook has not been seen to answer.",
+                )
+        return self.bare(
+            status,
+            summary,
+            gaps=self.gaps_of(self.sources(), *gaps),
+            labels=self.cluster.labels(None, self.crd.metadata.labels),
+            served_from=backend.client.namespace if backend else None,
+            witnesses=("api",) if status == Status.HEALTHY else (),
+        )
+
+
+class AggregatedApi(SubjectContext):
+    def __init__(self, cluster: ClusterContext, api: ApiService, controllers: Sequence[Controller]) -> None:
+        super().__init__(
+            cluster, "apiservice", None, api.metadata.name, [("api", "apiservices.apiregistration.k8s.io")]
+        )
+        self.api, self.servers = api, servers_of(cluster, api.spec.service, controllers)
+
+    @property
+    def is_being_installed(self) -> bool:
+        age = self.cluster.now - self.cluster.evidence.local(self.api.metadata.creation_timestamp)
+        containers = [container for server in self.servers for container in server.containers]
+        coming_up = all(each.young and not (each.ready or each.status.restart_count) for each in containers)
+        return age < self.cluster.thresholds.startup_grace and bool(containers) and coming_up
+
+    def describe(self) -> Subject:
+        namespace = self.api.spec.service.namespace if self.api.spec.service else None
+        place = {"labels": self.cluster.labels(namespace, self.api.metadata.labels), "served_from": namespace}
+        if self.api.status.holds("Available"):
+            return self.bare(Status.HEALTHY, "It answers the API server.", witnesses=("api",), **place)
+        is_new = self.is_being_installed or not self.api.status.condition("Available")
+        return self.bare(Status.STARTING if is_new else Status.UNVERIFIED, "It does not answer yet.", **place)
+
+
+class RevisedWorkload(SubjectContext):
+    def __init__(self, cluster: ClusterContext, duplicates: Duplicates) -> None:
+        name = f"{duplicates.owner}:{duplicates.owner_kind.lower()}"
+        super().__init__(cluster, "workload", duplicates.namespace, name, [("api", "controllerrevisions.apps")])
+        self.duplicates = duplicates
+
+    def describe(self) -> Subject:
+        return self.bare(Status.UNVERIFIED, "Only its revisions are watched.")

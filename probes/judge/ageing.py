@@ -1,0 +1,99 @@
+"""The one rule for evidence: a value that is older than its source allows is taken away, and leaves a gap."""
+
+from typing import TypeVar
+
+from msgspec import structs
+
+from probes.config import Config
+from probes.evidence import Backend, ControllerEvidence, Evidence, Freshness, PodEvidence, SourceId
+from probes.model import Gap
+from probes.parse.metrics import PROMETHEUS_LAG
+from probes.text import iso
+
+Value = TypeVar("Value")
+
+
+def age(evidence: Evidence, config: Config, now: float) -> tuple[Evidence, Freshness]:
+    clock = _Clock(evidence, config, now)
+    discovery = evidence.discovery
+    fresh = structs.replace(
+        evidence,
+        discovery=clock.keep(discovery, ("discovery", ""), discovery.at if discovery else None),
+        services=evidence.services if clock.is_fresh(("api", "services")) else {},
+        backends={key: _backend(clock, key, backend) for key, backend in evidence.backends.items()},
+        listings={name: seen for name, seen in evidence.listings.items() if clock.keep(seen, ("list", name), seen.at)},
+        controllers=tuple(_controller(clock, seen) for seen in evidence.controllers),
+        other_leases=evidence.other_leases if clock.is_fresh(("lease", "")) else (),
+        progress={name: seen for name, seen in evidence.progress.items() if clock.is_fresh(("objects", name))},
+    )
+    return fresh, clock.freshness
+
+
+class _Clock:
+    def __init__(self, evidence: Evidence, config: Config, now: float) -> None:
+        self._default_age, self._now = config.max_age, now
+        self._readings = {(reading.source, reading.key): reading for reading in evidence.readings}
+        self.freshness = Freshness()
+        for source, reading in self._readings.items():
+            if reading.gaps or reading.cut_short:
+                self.freshness.gaps[source] = (*reading.gaps, *filter(None, [reading.cut_short]))
+            if reading.cut_short:
+                self.freshness.cut_short.add(source)
+            if reading.observed_at is None:
+                self.freshness.unread.add(source)
+                if not reading.gaps:
+                    self.freshness.awaited.add(source)
+            else:
+                self._expire_if_old(source, reading.observed_at, reading.max_age)
+
+    def is_fresh(self, source: SourceId) -> bool:
+        return source not in self.freshness.unread
+
+    def keep(self, value: Value | None, source: SourceId, seen_at: float | None, lag: float = 0) -> Value | None:
+        """For a value that has a time of its own. A snapshot of an earlier release has only those, and no readings."""
+        reading = self._readings.get(source)
+        if seen_at is not None:
+            self._expire_if_old(source, seen_at, (reading.max_age if reading else self._default_age) + lag)
+        elif not reading:
+            self.freshness.unread.add(source)
+        return value if self.is_fresh(source) else None
+
+    def _expire_if_old(self, source: SourceId, seen_at: float, max_age: float) -> None:
+        if self._now - seen_at > max_age:
+            self.freshness.unread.add(source)
+            remedy = "It is tried again by itself. If this lasts, see whether the worker is short of CPU."
+            self.freshness.gaps.setdefault(source, (Gap(source[0], f"it was last read at {iso(seen_at)}", remedy),))
+
+
+def _backend(clock: _Clock, key: str, seen: Backend) -> Backend:
+    call = clock.keep(seen.call, ("probe", key), seen.call.at if seen.call else None)
+    was_read = clock.is_fresh(("certificate", key))
+    handshake = clock.keep(seen.handshake, ("certificate", key), seen.handshake.at if seen.handshake else None)
+    endpoints = seen.ready_endpoints if clock.is_fresh(("endpoints", key)) else None
+    if not was_read or handshake != seen.handshake:
+        seen = Backend(endpoints_written_at=seen.endpoints_written_at, gaps=seen.gaps)
+    return structs.replace(seen, ready_endpoints=endpoints, call=call, handshake=handshake)
+
+
+def _controller(clock: _Clock, seen: ControllerEvidence) -> ControllerEvidence:
+    listed = clock.is_fresh(("pod", seen.workload.key))
+    return structs.replace(
+        seen,
+        pods=tuple(_container(clock, each) for each in seen.pods if listed),
+        other_containers=tuple(_container(clock, each) for each in seen.other_containers if listed),
+        leases=seen.leases if clock.is_fresh(("lease", "")) else (),
+    )
+
+
+def _container(clock: _Clock, seen: PodEvidence) -> PodEvidence:
+    key, metrics, log = seen.key, seen.metrics, seen.log
+    lag = PROMETHEUS_LAG if metrics and metrics.source == "prometheus" else 0
+    fresh_metrics = clock.keep(metrics, ("metrics", key), metrics.at if metrics else None, lag)
+    return structs.replace(
+        seen,
+        metrics=fresh_metrics,
+        old_metrics=None if fresh_metrics else metrics,
+        log=clock.keep(log, ("log", key), log.read_at if log else None),
+        allowed=seen.allowed if clock.is_fresh(("access", key)) else {},
+        missing=seen.missing if clock.is_fresh(("event", key)) else {},
+    )
