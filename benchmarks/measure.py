@@ -22,7 +22,8 @@ def target(what: str, value: float, unit: str = "", most: float = math.inf, leas
     met = least <= value <= most
     bound = f"≤ {most:g}" if most < math.inf else f"≥ {least:g}"
     print(f"{what}: {value:.3g}{unit} (target {bound}{unit}: {'met' if met else 'MISSED'})", flush=True)
-    _missed.extend([what] * (not met))
+    if not met:
+        _missed.append(what)
 
 
 def finish() -> None:

@@ -65,7 +65,7 @@ def replay(folder: Path, observed: dict[str, Any]) -> list[Subject]:
         events.append((at, story.pod.log, (line,)))
     if observed["exit"]:
         events.append((max(at, observed["exit"]["at_s"]), story.pod.crash, ()))
-    end = observed["recorded_s"] + 20 * bool(observed["exit"])
+    end = observed["recorded_s"] + (20 if observed["exit"] else 0)
     events += [(second, story.judge, ()) for second in (*range(5, int(end), 5), end + 0.2)]
     for second, act, arguments in sorted(events, key=lambda event: event[0]):
         story.now = started.timestamp() + second
@@ -85,7 +85,7 @@ def main(root: Path) -> None:
             or (truth["restart_cures"] is not True and any(subject.restart == "helps" for subject in history))
         )
         wrong += lies
-        checks = ", ".join(finding.check + " (pending)" * finding.pending for finding in last.findings)
+        checks = ", ".join(f"{f.check} (pending)" if f.pending else f.check for f in last.findings)
         print(f"{'WRONG' if lies else 'ok':6}{path.parent.name:50}{last.status:11}{last.restart or '':9}{checks}")
     sys.exit(f"{wrong} wrong" if wrong else 0)
 

@@ -3,7 +3,7 @@ from django.conf import settings
 
 WATCH = "kubevitals.watch_cluster"
 
-app = Celery("kubevitals", fixups=[])
+app = Celery("kubevitals", include=["dashboard.worker.tasks"], fixups=[])
 app.conf.update(
     broker_url=settings.REDIS_URL.replace("unix://", "redis+socket://"),
     broker_connection_retry_on_startup=True,

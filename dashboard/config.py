@@ -123,6 +123,11 @@ class ServiceConfig(Config):
     restarts: Restarts = Restarts()
     retention: Duration = 30 * 86400
 
+    @property
+    def claim_lifetime(self) -> float:
+        """A worker may miss one renewal, and its successor can still report before the evidence is too old."""
+        return 2 * self.interval
+
 
 def load_config(path: Path | None) -> ServiceConfig:
     return load(path, ServiceConfig) if path else ServiceConfig()

@@ -65,7 +65,6 @@ USE_I18N = False
 INSTALLED_APPS = [
     *("django.contrib.auth", "django.contrib.contenttypes", "django.contrib.sessions", "django.contrib.staticfiles"),
     *("dashboard", "ninja", "allauth", "allauth.account", "allauth.socialaccount"),
-    *["allauth.socialaccount.providers.openid_connect"] * bool(CONFIG.web.oidc),
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -103,7 +102,7 @@ SESSION_COOKIE_AGE = 12 * 3600  # then the identity provider is asked again
 SECURE_SSL_REDIRECT = CONFIG.web.behind_proxy and PUBLIC_URL.startswith("https")
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = SECURE_SSL_REDIRECT
-SECURE_HSTS_SECONDS = 365 * 86400 * SECURE_SSL_REDIRECT
+SECURE_HSTS_SECONDS = 365 * 86400 if SECURE_SSL_REDIRECT else 0
 SECURE_REDIRECT_EXEMPT = [r"^metrics$", r"^api/"]  # for callers inside the cluster, who bypass the proxy
 
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
@@ -116,6 +115,7 @@ ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/5m/key"}
 SOCIALACCOUNT_ADAPTER = "dashboard.web.access.login.OidcAccounts"
 if _oidc := CONFIG.web.oidc:
+    INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
     _app = {
         "provider_id": "sso",
         "name": _oidc.name,

@@ -26,15 +26,18 @@ class Api:
         self.server: str = cluster["server"]
         self.tls = ssl.create_default_context(cadata=b64decode(cluster["certificate-authority-data"]).decode())
         self.headers = {"Authorization": f"Bearer {self.config['users'][0]['user']['token']}"}
-        self._pool = urllib3.PoolManager(ssl_context=self.tls, retries=False, timeout=60, maxsize=16)
+        self._pool = urllib3.PoolManager(ssl_context=self.tls, retries=False, maxsize=16)
 
-    def open(self, method: str, path: str, body: Any = None, media: str = "application/json") -> Any:
+    def open(
+        self, method: str, path: str, body: Any = None, media: str = "application/json", timeout: float = 60
+    ) -> Any:
         response = self._pool.request(
             method,
             self.server + path,
             body=None if body is None else json.dumps(body),
             headers={**self.headers, "Content-Type": media},
             preload_content=False,
+            timeout=timeout,
         )
         if response.status >= 400:
             text = response.data.decode()

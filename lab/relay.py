@@ -38,7 +38,7 @@ class Relay:
             with suppress(OSError):
                 while data := await source.read(1 << 16):
                     if writer not in self._silenced:
-                        self.received += len(data) * (sink is writer)
+                        self.received += len(data) if sink is writer else 0
                         sink.write(data)
                         await sink.drain()
             if sink is not writer or writer not in self._silenced:

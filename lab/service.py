@@ -53,8 +53,9 @@ class Service:
             command,
             f"--data-dir={directory}/data",
             *map(str, flags),
-            *[f"--port={self.port}"] * self._listens,
         ]
+        if self._listens:
+            self._command.append(f"--port={self.port}")
         self._env = {**os.environ, **(env or {})}
 
     def __enter__(self) -> Self:

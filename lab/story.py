@@ -134,7 +134,7 @@ class Story:
         """`answered` says that its status was written after its spec."""
         writes = [
             {"time": stamp(self.now - 1)},
-            {"subresource": "status", "time": stamp(self.now - 2 * (not answered))},
+            {"subresource": "status", "time": stamp(self.now if answered else self.now - 2)},
         ]
         manifest = {
             "metadata": {"name": name, "generation": generation, "managedFields": writes},
@@ -173,7 +173,7 @@ class Story:
             workload=workload,
             pods=tuple(pod.evidence(profile) for pod in self.pods),
             leases=self._leases(),
-            may_own=(f"widgets.{self.group}",) * ("Widget" in self.installed),
+            may_own=(f"widgets.{self.group}",) if "Widget" in self.installed else (),
             watches=(f"widgets.{self.group}",),
         )
         served = tuple(Served(group=self.group, version="v1", kind=k, resource=f"{k.lower()}s") for k in self.installed)
@@ -204,4 +204,4 @@ class Story:
         lease = as_object({"metadata": {"name": "lock", "namespace": self.namespace}, "spec": {**spec, **times}}, Lease)
         renews = self.renewing and self.holder.running and self.holder in self.pods
         self._lease = observe(self._lease, lease if renews or not self._lease else self._lease.lease, self.now)
-        return (msgspec.structs.replace(self._lease, holder_pod=self.holder.name * (self.holder in self.pods)),)
+        return (msgspec.structs.replace(self._lease, holder_pod=self.holder.name if self.holder in self.pods else ""),)

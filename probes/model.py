@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from itertools import accumulate
 from typing import Literal, NamedTuple, cast
 
 from msgspec import Struct, structs
@@ -69,6 +70,11 @@ class SubjectId(NamedTuple):
 def is_within(subject: str, prefix: str) -> bool:
     """A prefix matches whole segments only."""
     return f"{subject}/".startswith(f"{prefix.rstrip('/')}/")
+
+
+def prefixes_of(subject: str) -> list[str]:
+    """Each that it is within."""
+    return list(accumulate(subject.split("/"), "{}/{}".format))
 
 
 def is_covered_by(subject: str, pattern: str) -> bool:

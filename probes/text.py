@@ -26,9 +26,8 @@ def clean(text: str, limit: int = 600) -> str:
 
 def kubectl(context: str | None, *words: str) -> str:
     """A command that can be pasted, whatever the words hold."""
-    return shlex.join(
-        ["kubectl", *[f"--context={context}"] * bool(context), *(_CONTROL.sub(" ", word) for word in words)]
-    )
+    program = ["kubectl", f"--context={context}"] if context else ["kubectl"]
+    return shlex.join([*program, *(_CONTROL.sub(" ", word) for word in words)])
 
 
 def iso(time: float) -> str:

@@ -20,6 +20,8 @@ from probes.text import some
 # A worker that has just claimed a hundred clusters, or one that is large and far, needs minutes for its first look.
 FIRST_LOOK_INTERVALS = 18
 RECONNECT_INTERVALS = 6
+_BURST = 0.2  # seconds in which further events join the same judgement
+_REST_FACTOR = 5  # times the last judgement's cost, so that a busy cluster leaves the event loop to the others
 _LATE_NEWS = 1  # seconds; the Leases bring news each interval, so this wait runs out only if they do not
 
 
@@ -29,7 +31,7 @@ class Watcher:
     ) -> None:
         self._target, self._config = target, config
         self._access = config.access(target.settings)
-        self._collector: Collector | None = None
+        self.collector: Collector | None = None
         self._namespaces: list[str] = []
         # A hold counts only time that was watched, so what was pending before starts anew.
         memory = memory or Memory()
@@ -42,14 +44,14 @@ class Watcher:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        if self._collector:
-            await self._collector.close()
+        if self.collector:
+            await self.collector.close()
         await self._client.close()
 
     async def sample(self) -> Report:
         """Looks at everything now."""
-        if self._collector:
-            await self._collector.look_again()
+        if self.collector:
+            await self.collector.look_again()
         else:
             await self._connect()
         return self._judge()
@@ -60,7 +62,7 @@ class Watcher:
         connected_at, self._watching_since = 0.0, time.time()
         while True:
             # An account that was confined to its namespace may have been granted more since.
-            if not self._collector or (
+            if not self.collector or (
                 self._namespaces != self._access.namespaces
                 and time.time() > connected_at + RECONNECT_INTERVALS * interval
             ):
@@ -70,11 +72,11 @@ class Watcher:
             report = self._judge()
             cost = time.monotonic() - began
             yield report
-            await asyncio.sleep(min(max(0.2, 5 * cost), interval / 4))  # lets a burst of events pass as one
+            await asyncio.sleep(min(max(_BURST, _REST_FACTOR * cost), interval / 4))
             patience = interval / 2 if self.evidence.error else interval + _LATE_NEWS
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(patience, (report.next_due or float("inf")) - time.time())):
-                    await (self._collector.news if self._collector else asyncio.Event()).wait()
+                    await (self.collector.news if self.collector else asyncio.Event()).wait()
 
     async def _connect(self) -> None:
         try:
@@ -82,32 +84,32 @@ class Watcher:
         except ApiError as error:
             self.evidence = structs.replace(self.evidence, error=str(error))
             return
-        if not self._collector or namespaces != self._namespaces:
-            if self._collector:
-                await self._collector.close()
-            self._collector, self._namespaces = Collector(self._client, self._config, namespaces), namespaces
-            await self._collector.settle()
+        if not self.collector or namespaces != self._namespaces:
+            if self.collector:
+                await self.collector.close()
+            self.collector, self._namespaces = Collector(self._client, self._config, namespaces), namespaces
+            await self.collector.settle()
 
     def _judge(self) -> Report:
-        if self._collector:
-            self._collector.news.clear()
-            evidence = self._collector.evidence()
-            if self._namespaces and self._collector.absent_namespaces() == self._namespaces:
+        if self.collector:
+            self.collector.news.clear()
+            evidence = self.collector.evidence()
+            if self._namespaces and self.collector.absent_namespaces() == self._namespaces:
                 error = f"there is no namespace {some(self._namespaces)}, and the configuration names no other"
                 evidence = structs.replace(evidence, at=None, error=error)
             self.evidence = evidence if evidence.at else structs.replace(evidence, at=self.evidence.at)
         self.evidence = structs.replace(self.evidence, patient_until=self._patient_until())
         self.judged_at = time.time()
         report, self.memory = judge(self.evidence, self.memory, self._config, self.judged_at)
-        if self._collector and not report.blind:
+        if self.collector and not report.blind:
             troubled = (s for s in report.subjects if s.kind == "controller" and s.findings)
-            self._collector.controllers.mark_suspects({f"{s.namespace}/{s.name}" for s in troubled})
+            self.collector.controllers.mark_suspects({f"{s.namespace}/{s.name}" for s in troubled})
         return report
 
     def _patient_until(self) -> float:
         """Blindness is held like any finding, from when this watch began. A single sample has no time for that."""
         if not self._watching_since:
             return 0
-        if self._collector and self._collector.is_first_look:
+        if self.collector and self.collector.is_first_look:
             return self._watching_since + FIRST_LOOK_INTERVALS * self._config.interval
         return self._watching_since + self._config.max_age

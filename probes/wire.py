@@ -1,20 +1,90 @@
-"""The public JSON shapes of reports, subjects and findings."""
+"""The public JSON shapes of reports, subjects and findings. The API's OpenAPI schema is derived from these."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated
 
-from probes.model import Finding, Subject, worst
+from pydantic import WithJsonSchema
+from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
+
+from probes import model
+from probes.model import Kind, Restart, Severity, Status, worst
 from probes.text import iso
 
-Json = dict[str, Any]
+Timestamp = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
 
 
-def report_json(subjects: Sequence[Subject]) -> Json:
+class Gap(TypedDict):
+    source: str
+    reason: str
+    remedy: str
+
+
+class Evidence(TypedDict):
+    source: str
+    at: Timestamp
+    text: str
+
+
+class Step(TypedDict):
+    text: str
+    command: str
+
+
+class Finding(TypedDict):
+    id: str
+    check: str
+    about: str
+    severity: Severity
+    pending: bool
+    accepted: str | None
+    since: Timestamp
+    summary: str
+    remedy: str
+    steps: list[Step]
+    cycle: list[str]
+    caused_by: list[str]
+    evidence: list[Evidence]
+    docs: str
+
+
+class Pod(TypedDict):
+    name: str
+    state: str
+    ready: bool
+    leader: bool
+    restarts: int
+
+
+class Subject(TypedDict):
+    id: str
+    cluster: str
+    kind: Kind
+    namespace: str | None
+    name: str
+    status: Status
+    summary: str
+    restart: Restart | None
+    restart_reason: str
+    image: str | None
+    labels: dict[str, str]
+    pods: list[Pod]
+    witnesses: list[str]
+    gaps: list[Gap]
+    findings: list[Finding]
+
+
+class Report(TypedDict):
+    schema: int
+    status: Status
+    subjects: list[Subject]
+
+
+def report_json(subjects: Sequence[model.Subject]) -> Report:
     status = worst(subject.status for subject in subjects)
     return {"schema": 1, "status": status, "subjects": [subject_json(subject) for subject in subjects]}
 
 
-def subject_json(subject: Subject) -> Json:
+def subject_json(subject: model.Subject) -> Subject:
     return {
         "id": subject.id,
         "cluster": subject.cluster,
@@ -37,7 +107,7 @@ def subject_json(subject: Subject) -> Json:
     }
 
 
-def finding_json(finding: Finding) -> Json:
+def finding_json(finding: model.Finding) -> Finding:
     return {
         "id": finding.id,
         "check": finding.check,
@@ -56,5 +126,5 @@ def finding_json(finding: Finding) -> Json:
     }
 
 
-def remedy_text(finding: Finding) -> str:
+def remedy_text(finding: model.Finding) -> str:
     return "\n".join(line for step in finding.steps for line in (step.text, step.command) if line)

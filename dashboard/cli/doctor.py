@@ -57,7 +57,7 @@ def run(config: Path | None, namespaces: Sequence[str], account: str, **where: A
 
 def _sources(seen: ControllerEvidence) -> list[Text]:
     metrics = next((pod.metrics.source for pod in seen.pods if pod.metrics), "")
-    found = [metrics, "read" * any(pod.log for pod in seen.pods)]
+    found = [metrics, "read" if any(pod.log for pod in seen.pods) else ""]
     leases = some(lease.lease.metadata.name for lease in seen.leases)
     return [*(Text(f"✔ {how}", "green") if how else Text("✖ no", "yellow") for how in found), Text(leases or "none")]
 

@@ -9,6 +9,8 @@ from dashboard.store.message import Message
 from probes.errors import UsageError
 from probes.text import iso
 
+_PAST_GROUP_WAIT = 60  # seconds; Alertmanager holds a new alert back for 30 by default
+
 
 def run(config: Path | None) -> int:
     settings, now = load_config(config), time.time()
@@ -36,8 +38,8 @@ def run(config: Path | None) -> int:
     failures = 0
     for receiver in settings.notify.receivers:
         try:
-            if receiver.alertmanager:  # one message does both: it fires until its end, which lies past group_wait
-                send(receiver, message, time.time() + 60)
+            if receiver.alertmanager:  # one message does both: it fires until its end
+                send(receiver, message, time.time() + _PAST_GROUP_WAIT)
             else:
                 send(receiver, message, None)
                 send(receiver, message, time.time())

@@ -86,24 +86,24 @@ def _describe(number: int, stage: Stage, context: str | None, folder: Path | Non
 
 def _save(number: int, stage: Stage, folder: Path) -> Iterator[list[str]]:
     """Objects are written as they were read. Those that name no namespace get a file of their own, and a flag."""
-    implied = {d: d.metadata.namespace * ("namespace" not in d.body["metadata"]) for d in stage.apply}
+    implied = {d: "" if "namespace" in d.body["metadata"] else d.metadata.namespace for d in stage.apply}
     for namespace in dict.fromkeys(implied.values()):
-        path = folder / f"{number}-{stage.name}{'-implied-namespace' * bool(namespace)}.yaml"
+        suffix, flags = ("-implied-namespace", [f"--namespace={namespace}"]) if namespace else ("", [])
+        path = folder / f"{number}-{stage.name}{suffix}.yaml"
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot write {path}: {error.strerror}") from None
         nodes = [d.node for d in stage.apply if implied[d] == namespace]
         write_private(path, yaml.serialize_all(nodes, explicit_start=True, encoding="utf-8"))
-        yield [*[f"--namespace={namespace}"] * bool(namespace), f"--filename={path}"]
+        yield [*flags, f"--filename={path}"]
 
 
 def _print_order(stages: Sequence[Stage], order: Sequence[dict[str, Any]], saved: bool) -> None:
     console = terminal()
     if stages:
-        console.print(
-            "\nSafe order" + " (--write-stages FOLDER saves each stage as a file)" * (not saved), style="bold"
-        )
+        hint = "" if saved else " (--write-stages FOLDER saves each stage as a file)"
+        console.print(f"\nSafe order{hint}", style="bold")
     for stage, described in zip(stages, order, strict=True):
         console.print(f"{described['stage']}. {stage.title}")
         if stage.apply:

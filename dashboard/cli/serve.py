@@ -59,7 +59,8 @@ def run(host: str, port: int, config: Path | None, data_dir: Path | None, **wher
         flags = [f"--context={target.context}" for target in targets if target.context]
     else:
         flags = []
-    flags += [f"--kubeconfig={where['kubeconfig']}"] * bool(where["kubeconfig"])
+    if where["kubeconfig"]:
+        flags.append(f"--kubeconfig={where['kubeconfig']}")
     kubevitals = [sys.executable, "-P", "-m", "dashboard"]
     web = Child("web", [*kubevitals, "web", f"--host={host}", f"--port={port}", *flags])
     worker = Child("worker", [*kubevitals, "worker", f"--capacity={len(targets) + 1}", *flags])

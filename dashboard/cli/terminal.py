@@ -52,9 +52,8 @@ def print_report(subjects: Sequence[Subject]) -> None:
     grid.columns[0].min_width, grid.columns[2].min_width = 12, 7
     for subject in shown:
         pending = any(f.pending and f.severity == "critical" for f in subject.findings)
-        grid.add_row(
-            badge(subject.status), subject.id, subject.restart or "", subject.summary + " (see below)" * pending
-        )
+        summary = f"{subject.summary} (see below)" if pending else subject.summary
+        grid.add_row(badge(subject.status), subject.id, subject.restart or "", summary)
     console.print(grid)
     findings = {finding.id: finding for subject in subjects for finding in subject.findings}
     for subject in shown:
@@ -90,7 +89,7 @@ def _print_details(console: Console, subject: Subject, findings: dict[str, Findi
         if seen[finding.check] > MOST_CAUSES_SHOWN:
             continue
         for number, link in enumerate(finding.cycle, 1):
-            line(Text(f"{number}. {link}" + " Back to 1." * (number == len(finding.cycle))), 4)
+            line(Text(f"{number}. {link} Back to 1." if number == len(finding.cycle) else f"{number}. {link}"), 4)
         for proof in () if finding.cycle else finding.proof[:2]:
             line(Text(f"{proof.source} {iso(proof.at)}: {proof.text}", "dim"), 4)
         for cause in (findings[key] for key in finding.caused_by if key in findings):

@@ -26,12 +26,12 @@ def run(config: Path | None, data_dir: Path | None, capacity: int, check_alive: 
     from celery import signals
 
     from dashboard.celery import app
-    from dashboard.worker.tasks import WatchLoop
+    from dashboard.worker.loop import watch_loop
 
     warnings.filterwarnings("ignore", "You're running the worker with superuser")  # our tasks take no code, only names
-    watches = WatchLoop(targets, heartbeat_file())
+    watch_loop.start(targets, heartbeat_file())
     signals.setup_logging.connect(lambda **_: None, weak=False)  # ours is set up already
-    signals.worker_shutting_down.connect(lambda **_: watches.stop(), weak=False)
+    signals.worker_shutting_down.connect(lambda **_: watch_loop.stop(), weak=False)
     gc.freeze()
     options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
     app.Worker(pool_cls="threads", concurrency=capacity, quiet=True, redirect_stdouts=False, **options).start()

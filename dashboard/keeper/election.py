@@ -17,6 +17,10 @@ from dashboard.keeper.staleness import record_silence
 from dashboard.store import ownership
 from dashboard.store.outages import outlasting_outages
 
+_TERM = 1.5  # intervals, so that a successor is in office before a cluster's evidence is too old
+_HEARTBEAT_PAUSE = 6  # intervals
+_RETENTION_PAUSE = 600
+
 
 class Keeper:
     def __init__(self) -> None:
@@ -32,11 +36,15 @@ class Keeper:
         self._repeat("elect a keeper", self._stand_for_election, tick, always=True)
         self._repeat("hand clusters to workers", self._enqueue, tick)
         self._repeat("record stale evidence", lambda: record_silence(self._on_duty_since, time.time()), tick)
-        self._repeat("forget old history", forget, 600)
+        self._repeat("forget old history", forget, _RETENTION_PAUSE)
         for receiver in notify.receivers:
             self._repeat(f"deliver to {receiver.name}", delivery.Notifier(receiver).deliver_due, tick)
         if notify.heartbeat:
-            self._repeat("send the heartbeat", partial(delivery.send_heartbeat, notify.heartbeat), 6 * self._interval)
+            self._repeat(
+                "send the heartbeat",
+                partial(delivery.send_heartbeat, notify.heartbeat),
+                _HEARTBEAT_PAUSE * self._interval,
+            )
 
     def stop(self) -> None:
         self._stopped.set()
@@ -56,7 +64,7 @@ class Keeper:
         threading.Thread(target=loop, name=what, daemon=True).start()
 
     def _stand_for_election(self) -> None:
-        now, term = time.time(), 1.5 * self._interval
+        now, term = time.time(), _TERM * self._interval
         if now < self._elected_until - term / 2:
             return
         if models.Keeper.objects.filter(Q(holder=self._name) | Q(renewed_at__lt=now - term)).update(

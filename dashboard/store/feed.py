@@ -1,13 +1,16 @@
 """Transitions after a cursor: each once, in order, or word that some have been forgotten."""
 
-from typing import Any
-
 from django.db.models import Q
+from typing_extensions import TypedDict
 
-from dashboard.models import Transition, TransitionSequence
+from dashboard import models
+from probes.model import Status
 from probes.text import iso
+from probes.wire import Timestamp
 
-Item = dict[str, Any]
+Transition = TypedDict(
+    "Transition", {"seq": int, "subject": str, "from": Status | None, "to": Status | None, "at": Timestamp}
+)
 PAGE = 500
 
 
@@ -18,8 +21,9 @@ class CursorExpired(Exception):
         )
 
 
-def transition_json(row: Transition) -> Item:
-    return {"seq": row.seq, "subject": row.subject, "from": row.before, "to": row.after, "at": iso(row.at)}
+def transition_json(row: models.Transition) -> Transition:
+    before, after = (Status(status) if status else None for status in (row.before, row.after))
+    return {"seq": row.seq, "subject": row.subject, "from": before, "to": after, "at": iso(row.at)}
 
 
 def conditions(cluster: str, prefix: str, status: str | None) -> list[Q]:
@@ -32,11 +36,11 @@ def conditions(cluster: str, prefix: str, status: str | None) -> list[Q]:
     return [condition for given, condition in wanted if given]
 
 
-def after(cursor: int | None, limit: int = PAGE, *conditions: Q) -> list[Item]:
+def after(cursor: int | None, limit: int = PAGE, *conditions: Q) -> list[Transition]:
     """With no cursor, from the oldest that is kept."""
-    rows = list(Transition.objects.filter(*conditions, seq__gt=cursor or 0).order_by("seq")[:limit])
+    rows = list(models.Transition.objects.filter(*conditions, seq__gt=cursor or 0).order_by("seq")[:limit])
     # Checked after reading, in case retention ran in between.
-    if cursor is not None and cursor < (forgotten := TransitionSequence.objects.get().forgotten):
+    if cursor is not None and cursor < (forgotten := models.TransitionSequence.objects.get().forgotten):
         raise CursorExpired(forgotten)
     return [transition_json(row) for row in rows]
 
@@ -45,18 +49,20 @@ class Tail:
     """The newest transitions, so that hundreds of live clients cost one query."""
 
     def __init__(self) -> None:
-        self._items: list[Item] = []
+        self._items: list[Transition] = []
         self._last: int | None = None
 
     def extend_to(self, last: int) -> None:
         if self._last is not None and last != self._last:
-            rows = Transition.objects.filter(seq__gt=max(self._last, last - 4 * PAGE), seq__lte=last).order_by("seq")
+            rows = models.Transition.objects.filter(seq__gt=max(self._last, last - 4 * PAGE), seq__lte=last).order_by(
+                "seq"
+            )
             fresh = [transition_json(row) for row in rows]
             joins = fresh and fresh[0]["seq"] == self._last + 1
             self._items = (self._items + fresh)[-4 * PAGE :] if joins else fresh
         self._last = last
 
-    def after(self, cursor: int) -> list[Item] | None:
+    def after(self, cursor: int) -> list[Transition] | None:
         """None if the cursor lies before what is held here."""
         items = self._items
         if self._last is not None and cursor >= self._last:

@@ -9,7 +9,10 @@ from dashboard.config import ServiceConfig
 from dashboard.models import RestartGrant
 from probes.evidence import Evidence
 from probes.judge import judge
-from probes.model import Finding, Memory, Restart, Status, Subject, unseen, worst
+from probes.judge.visibility import JUST_PAST
+from probes.model import Finding, Memory, Restart, Status, Subject, SubjectId, prefixes_of, unseen, worst
+
+_GRANT_AGE = 1.5  # intervals: one between reports, and half for the next to arrive
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +47,7 @@ class SubjectSet:
 
     @cached_property
     def scopes(self) -> set[str]:
-        paths = [key.split("/") for key in self.subjects]
-        return {"/".join(path[:length]) for path in paths for length in range(1, len(path) + 1)}
+        return {prefix for key in self.subjects for prefix in prefixes_of(key)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +70,7 @@ class ClusterState:
         return self.stored if now <= self.fresh_until else self._aged
 
     def has_worker(self, now: float) -> bool:
-        return now - self.renewed_at < 2 * self.config.interval
+        return now - self.renewed_at < self.config.claim_lifetime
 
     @cached_property
     def _aged(self) -> SubjectSet:
@@ -76,7 +78,7 @@ class ClusterState:
         if own and own.status == Status.UNKNOWN:
             return self.stored
         evidence = Evidence(cluster=self.name, labels=self.labels, at=self.evidence_at, error=self.error)
-        too_late = self.fresh_until + 1 if self.evidence_at else self.renewed_at
+        too_late = self.fresh_until + JUST_PAST if self.evidence_at else self.renewed_at
         report, _ = judge(evidence, Memory(), self.config, too_late)
         subjects = {key: unseen(subject) for key, subject in self.stored.subjects.items()}
         subjects[self.name] = report.subjects[0]
@@ -94,7 +96,7 @@ class Fleet:
         return (subject for cluster in self.clusters.values() for subject in cluster.as_of(now).subjects.values())
 
     def subject(self, key: str, now: float) -> Subject | None:
-        cluster = self.clusters.get(key.partition("/")[0])
+        cluster = self.clusters.get(SubjectId.parse(key).cluster)
         return cluster.as_of(now).subjects.get(key) if cluster else None
 
     def is_granted(self, cluster: str, namespace: str, pod: str, now: float) -> bool:
@@ -102,7 +104,9 @@ class Fleet:
             if (grant.cluster, grant.namespace, grant.pod) == (cluster, namespace, pod) and now < grant.expires_at:
                 state, subject = self.clusters.get(cluster), self.subject(grant.subject, now)
                 # Stricter than `unknown`: a worker that lags may not have seen that the container was replaced.
-                current = state and not state.error and now - (state.evidence_at or 0) < 1.5 * state.config.interval
+                current = (
+                    state and not state.error and now - (state.evidence_at or 0) < _GRANT_AGE * state.config.interval
+                )
                 same_run = subject and any(p.container == grant.container and p.running for p in subject.pods)
                 return bool(
                     current and same_run and subject and subject.restart == Restart.HELPS and self._few_qualify(now)

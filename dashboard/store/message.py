@@ -35,8 +35,8 @@ def body(message: Message, resolved: bool) -> str:
     others = [subject for subject in message["subjects"] if subject != message["subject"]]
     lines = [
         message["summary"],
-        f"Cause: {message['cause']}" * (message["cause"] != message["summary"]),
-        f"Also affected: {some(others)}" * bool(others),
+        f"Cause: {message['cause']}" if message["cause"] != message["summary"] else "",
+        f"Also affected: {some(others)}" if others else "",
         f"Restart: {message['restart']}. {message['restart_reason']}",
         message["remedy"],
         message["url"],

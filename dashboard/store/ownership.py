@@ -15,7 +15,7 @@ class Disowned(Exception):
 
 def lapse() -> float:
     """An owner that has not renewed since this time has lost its cluster."""
-    return float(time.time() - 2 * settings.CONFIG.interval)
+    return float(time.time() - settings.CONFIG.claim_lifetime)
 
 
 def unowned() -> QuerySet[Cluster]:

@@ -5,6 +5,7 @@ from django import template
 from django.utils.html import format_html
 
 from probes import text
+from probes.model import SubjectId
 
 register = template.Library()
 register.filter("span", text.span)
@@ -13,13 +14,13 @@ register.filter("some", text.some)
 
 @register.filter
 def subject_url(key: str) -> str:
-    return f"/subjects/{quote(key, safe='/:')}" if "/" in key else f"/clusters/{quote(key)}"
+    is_cluster = SubjectId.parse(key).kind == "cluster"
+    return f"/clusters/{quote(key)}" if is_cluster else f"/subjects/{quote(key, safe='/:')}"
 
 
 @register.filter
 def short_name(key: str) -> str:
-    """Without the cluster and the kind."""
-    return key.split("/", 2)[-1]
+    return SubjectId.parse(key).local_name
 
 
 @register.filter

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import parse_qs
 
 from dashboard.store.fleet import ClusterState, Fleet
-from probes.model import Status, Subject, is_within
+from probes.model import Status, Subject, SubjectId, is_within
 from probes.text import clean
 
 _FAILS = (Status.UNKNOWN, Status.FAILING)
@@ -20,7 +20,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Question:
+class HealthQuery:
     scope: str
     verbose: bool
     strict: bool
@@ -28,8 +28,8 @@ class Question:
     labels: tuple[tuple[str, str], ...]
 
     @classmethod
-    def parse(cls, scope: str, query: str) -> "Question":
-        given = parse_qs(query, keep_blank_values=True, max_num_fields=200)
+    def parse(cls, scope: str, query_string: str) -> "HealthQuery":
+        given = parse_qs(query_string, keep_blank_values=True, max_num_fields=200)
         labels = [label.partition("=") for label in given.get("label", ())]
         if not all(key and equals for key, equals, _ in labels):
             raise ValueError("write a label as label=key=value")
@@ -44,25 +44,25 @@ class Question:
         return any(is_within(key, prefix) for prefix in self.excluded)
 
 
-def answer(fleet: Fleet, scope: str, query: str, now: float) -> Answer:
+def answer(fleet: Fleet, scope: str, query_string: str, now: float) -> Answer:
     try:
-        question = Question.parse(scope, query)
+        query = HealthQuery.parse(scope, query_string)
     except ValueError as error:
         return _plain(400, f"{error}\n")
     if not fleet.clusters:
         return _plain(
             500, "[-]kubevitals failed: no cluster has been read from the database yet\nhealthz check failed\n"
         )
-    name = question.scope.partition("/")[0]
+    name = SubjectId.parse(query.scope).cluster
     clusters = [cluster for cluster in fleet.clusters.values() if name in ("", cluster.name)]
-    if not any(_has_any(cluster, question, now) for cluster in clusters):
+    if not any(_has_any(cluster, query, now) for cluster in clusters):
         return _plain(404, "nothing is watched in that scope\n")
-    lines = [line for cluster in clusters for line in _lines(cluster, question, now)]
+    lines = [line for cluster in clusters for line in _lines(cluster, query, now)]
     failed = any(line.startswith("[-]") for line in lines)
-    if not (failed or question.verbose):
+    if not (failed or query.verbose):
         return _plain(200, "ok")
-    for prefix in question.excluded:
-        cluster = fleet.clusters.get(prefix.partition("/")[0])
+    for prefix in query.excluded:
+        cluster = fleet.clusters.get(SubjectId.parse(prefix).cluster)
         if not cluster or prefix not in cluster.as_of(now).scopes:
             lines.append(f'warn: some health checks cannot be excluded: no matches for "{clean(prefix)}"')
     verdict = "healthz check failed\n" if failed else "healthz check passed\n"
@@ -74,32 +74,31 @@ def _plain(status: int, text: str) -> Answer:
     return Answer(status, text.encode(), text.encode())
 
 
-def _has_any(cluster: ClusterState, question: Question, now: float) -> bool:
+def _has_any(cluster: ClusterState, query: HealthQuery, now: float) -> bool:
     current = cluster.as_of(now)
-    if cluster.evidence_at is None or (
-        question.scope and now > cluster.fresh_until and question.scope not in current.scopes
-    ):
+    if cluster.evidence_at is None or (query.scope and now > cluster.fresh_until and query.scope not in current.scopes):
         return True  # there is no telling what it holds
-    if question.labels:
+    if query.labels:
         return any(
-            question.selects(s) for key, s in current.subjects.items() if is_within(key, question.scope or cluster.name)
+            query.selects(s) for key, s in current.subjects.items() if is_within(key, query.scope or cluster.name)
         )
-    return not question.scope or question.scope in current.scopes
+    return not query.scope or query.scope in current.scopes
 
 
-def _lines(cluster: ClusterState, question: Question, now: float) -> Iterator[str]:
-    current, scope = cluster.as_of(now), question.scope or cluster.name
+def _lines(cluster: ClusterState, query: HealthQuery, now: float) -> Iterator[str]:
+    current, scope = cluster.as_of(now), query.scope or cluster.name
     own = current.subjects.get(cluster.name)
-    if own and own.status == Status.UNKNOWN and _has_any(cluster, question, now) and not question.excludes(scope):
+    if own and own.status == Status.UNKNOWN and _has_any(cluster, query, now) and not query.excludes(scope):
         yield _failure(own)
-        if not question.verbose:
+        if not query.verbose:
             return
-    for key, subject in (current.subjects if question.verbose else current.unwell).items():
-        if is_within(key, scope) and question.selects(subject):
-            if question.excludes(key):
+    for key, subject in (current.subjects if query.verbose else current.unwell).items():
+        if is_within(key, scope) and query.selects(subject):
+            if query.excludes(key):
                 yield f"[+]{key} excluded: ok"
-            elif subject.status not in (_FAILS_STRICTLY if question.strict else _FAILS):
-                yield from [f"[+]{key} ok"] * question.verbose
+            elif subject.status not in (_FAILS_STRICTLY if query.strict else _FAILS):
+                if query.verbose:
+                    yield f"[+]{key} ok"
             elif subject is not own:
                 yield _failure(subject)
 

@@ -18,6 +18,7 @@ from dashboard.store.mirror import mirror
 from dashboard.web.access.callers import may_view
 
 RECHECK_LOGIN = 30
+_EARLY_TIMER = 1  # seconds; a pause that ends a little early must not put the heartbeat off for another
 
 
 class Stream(AsyncWebsocketConsumer):
@@ -74,7 +75,7 @@ class Transitions(Stream):
             except feed.CursorExpired as expired:
                 yield {"error": {"code": "cursor-expired", "message": str(expired)}}
                 return
-            if items or time.monotonic() - sent_at > self.heartbeat - 1:
+            if items or time.monotonic() - sent_at > self.heartbeat - _EARLY_TIMER:
                 cursor, sent_at = items[-1]["seq"] if items else cursor, time.monotonic()
                 yield {"items": items}
             if not items:

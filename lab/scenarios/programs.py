@@ -29,16 +29,18 @@ class ControllerManager(Scenario):
 
     def grant(self, revisions: bool = True) -> None:
         rules = [
-            m.rule("apps", "statefulsets statefulsets/status" + " controllerrevisions" * revisions, m.WRITE),
+            m.rule("apps", "statefulsets statefulsets/status", m.WRITE),
             m.rule("", "pods persistentvolumeclaims events", m.WRITE),
         ]
+        if revisions:
+            rules.append(m.rule("apps", "controllerrevisions", m.WRITE))
         self.api.apply(*m.account("kube-controller-manager", self.namespace, *rules, *REVIEWS, LEASES))
 
     def run(self, revisions: bool = True, open_metrics: bool = True) -> None:
         args = [
             *_DELEGATED_AUTH,
             "--kubeconfig=$(KUBECONFIG)",
-            "--authorization-always-allow-paths=/healthz" + ",/metrics" * open_metrics,
+            f"--authorization-always-allow-paths={'/healthz,/metrics' if open_metrics else '/healthz'}",
             "--controllers=statefulset-controller",
             "--secure-port=10257",
             f"--leader-elect-resource-namespace={self.namespace}",

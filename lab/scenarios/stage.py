@@ -169,5 +169,5 @@ class Stage:
                 target = f"{probe['scheme'].lower()}:{pod['metadata']['name']}:{probe['port']}"
                 with suppress(Rejected, urllib3.exceptions.HTTPError):
                     path = f"/api/v1/namespaces/{self.namespace}/pods/{target}/proxy{probe['path']}"
-                    return str(self.api.open("GET", f"{path}?timeout=5s").status)
+                    return str(self.api.open("GET", path, timeout=2).status)
         return "no answer"

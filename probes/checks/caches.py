@@ -15,6 +15,7 @@ from probes.model import Finding, Proof, Restart, Step
 from probes.text import count, some, span
 
 MOST_PROOFS = 4
+_RETRIES_COMPARED = 3  # back-offs, which hold two refusals however the samples fall
 
 CACHE_NOT_SYNCED = Check(
     "cache-not-synced",
@@ -262,7 +263,7 @@ def _refusals(controller: Controller, container: Container) -> list[tuple[float,
     cluster = controller.cluster
     # A 404 is how a controller learns that an object is absent; it counts only beside a kind that is.
     telling = ("401", "403", "500", "404") if _unserved(controller) else ("401", "403", "500")
-    horizon = max(cluster.evidence.readable_since, cluster.now - 3 * cluster.thresholds.error_backoff)
+    horizon = max(cluster.evidence.readable_since, cluster.now - _RETRIES_COMPARED * cluster.thresholds.error_backoff)
     refusals = [(at, code) for at, code in container.metrics.refusals if code in telling and at > horizon]
     recurs = len({at for at, _ in refusals}) > 1 and cluster.now - refusals[-1][0] < cluster.thresholds.error_backoff
     return refusals if recurs else []

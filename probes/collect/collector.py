@@ -56,7 +56,8 @@ class Collector:
         if self._access.prometheus:
             from probes.collect.prometheus import PrometheusSource  # its client is slow to import
 
-            self._routes.prometheus = PrometheusSource(connection, self._access.prometheus, self.controllers)
+            wanted, on_samples = self.controllers.namespaces_and_profiles, self.controllers.read_metrics_now
+            self._routes.prometheus = PrometheusSource(connection, self._access.prometheus, wanted, on_samples)
 
     async def close(self) -> None:
         for source in list(self.connection.sources):

@@ -91,8 +91,12 @@ class Controllers:
     def knows(self, workload: Workload) -> bool:
         return workload.key in self._members
 
-    def workloads(self) -> list[Workload]:
-        return [member.workload for member in self._members.values()]
+    def namespaces_and_profiles(self) -> list[tuple[str, Profile]]:
+        return [(each.workload.metadata.namespace, self.profile_of(each.workload)) for each in self._members.values()]
+
+    def read_metrics_now(self) -> None:
+        for metrics in filter(None, (observer.metrics for observer in self.observers)):
+            metrics.wake()
 
     def mark_suspects(self, keys: set[str]) -> None:
         for key, pods in self._pods_of.items():

@@ -23,10 +23,8 @@ class MissingDependencies(Source):
     def __init__(self, connection: Connection, key: str, latest: Callable[[], tuple[Pod, list[Log]]]) -> None:
         super().__init__(connection, key)
         self._latest = latest
+        self.rest = 2  # each read of the log wakes it sooner
         self.value: dict[str, Proof] = {}
-
-    def pause(self) -> float:
-        return 2 * self.config.interval  # each read of the log wakes it sooner
 
     async def look(self) -> tuple[Gap, ...]:
         (pod, logs), gaps = self._latest(), []

@@ -14,6 +14,8 @@ from probes.kube.objects import DaemonSet, Resource, Revision, Service, Stateful
 from probes.kube.rbac import Binding, Grants, Role
 from probes.kube.reflector import Item, Reflector
 
+_RELIST_RBAC = 6  # intervals, where RBAC is not watched everywhere and each list is of the whole cluster's
+
 
 class Inventory:
     def __init__(self, connection: Connection, namespaces: list[str], on_change: OnChange) -> None:
@@ -77,7 +79,7 @@ class Inventory:
         if not self._confined_to:
             whole = all(each.reading().is_fresh(now) and not each.watches[0].reflector.undecodable for each in rbac)
             return self.grants if whole else None
-        if now - self._wider_grants[1] > 2 * self._connection.config.max_age:
+        if now - self._wider_grants[1] > _RELIST_RBAC * self._connection.config.interval:
             self._wider_grants = (await self._list_grants(), now)
         return self._wider_grants[0]
 

@@ -2,6 +2,7 @@ import asyncio
 import time
 
 _GLANCE = 0.1
+_ON_TIME = 1.3  # a sleep that overruns by more shows that the loop is behind
 _MOST_GLANCES = 30
 
 
@@ -20,5 +21,5 @@ class Pacer:
             for _ in range(_MOST_GLANCES):
                 began = time.monotonic()
                 await asyncio.sleep(_GLANCE)
-                if time.monotonic() - began < 1.3 * _GLANCE:
+                if time.monotonic() - began < _ON_TIME * _GLANCE:
                     return

@@ -4,14 +4,13 @@ import asyncio
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import requests
 from prometheus_api_client import PrometheusApiClientException, PrometheusConnect
 from urllib3.util import Retry
 
-from probes.collect.controllers import Controllers
 from probes.collect.source import Connection, Source, Unreadable
 from probes.config import Profile, Prometheus
 from probes.errors import UsageError
@@ -30,21 +29,25 @@ _OWN_LABELS = (
 class PrometheusSource(Source):
     name = "prometheus"
 
-    def __init__(self, connection: Connection, settings: Prometheus, controllers: Controllers) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        settings: Prometheus,
+        wanted: Callable[[], list[tuple[str, Profile]]],
+        on_samples: Callable[[], None],
+    ) -> None:
+        """`wanted` gives each controller's namespace and profile."""
         super().__init__(connection)
-        self._settings, self._controllers = settings, controllers
+        self._settings, self._wanted, self._on_samples = settings, wanted, on_samples
         self._cluster, self._timeout = self.client.target.name, self.config.timeout
         self.samples: dict[str, tuple[float, list[Series]]] = {}  # by namespace/pod
 
     async def look(self) -> None:
-        if workloads := self._controllers.workloads():
+        if wanted := self._wanted():
             try:
-                await self._read(
-                    {w.metadata.namespace for w in workloads}, map(self._controllers.profile_of, workloads)
-                )
+                await self._read({namespace for namespace, _ in wanted}, (profile for _, profile in wanted))
             finally:
-                for metrics in filter(None, (observer.metrics for observer in self._controllers.observers)):
-                    metrics.wake()
+                self._on_samples()
 
     async def _read(self, namespaces: Iterable[str], profiles: Iterable[Profile]) -> None:
         settings = self._settings
@@ -66,7 +69,7 @@ class PrometheusSource(Source):
 
     def _query(self, query: str) -> Any:
         settings = self._settings
-        deadline = time.monotonic() + 2 * self._timeout
+        deadline = time.monotonic() + 2 * self._timeout  # one for the answer to begin, and one for its body
 
         def read_bounded(response: requests.Response, **_: Any) -> None:
             if response.is_redirect:

@@ -38,11 +38,9 @@ class AccessReviews(Source):
     def __init__(self, connection: Connection, key: str, latest: Callable[[], tuple[Pod, list[Log]]]) -> None:
         super().__init__(connection, key)
         self._latest = latest
+        self.rest = 2  # each read of the log wakes it sooner
         self._allowed_at: dict[str, float] = {}
         self.value: dict[str, bool] = {}
-
-    def pause(self) -> float:
-        return 2 * self.config.interval  # each read of the log wakes it sooner
 
     async def look(self) -> None:
         pod, logs = self._latest()

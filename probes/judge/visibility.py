@@ -10,7 +10,7 @@ from probes.text import iso
 
 CLUSTER_UNREADABLE = Check("cluster-unreadable", "A worker cannot read the cluster.", Role.VISIBILITY)
 EVIDENCE_STALE = Check("evidence-stale", "No worker has reported on the cluster.", Role.VISIBILITY)
-_JUST_PAST = 0.1  # so that the next judgement falls after a limit, not on it
+JUST_PAST = 0.1  # so that the next judgement falls after a limit, not on it
 
 
 def cluster_subject(cluster: ClusterContext) -> Subject:
@@ -57,7 +57,7 @@ def blind_report(cluster: ClusterContext) -> tuple[Report, Memory]:
         incidents=memory.incidents,
         evidence_at=evidence.at,
         blind=True,
-        next_due=min((limit + _JUST_PAST for limit in (fresh_until, due) if limit >= now), default=None),
+        next_due=min((limit + JUST_PAST for limit in (fresh_until, due) if limit >= now), default=None),
     )
     return report, memory
 

@@ -22,6 +22,7 @@ from probes.text import clean
 
 MAX_OBJECT_BYTES = 64 << 20
 _RETIREMENT = 300  # seconds that requests on a dropped pool are left to finish
+_MID_SECOND = 0.5  # the Date header is rounded down
 _CLOCK_DOUBT = 3  # seconds: the Date header has whole ones, and the answer took a while
 Decoded = TypeVar("Decoded")
 
@@ -210,7 +211,7 @@ class Client:
 
     def note_clock(self, answer: Answer) -> None:
         if date := answer.headers.get("Date"):
-            skew = parsedate_to_datetime(date).timestamp() + 0.5 - time.time()
+            skew = parsedate_to_datetime(date).timestamp() + _MID_SECOND - time.time()
             if abs(skew - self.skew) > _CLOCK_DOUBT:
                 self.skew = round(skew)
 

@@ -23,6 +23,7 @@ from probes.errors import UsageError
 from probes.kube.targets import SERVICE_ACCOUNT, Target, read_kubeconfig
 
 PLUGIN_TIMEOUT = 20  # cloud CLIs are slow to start, but one that waits for a login never ends
+RENEW_AHEAD = 30  # seconds, so that no request sets out with a token that expires on its way
 REREAD_AFTER = 60  # mounted tokens and kubeconfigs are rotated in place
 _writing_files = threading.Lock()
 
@@ -111,7 +112,7 @@ def _run_plugin(plugin: dict[str, Any], cluster: dict[str, Any]) -> tuple[dict[s
             pair = {"client-certificate-data": "clientCertificateData", "client-key-data": "clientKeyData"}
             issued = {key: b64encode(status[source].encode()).decode() for key, source in pair.items()}
         expiry = status.get("expirationTimestamp")
-        return issued, datetime.fromisoformat(expiry).timestamp() - 30 if expiry else float("inf")
+        return issued, datetime.fromisoformat(expiry).timestamp() - RENEW_AHEAD if expiry else float("inf")
     except (ValueError, KeyError, TypeError):
         raise UsageError(f"{name} did not print an ExecCredential") from None
 

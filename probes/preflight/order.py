@@ -34,14 +34,16 @@ def safe_order(survey: Survey, gates: Sequence[Gate]) -> list[Stage]:
     removed = {g.configuration.identity: g.configuration for g in in_the_way if _may_go(survey, g.configuration)}
     bypassed = [gate for gate in in_the_way if gate.configuration.identity not in removed]
     ignore, fail = ([g.configuration.setting_policy(g.webhook, p) for g in bypassed] for p in ("Ignore", "Fail"))
-    stages = [Stage("unblock", "Get dead webhooks out of the way", list(removed.values()), ignore)] * bool(in_the_way)
+    stages = []
+    if in_the_way:
+        stages.append(Stage("unblock", "Get dead webhooks out of the way", list(removed.values()), ignore))
     placed = {document: _stage_of(survey, document) for document in survey.release.documents}
     for name, title in _TITLES.items():
         if documents := [document for document, stage in placed.items() if stage == name]:
             stages.append(Stage(name, title, apply=documents, wait=list(_waits(survey, documents))))
-    return stages + [Stage("restore", "Once their pods are up, make the webhooks binding again", patch=fail)] * bool(
-        fail
-    )
+    if fail:
+        stages.append(Stage("restore", "Once their pods are up, make the webhooks binding again", patch=fail))
+    return stages
 
 
 def _may_go(survey: Survey, configuration: WebhookConfiguration) -> bool:

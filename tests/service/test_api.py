@@ -1,8 +1,11 @@
 import time
 
 import pytest
+from pydantic import TypeAdapter
 
+from dashboard.store import feed
 from dashboard.web.api import schemas
+from probes import wire
 from probes.text import iso
 from tests.service.conftest import controller
 
@@ -17,9 +20,9 @@ def fleet(report):
     ("collection", "shape", "total"),
     [
         ("clusters", schemas.Cluster, 2),
-        ("subjects", schemas.Subject, 6),
+        ("subjects", wire.Subject, 6),
         ("incidents", schemas.Incident, 3),
-        ("transitions", schemas.Transition, 6),
+        ("transitions", feed.Transition, 6),
     ],
 )
 def test_paging_gives_each_item_once_in_the_promised_shape(client, collection, shape, total):
@@ -28,7 +31,7 @@ def test_paging_gives_each_item_once_in_the_promised_shape(client, collection, s
         page = client.get(page["next"]).json()
         items += page["items"]
     assert items == client.get(f"/api/v1/{collection}").json()["items"]
-    assert len([shape.model_validate(item) for item in items]) == total
+    assert len(TypeAdapter(list[shape]).validate_python(items)) == total
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from urllib3.util import Retry
 from dashboard.config import Receiver
 from dashboard.store.message import Message, body, title
 from probes.errors import UsageError
+from probes.model import SubjectId
 from probes.text import iso
 
 TIMEOUT = 10
@@ -61,8 +62,8 @@ def request(method: str, url: str, **options: Any) -> None:
 
 
 def identity(message: Message) -> dict[str, str]:
-    parts = message["subject"].split("/")
-    namespace = {"namespace": parts[2]} if parts[1:2] in (["controller"], ["workload"]) else {}
+    root = SubjectId.parse(message["subject"])
+    namespace = {"namespace": root.namespace} if root.namespace else {}
     own = {"cluster": message["cluster"], "severity": message["severity"], "check": message["check"]}
     return {
         "alertname": "KubevitalsIncident",

@@ -33,7 +33,7 @@ def protect(next_view: View) -> View:
             return refusal(request, 400, "The address holds a NUL character.")
         response = next_view(request)
         swagger = request.path == "/api/v1/docs"  # it styles its elements inline
-        response["Content-Security-Policy"] = _POLICY.format(" 'unsafe-inline'" * swagger)
+        response["Content-Security-Policy"] = _POLICY.format(" 'unsafe-inline'" if swagger else "")
         return response
 
     return view

@@ -1,14 +1,16 @@
-"""The shapes that the API promises, for OpenAPI."""
+"""The JSON shapes of the API's own. The views build them, and the OpenAPI schema is derived from them."""
 
-from datetime import datetime
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Generic, TypeVar
 
 from django.http import HttpRequest, JsonResponse
 from ninja import Field
 from pydantic import BaseModel
+from typing_extensions import TypedDict
 
 from dashboard.store.silences import Matcher
-from probes.model import Kind, Restart, Severity, Status
+from probes.model import Restart, Severity, Status
+from probes.wire import Finding, Timestamp
 
 Item = TypeVar("Item")
 Limit = Annotated[int, Field(ge=1, le=1000)]
@@ -29,71 +31,11 @@ class Page(BaseModel, Generic[Item]):
     next: str | None
 
 
-class Gap(BaseModel):
-    source: str
-    reason: str
-    remedy: str
-
-
-class Evidence(BaseModel):
-    source: str
-    at: datetime
-    text: str
-
-
-class Step(BaseModel):
-    text: str
-    command: str
-
-
-class Finding(BaseModel):
-    id: str
-    check: str
-    about: str
-    severity: Severity
-    pending: bool
-    accepted: str | None
-    since: datetime
-    summary: str
-    remedy: str
-    steps: list[Step]
-    cycle: list[str]
-    caused_by: list[str]
-    evidence: list[Evidence]
-    docs: str
-
-
-class Pod(BaseModel):
-    name: str
-    state: str
-    ready: bool
-    leader: bool
-    restarts: int
-
-
-class Subject(BaseModel):
-    id: str
-    cluster: str
-    kind: Kind
-    namespace: str | None
-    name: str
-    status: Status
-    summary: str
-    restart: Restart | None
-    restart_reason: str
-    image: str | None
-    labels: dict[str, str]
-    pods: list[Pod]
-    witnesses: list[str]
-    gaps: list[Gap]
-    findings: list[Finding]
-
-
-class Cluster(BaseModel):
+class Cluster(TypedDict):
     name: str
     status: Status
     labels: dict[str, str]
-    evidence_at: datetime | None
+    evidence_at: Timestamp | None
     worker: str | None
     counts: dict[str, int]
 
@@ -102,23 +44,15 @@ class Root(Finding):
     subject: str
 
 
-class Incident(BaseModel):
+class Incident(TypedDict):
     id: str
     cluster: str
     root: Root
     subjects: list[str]
     severity: Severity
     restart: Restart
-    opened_at: datetime
-    resolved_at: datetime | None
-
-
-class Transition(BaseModel):
-    seq: int
-    subject: str
-    before: Status | None = Field(alias="from")
-    to: Status | None
-    at: datetime
+    opened_at: Timestamp
+    resolved_at: Timestamp | None
 
 
 class Silence(BaseModel):
@@ -126,15 +60,15 @@ class Silence(BaseModel):
     matcher: Matcher
     author: str
     reason: str
-    created_at: datetime
-    expires_at: datetime
+    created_at: Timestamp
+    expires_at: Timestamp
 
 
 def answers(model: Any, *errors: int, status: int = 200) -> dict[int, Any]:
     return {status: model, **dict.fromkeys((400, 401, 403, 503, *errors), Error)}
 
 
-def page(request: HttpRequest, items: list[dict[str, Any]], limit: int, key: str = "id") -> JsonResponse:
+def page(request: HttpRequest, items: Sequence[Mapping[str, Any]], limit: int, key: str = "id") -> JsonResponse:
     """`items` holds one more than the limit if there is a next page."""
     query = request.GET.copy()
     following = None

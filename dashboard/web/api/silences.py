@@ -33,11 +33,6 @@ def expire_silence(request: HttpRequest, silence_id: Serial) -> HttpResponse:
 
 
 def _json(row: Silence) -> dict[str, Any]:
-    return {
-        "id": row.id,
-        "matcher": {"subject": row.subject, "check": row.check_id or None, "labels": row.labels},
-        "author": row.author,
-        "reason": row.reason,
-        "created_at": iso(row.created_at),
-        "expires_at": iso(row.expires_at),
-    }
+    matcher = silences.Matcher.model_construct(subject=row.subject, check=row.check_id or None, labels=row.labels)
+    times = {"created_at": iso(row.created_at), "expires_at": iso(row.expires_at)}
+    return schemas.Silence(id=row.id, matcher=matcher, author=row.author, reason=row.reason, **times).model_dump()

@@ -2,7 +2,7 @@
 
 import time
 from itertools import islice
-from typing import Any, Literal
+from typing import Literal
 
 from django.db.models import Q
 from django.http import Http404, HttpRequest, JsonResponse
@@ -15,10 +15,10 @@ from dashboard.store.fleet import ClusterState
 from dashboard.store.mirror import mirror
 from dashboard.web.api import schemas
 from dashboard.web.api.schemas import Limit, Page, Serial, answers, page
+from probes import wire
 from probes.config.fields import AnyCheckId
 from probes.model import Kind, Restart, Severity, Status, is_within
 from probes.text import iso
-from probes.wire import subject_json
 
 router = Router(tags=["state"])
 
@@ -36,7 +36,7 @@ def get_cluster(request: HttpRequest, name: str) -> JsonResponse:
     return JsonResponse(_cluster_json(cluster))
 
 
-@router.get("/subjects", response=answers(Page[schemas.Subject]))
+@router.get("/subjects", response=answers(Page[wire.Subject]))
 def list_subjects(
     request: HttpRequest,
     cluster: str = "",
@@ -65,14 +65,14 @@ def list_subjects(
         and (not check or any(finding.check == check for finding in subject.findings))
         and all(subject.labels.get(key) == value for key, value in labels)
     )
-    return page(request, [subject_json(subject) for subject in islice(subjects, limit + 1)], limit)
+    return page(request, [wire.subject_json(subject) for subject in islice(subjects, limit + 1)], limit)
 
 
-@router.get("/subjects/{path:subject_id}", response=answers(schemas.Subject, 404))
+@router.get("/subjects/{path:subject_id}", response=answers(wire.Subject, 404))
 def get_subject(request: HttpRequest, subject_id: str) -> JsonResponse:
     if not (subject := mirror.refresh().subject(subject_id, time.time())):
         raise Http404("No such subject is watched.")
-    return JsonResponse(subject_json(subject))
+    return JsonResponse(wire.subject_json(subject))
 
 
 @router.get("/incidents", response=answers(Page[schemas.Incident]))
@@ -101,7 +101,7 @@ def get_incident(request: HttpRequest, incident_id: str) -> JsonResponse:
     return JsonResponse(_incident_json(row))
 
 
-@router.get("/transitions", response=answers(Page[schemas.Transition], 410), by_alias=True)
+@router.get("/transitions", response=answers(Page[feed.Transition], 410))
 def list_transitions(
     request: HttpRequest,
     after: Serial | None = None,
@@ -114,7 +114,7 @@ def list_transitions(
     return page(request, feed.after(after, limit + 1, *feed.conditions(cluster, subject, to)), limit, "seq")
 
 
-def _cluster_json(cluster: ClusterState) -> dict[str, Any]:
+def _cluster_json(cluster: ClusterState) -> schemas.Cluster:
     now = time.time()
     current = cluster.as_of(now)
     return {
@@ -127,11 +127,11 @@ def _cluster_json(cluster: ClusterState) -> dict[str, Any]:
     }
 
 
-def _incident_json(row: models.Incident) -> dict[str, Any]:
+def _incident_json(row: models.Incident) -> schemas.Incident:
     return {
         "id": row.id,
         "cluster": row.cluster,
-        "root": {**row.root, "subject": row.root_subject},
+        "root": row.root | {"subject": row.root_subject},
         "subjects": row.subjects,
         "severity": row.severity,
         "restart": row.restart,

@@ -51,4 +51,5 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
 def _searchable(subject: Subject) -> str:
     labels = (f"{key}={value}" for key, value in subject.labels.items())
     checks = (finding.check for finding in subject.findings)
-    return " ".join([subject.id.partition("/")[2], subject.image or "", subject.summary, *labels, *checks]).lower()
+    name = "/".join(filter(None, [subject.kind, subject.namespace, subject.name]))
+    return " ".join([name, subject.image or "", subject.summary, *labels, *checks]).lower()

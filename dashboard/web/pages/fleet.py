@@ -14,7 +14,7 @@ from dashboard.store.fleet import ClusterState, Fleet
 from dashboard.store.mirror import mirror
 from dashboard.web.pages.matrix import matrix
 from probes.catalogue import Role, role_of
-from probes.model import SEVERITIES, STATUS_RANK, Restart, Status, Subject
+from probes.model import SEVERITIES, STATUS_RANK, Restart, Status, Subject, SubjectId
 
 MOST_CARDS = 30
 
@@ -71,7 +71,9 @@ def _cards(fleet: Fleet, now: float) -> list[Card]:
     alike: dict[tuple[str, ...], list[models.Incident]] = defaultdict(list)
     incidents = models.Incident.objects.filter(resolved_at=None)
     for incident in sorted(incidents, key=lambda incident: (SEVERITIES.index(incident.severity), incident.opened_at)):
-        alike[incident.root["check"], incident.root["about"], incident.root_subject.partition("/")[2]].append(incident)
+        root = SubjectId.parse(incident.root_subject)
+        place = "" if root.kind == "cluster" else root.local_name
+        alike[incident.root["check"], incident.root["about"], root.kind, place].append(incident)
     cards = [Card(group, fleet.subject(group[0].root_subject, now)) for group in alike.values()]
     return sorted(cards, key=lambda card: role_of(card.first.root["check"]) != Role.VISIBILITY)
 

@@ -9,6 +9,7 @@ from dashboard.store import feed
 from probes.model import Status
 
 PAGE = 100
+_WORKERS_AHEAD = 60  # seconds by which a worker's clock may run ahead of this process's
 PERIODS = {"1h": 3600, "6h": 6 * 3600, "24h": 86400, "7d": 7 * 86400}
 
 
@@ -26,7 +27,7 @@ def page(request: HttpRequest) -> HttpResponse:
     filters.is_valid()
     given = filters.cleaned_data
     rows = Transition.objects.filter(*feed.conditions(given.get("cluster", ""), "", given.get("status")))
-    until = given["until"].timestamp() if given.get("until") else time.time() + 60
+    until = given["until"].timestamp() if given.get("until") else time.time() + _WORKERS_AHEAD
     rows = rows.filter(at__lte=until, subject__icontains=given.get("q", ""), seq__lt=given.get("before") or 2**62)
     if given.get("period"):
         rows = rows.filter(at__gt=until - PERIODS[given["period"]])

@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.store.fleet import Fleet
 from dashboard.web.filters import subject_url, version
-from probes.model import STATUS_RANK, Status, Subject, worst
+from probes.model import STATUS_RANK, Status, Subject, SubjectId, worst
 
 MOST_ROWS, MOST_COLUMNS, MOST_ROOMY_COLUMNS = 60, 100, 6
 
@@ -73,5 +73,5 @@ def _cell(key: str, status: Status, image: str | None, roomy: bool) -> str:
         return format_html(
             '<td><a class="s {0}" href="{1}">{0}</a> <span class="tag">{2}</span></td>', status, url, tag
         )
-    label = f"{key.partition('/')[0]}: {status}, {tag}"
+    label = f"{SubjectId.parse(key).cluster}: {status}, {tag}"
     return format_html('<td><a class="s {}" href="{}" title="{}" tabindex="-1"></a></td>', status, url, label)

@@ -30,8 +30,9 @@ def _strip(current: str, changes: list[tuple[float, str | None]], now: float) ->
     status: str | None = current
     end, failing = now, 0.0
     for start, before in [*changes, (now - DAY, None)]:
+        if status == Status.FAILING:
+            failing += end - start
         if status:
-            failing += (end - start) * (status == Status.FAILING)
             for slot in range(_slot(start, now), _slot(end, now) + 1):
                 slots[slot] = min(filter(None, [slots[slot], status]), key=STATUS_RANK.__getitem__)
         status, end = before, start

@@ -104,9 +104,8 @@ def _gets_through(controller: Controller, container: Container, series: ErrorSer
     interval = container.cluster.config.interval
     renewed_after = max(((lease.moved_at or 0) - interval for lease in container.leases), default=0)
     accepted_after = (container.metrics.accepted_after if container.metrics else None) or 0
-    return max(renewed_after, accepted_after) > max(
-        series.first_at, series.last_at - 2 * interval
-    )  # each of the two samples may lag by one
+    sampling_lag = 2 * interval  # each of the two samples that show a success may lag by one
+    return max(renewed_after, accepted_after) > max(series.first_at, series.last_at - sampling_lag)
 
 
 def _cause(
