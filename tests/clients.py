@@ -1,9 +1,11 @@
 import asyncio
 
 from lab import manifests as m
+from probes.collect.source import Connection
 from probes.config import Config
 from probes.kube.client import Client
 from probes.kube.targets import choose_targets
+from probes.watcher import Watcher
 
 
 def account(lab, name, *rules):
@@ -20,3 +22,24 @@ def with_client(kubeconfig, work, requests_per_second=50):
             await client.close()
 
     return asyncio.run(main())
+
+
+def connection(client):
+    return Connection(client, Config(interval="1s"), lambda: None)
+
+
+def watcher(kubeconfig, memory=None, **settings):
+    config = Config.model_validate({"interval": "1s", "timeout": "5s", **settings})
+    return Watcher(choose_targets(config, kubeconfig)[0], config, memory)
+
+
+async def until(reports, condition, timeout=60):
+    """The first report that meets it."""
+    async with asyncio.timeout(timeout):
+        async for report in reports:
+            if condition(report):
+                return report
+
+
+def subject_of(report, key):
+    return next((subject for subject in report.subjects if subject.id == key), None)

@@ -4,7 +4,8 @@ import pytest
 
 from lab import manifests as m
 from lab import pki
-from lab.story import as_object, stamp
+from lab.story import Story, as_object, stamp
+from probes.config import Config
 from probes.evidence import Attempt, Backend
 from probes.kube.extensions import Crd, WebhookConfiguration
 from probes.kube.objects import Service
@@ -82,6 +83,14 @@ def test_a_conversion_deadlock_is_named_from_the_api_side_alone(story):
     assert (subject.restart, counting(subject)) == ("useless", {"startup-deadlock", "cache-not-synced"})
 
 
+def test_a_profile_tunes_a_deadlock():
+    tuning = {"holds": {"startup-deadlock": "5m"}, "severities": {"startup-deadlock": "warning"}}
+    story = Story(Config.model_validate({"controllers": [{"match": {}, **tuning}]}))
+    assert counting(story.run(200, lambda: break_conversion(story))) == {"cache-not-synced"}
+    findings = story.run(200, lambda: break_conversion(story)).findings
+    assert [(f.severity, f.pending) for f in findings if f.check == "startup-deadlock"] == [("warning", False)]
+
+
 def test_its_retries_in_the_metrics_cut_the_grace_short(story):
     def retry():
         break_conversion(story)
@@ -113,7 +122,10 @@ def test_crds_wait_their_turn_for_as_long_as_others_are_being_established(story)
 
     def crd(number, done):
         condition = {"type": "Established", "status": "True", "lastTransitionTime": stamp(created_at + 10 * number)}
-        manifest = {**m.crd(f"Kind{number}", "bulk.test"), "status": {"conditions": [condition] * (number <= done)}}
+        manifest = {
+            **m.crd(f"Kind{number}", "bulk.test"),
+            "status": {"conditions": [condition] if number <= done else []},
+        }
         manifest["metadata"]["creationTimestamp"] = stamp(created_at)
         return as_object(manifest, Crd)
 

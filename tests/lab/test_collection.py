@@ -6,7 +6,6 @@ import secrets
 import time
 
 import pytest
-from probes.collect.questions import Questions
 
 from lab import manifests as m
 from lab import pki
@@ -16,11 +15,13 @@ from lab.scenarios.programs import ControllerManager
 from lab.scenarios.stage import Stage
 from lab.servers import Prometheus
 from lab.waiting import wait_for
+from probes.collect.reviews import AccessReviews
+from probes.collect.watches import Watch
 from probes.kube.client import ApiError
 from probes.kube.objects import Pod, Resource
 from probes.kube.reflector import Reflector
 from probes.parse.logs.digest import LogReader
-from tests.clients import account, with_client
+from tests.clients import account, connection, with_client
 from tests.commands import SHORT, check, kubevitals, paste, short_config
 from tests.receiver import Receiver
 
@@ -63,10 +64,12 @@ def test_a_watch_survives(lab, trouble):
         relay.restore()
 
     async def work(client):
-        reflector = Reflector(client, "/api/v1/namespaces", Resource, 1, lambda *_: None)
-        await reflector.tried.wait()
+        reflector = Reflector(client, "/api/v1/namespaces", Resource, lambda *_: None)
+        watch = Watch(connection(client), "namespaces", reflector)
+        await watch.rested.wait()
         disturb()
-        await asyncio.to_thread(wait_for, lambda: f"/{name}" in reflector.items and not reflector.error, "the change")
+        await asyncio.to_thread(wait_for, lambda: f"/{name}" in reflector.items and not watch.error, "the change")
+        watch.stop()
         return set(reflector.items)
 
     assert {"/default", f"/{name}"} <= with_client(relay.kubeconfig, work)
@@ -209,9 +212,10 @@ def test_a_review_names_the_subresource_and_the_object(lab):
         reader.feed(f'error: pods "{name}" is forbidden: User "{user}" {request}', time.time())
 
         async def review(client):
-            questions = Questions(client)
-            await questions.ask(Pod(), [reader.digest(0)], about_the_pod=False)
-            return list(questions.allowed.values())
+            reviews = AccessReviews(connection(client), "", lambda: (Pod(), [reader.digest(0)]))
+            await reviews.rested.wait()
+            reviews.stop()
+            return list(reviews.value.values())
 
         return with_client(lab.kubeconfig, review) == [True]
 

@@ -9,7 +9,7 @@ from lab.relay import Relay
 from probes.collect.backends import BackendObserver
 from probes.kube.client import ApiError
 from probes.kube.extensions import ClientConfig, ServiceReference
-from tests.clients import account, with_client
+from tests.clients import account, connection, with_client
 from tests.commands import SHORT, kubevitals
 
 FLOW_CONTROL = "flowcontrol.apiserver.k8s.io/v1"
@@ -65,13 +65,14 @@ def test_a_webhook_is_not_blamed_for_an_api_server_that_does_not_answer(lab):
 
     async def work(client):
         webhook = ClientConfig(service=ServiceReference(namespace="default", name="webhook"))
-        observer = BackendObserver(client, webhook, [], 10, lambda: None)
-        await observer.poller.rested.wait()
-        return observer.evidence()
+        observer = BackendObserver(connection(client), webhook, [])
+        await observer.call.rested.wait()
+        observer.stop()
+        return observer.evidence(), observer.call.reading()
 
-    backend = with_client(relay.kubeconfig, work)
+    backend, reading = with_client(relay.kubeconfig, work)
     assert not backend.is_broken
-    assert "API server is too slow" in backend.gaps[0].reason
+    assert "API server is too slow" in reading.gaps[0].reason
 
 
 def test_many_clusters_are_read_under_a_low_limit_on_open_files(lab):

@@ -164,3 +164,4 @@ def test_a_snapshot_gives_a_readable_report(outcome):
 
 def test_nothing_went_wrong_inside_kubevitals(outcome):
     assert "Traceback" not in outcome.log
+    assert [gap for subject in outcome.seen for gap in subject["gaps"] if gap["source"] == "kubevitals"] == []

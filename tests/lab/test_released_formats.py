@@ -1,0 +1,59 @@
+"""What each release stored opens whole. tests/released/<format> holds what it wrote, and what its API then answered."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from lab.service import Service
+from lab.waiting import wait_for
+from tests.commands import kubevitals, short_config
+
+RELEASES = sorted((Path(__file__).parents[1] / "released").iterdir())
+pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+def holds(now, then):
+    """Later releases may add fields."""
+    if isinstance(then, dict):
+        return all(key in now and holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def verdicts(subjects):
+    return {s["id"]: (s["restart"], {f["id"] for f in s["findings"] if not f["pending"]}) for s in subjects}
+
+
+def test_its_snapshot_gives_the_same_verdicts(release):
+    then = json.loads((release / "answers.json").read_text())["snapshot"]
+    done = kubevitals("check", f"--from={release}/snapshot.json", "-o", "json")
+    now = json.loads(done.stdout)["subjects"]
+    assert (done.returncode, verdicts(now)) == (1, verdicts(then))
+    assert {s["id"]: s["status"] for s in now} == {s["id"]: s["status"] for s in then}
+
+
+def test_its_database_keeps_its_history_and_a_new_worker_carries_on_from_it(release, tmp_path):
+    then = json.loads((release / "answers.json").read_text())
+    (tmp_path / "data").mkdir()
+    with closing(sqlite3.connect(tmp_path / "data/kubevitals.sqlite3")) as database:
+        database.executescript((release / "database.sql").read_text())
+    (tmp_path / "kubeconfig").write_text(
+        "{current-context: lab, contexts: [{name: lab, context: {cluster: lab}}],"
+        " clusters: [{name: lab, cluster: {server: 'https://127.0.0.1:1'}}]}"
+    )
+    config = short_config(tmp_path, retention="36500d")
+    with Service(tmp_path, "serve", f"--kubeconfig={tmp_path}/kubeconfig", f"--config={config}") as service:
+        wait_for(lambda: "cluster-unreadable" in service.text("/api/v1/incidents"), "the worker's first report")
+        incidents = {found["id"]: found for found in service.items("incidents")}
+        assert holds([incidents[found["id"]] for found in then["incidents"]], then["incidents"])
+        assert holds(service.items("transitions")[: len(then["transitions"])], then["transitions"])
+        assert holds(service.items("silences?expired=true"), then["silences"])
+        for subject in then["subjects"][1:]:
+            assert holds(service.subject(subject["id"])["findings"], subject["findings"])
+            assert service.status(f"/subjects/{subject['id']}") == 200
+        assert [service.status(page) for page in ("/", "/history", "/alerts", "/metrics")] == [200] * 4
+    assert "Traceback" not in service.log.read_text()

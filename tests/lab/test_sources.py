@@ -1,0 +1,216 @@
+"""Each source is killed, denied, frozen and truncated in turn, and nothing stays healthy on it past its limit."""
+
+import asyncio
+import copy
+import random
+import time
+from dataclasses import dataclass, replace
+
+import pytest
+
+from lab import manifests as m
+from lab.roles import install_default_role
+from lab.scenarios.incidents import AdmissionDeadlock
+from lab.scenarios.lookalikes import Busy
+from lab.scenarios.stage import Stage
+from probes.collect.source import Source
+from probes.collect.watches import Watch
+from probes.kube.client import ApiError, Client
+from tests.clients import subject_of, until, watcher
+
+SEED = 12
+INTERVAL = 2
+CONTROLLER, WEBHOOK = "lab/controller/served/widget-operator", "lab/webhook/served/guard.served.example.test"
+CRD, API = "lab/crd/widgets.served.example.test", "lab/apiservice/v1.metrics.served.example.test"
+STUCK, REFUSED = "lab/controller/admission-deadlock/widget-operator", "lab/controller/refused/widget-operator"
+
+
+@dataclass(frozen=True)
+class Case:
+    source: str
+    key: str
+    resources: str  # the right to these is taken away
+    subject: str
+    claim: str  # a witness, or words of the summary, that rest on this source; or `healthy`; or none, for a gap alone
+    limit: int = 3  # intervals
+
+    @property
+    def labels(self):
+        """What its gaps are called."""
+        return {
+            "api": ("api", "objects", "pods", "pod", "endpoints"),
+            "probe": ("probe", "webhook"),
+            "event": ("event", "events"),
+        }.get(self.source, (self.source,))
+
+
+CASES = [
+    Case("metrics", "served", "pods/proxy pods/portforward", CONTROLLER, "metrics"),
+    Case("log", "served", "pods/log", CONTROLLER, "log", limit=8),
+    Case("probe", "served", "services/proxy", WEBHOOK, "healthy"),
+    Case("certificate", "served", "pods/portforward", WEBHOOK, "valid certificate", limit=5),
+    Case("list", "served", "widgets", CRD, "", limit=5),
+    Case("lease", "", "leases", "lab", ""),
+    Case("access", "refused", "subjectaccessreviews", REFUSED, "", limit=4),
+    Case("event", "admission-deadlock", "events", STUCK, "", limit=4),
+    Case("discovery", "", "", "lab", ""),  # everybody may read it
+    Case("api", "widgets.served", "widgets", CONTROLLER, "objects"),
+    Case("api", "served/pods", "pods", CONTROLLER, "metrics"),
+    Case("api", "served/endpointslices", "endpointslices", WEBHOOK, ""),
+    Case("api", "deployments", "deployments", CONTROLLER, "healthy"),
+    Case("api", "apiservices", "apiservices", API, "healthy"),
+    Case("api", "customresourcedefinitions", "customresourcedefinitions", CRD, "healthy"),
+    Case("api", "validatingwebhook", "validatingwebhookconfigurations", WEBHOOK, "healthy"),
+    *(Case("api", f"/{name}", name, "lab", "") for name in ("services", "statefulsets", "clusterrolebindings")),
+]
+TROUBLES = ("kill", "deny", "freeze", "truncate")
+TRIALS = [(case, trouble) for case in CASES for trouble in TROUBLES if case.resources or trouble != "deny"]
+
+
+class Truncating(Client):
+    """Asks the real API server, and lets none of its answers arrive whole."""
+
+    async def fetch(self, *request, **how):
+        await super().fetch(*request, **how)
+        raise ApiError("the answer ended in the middle")
+
+    async def lines(self, *request):
+        async for line in super().lines(*request):
+            yield line[:5] or b"{"
+
+    async def websocket(self, *request):
+        tunnel = await super().websocket(*request)
+        await tunnel.close()
+        return tunnel
+
+
+@pytest.fixture(scope="module")
+def rules(lab):
+    served = Busy(lab.api, "served")
+    client = served.run_webhook_server()
+    reference = {"namespace": "served", "name": "webhook"}
+    api = {"group": f"metrics.{served.group}", "version": "v1", "service": reference, "insecureSkipTLSVerify": True}
+    lab.api.apply(
+        m.admission_webhook("served", client),
+        m.crd("Widget", served.group, ["v1", "v2"], client),
+        m.manifest(
+            "apiregistration.k8s.io/v1",
+            "APIService",
+            f"v1.metrics.{served.group}",
+            spec={**api, "groupPriorityMinimum": 100, "versionPriority": 100},
+        ),
+    )
+    AdmissionDeadlock(lab.api).strike()
+    refused = Stage(lab.api, "refused")
+    refused.install_widgets()
+    lab.api.apply(*refused.operator_account(verbs=["get"]), refused.operator())
+    install_default_role(lab)
+    default = lab.api.get(f"/apis/{m.RBAC}/v1/clusterroles/kubevitals")["rules"]
+    mint = m.rule("", "serviceaccounts/token", ["create"])
+    return [*default, mint, m.rule(served.group, "widgets")]
+
+
+def sources_of(watching, case):
+    pods = {observer.key: observer.pod.metadata.namespace for observer in watching.collector.controllers.observers}
+
+    def place(source):
+        return (
+            f"{source.key} {source.reflector.path}" if isinstance(source, Watch) else pods.get(source.key, source.key)
+        )
+
+    return [s for s in watching.collector.connection.sources if s.name == case.source and case.key in place(s)]
+
+
+def rests_on_it(report, case):
+    """Whether the report passes over the loss of the source."""
+    subject = subject_of(report, case.subject)
+    if report.blind:
+        return report.subjects[0].status != "unknown"
+    if subject is None:
+        return False
+    shown = subject.status == "healthy" and (
+        case.claim in ("healthy", *subject.witnesses) or case.claim in subject.summary
+    )
+    return bool(case.claim and shown) or not any(
+        gap.source in case.labels for gap in (*subject.gaps, *report.subjects[0].gaps)
+    )
+
+
+def deny(lab, name, rules, case):
+    left = [{**rule, "resources": [r for r in rule["resources"] if r not in case.resources.split()]} for rule in rules]
+    lab.api.apply(m.account(name, "default", *(rule for rule in left if rule["resources"]))[1])
+
+
+def truncating(client):
+    twin = copy.copy(client)
+    twin.__class__ = Truncating
+    return twin
+
+
+def break_it(source, trouble):
+    async def die():
+        raise asyncio.CancelledError
+
+    if trouble != "truncate":
+        source.look = die if trouble == "kill" else asyncio.Event().wait
+    elif isinstance(source, Watch):
+        source.reflector.client = truncating(source.client)
+    elif source.name == "log":
+        source._tail._client = truncating(source.client)
+    elif source.name == "metrics":
+        scraper = source._container.scraper
+        scraper._access, scraper._tunnel = replace(scraper._access, client=truncating(source.client)), None
+    else:
+        source.client = truncating(source.client)
+    source.task.cancel()
+
+
+async def try_one(lab, rules, number, case, trouble, places):
+    name, dice = f"reader-{number}", random.Random(f"{SEED} {number}")
+    async with places:
+        await asyncio.to_thread(lab.api.apply, *m.account(name, "default", *rules))
+        kubeconfig = lab.write_kubeconfig(await asyncio.to_thread(lab.api.token, "default", name))
+        async with watcher(kubeconfig, interval=f"{INTERVAL}s") as watching:
+            reports = watching.reports()
+
+            def is_sound(report):
+                sound = not report.blind and subject_of(report, case.subject) and rests_on_it(report, case)
+                return sound and all(s.reading().is_fresh(time.time()) for s in sources_of(watching, case))
+
+            await until(reports, lambda report: is_sound(report) and sources_of(watching, case))
+            await asyncio.sleep(dice.uniform(0, INTERVAL))  # so that it strikes at any phase
+            limit = case.limit
+            if trouble == "deny":
+                await asyncio.to_thread(deny, lab, name, rules, case)
+                for observer in watching.collector.controllers.observers:
+                    await observer.scraper.close()  # an open port-forward is not asked for its rights again
+                    observer.scraper._tunnel = None
+                limit += 3 if case.source == "api" else 1  # nor is an open watch
+            else:
+                for source in sources_of(watching, case):
+                    break_it(source, trouble)
+            deadline = time.time() + limit * INTERVAL + 1
+            report = await until(reports, lambda r: not rests_on_it(r, case) or watching.judged_at > deadline)
+            return subject_of(report, case.subject) if rests_on_it(report, case) else None
+
+
+@pytest.fixture(scope="module")
+def outcomes(lab, rules):
+    async def try_all():
+        places = asyncio.Semaphore(10)
+        trials = (try_one(lab, rules, number, *trial, places) for number, trial in enumerate(TRIALS))
+        return dict(zip(TRIALS, await asyncio.gather(*trials, return_exceptions=True), strict=True))
+
+    return asyncio.run(try_all())
+
+
+@pytest.mark.parametrize(("case", "trouble"), TRIALS, ids=[f"{t}-{c.source}-{c.key}" for c, t in TRIALS])
+def test_nothing_stays_healthy_on_a_source_past_its_limit(outcomes, case, trouble):
+    assert outcomes[case, trouble] is None
+
+
+def test_every_source_is_tried():
+    def names(kind):
+        return {getattr(kind, "name", "")}.union(*map(names, kind.__subclasses__()))
+
+    assert names(Source) - {"", "prometheus"} == {case.source for case in CASES}
