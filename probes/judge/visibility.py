@@ -38,7 +38,7 @@ def blind_report(cluster: ClusterContext) -> tuple[Report, Memory]:
     due = max(fresh_until, evidence.patient_until)
     finding = _finding(cluster, is_due=now > due)
     subject = structs.replace(cluster_subject(cluster), gaps=evidence.gaps, findings=(finding,), witnesses=())
-    if now > fresh_until or not finding.pending:
+    if evidence.at is None or now > fresh_until or not finding.pending:
         subject = structs.replace(unseen(subject), summary=finding.summary)
     if not finding.pending:
         own = [incident for incident in memory.incidents if role_of(incident.root.check) == Role.VISIBILITY]
