@@ -1,5 +1,6 @@
 """What the benchmarks share: process figures, percentiles, targets and a fleet of stage props."""
 
+import json
 import math
 import sys
 import time
@@ -11,6 +12,8 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from lab.cluster import Lab
+from lab.roles import install_default_role
+from lab.scenarios.base import Scenario, profiles
 from lab.scenarios.stage import Stage
 from lab.service import Service
 from lab.waiting import wait_for
@@ -75,6 +78,15 @@ def stage_props(lab: Lab, number: int) -> list[str]:
 @contextmanager
 def serving(*flags: object) -> Iterator[Service]:
     with TemporaryDirectory() as scratch, Service(Path(scratch), "serve", *flags) as service:
+        yield service
+
+
+@contextmanager
+def serving_scenarios(lab: Lab, scenarios: Iterable[Scenario]) -> Iterator[Service]:
+    """At default timings, under the chart's default role."""
+    config = lab.directory / "profiles.yaml"
+    config.write_text(json.dumps({"controllers": profiles(scenarios)}))
+    with serving(f"--kubeconfig={install_default_role(lab)}", f"--config={config}") as service:
         yield service
 
 

@@ -1,6 +1,7 @@
 """Every fault and look-alike at default timings: kubevitals, the program's own endpoint, and the Prometheus stack."""
 
 import math
+import re
 import time
 from collections import defaultdict
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -8,24 +9,25 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from benchmarks.measure import finish, serving, target
+from benchmarks.measure import finish, serving_scenarios, target
 from benchmarks.rival import prometheus_stack
 from lab import images
 from lab.cluster import Lab
-from lab.roles import install_default_role
 from lab.scenarios import EVERY_FAULT as FAULTS
 from lab.scenarios import EVERY_LOOK_ALIKE as LOOK_ALIKES
-from lab.scenarios import extensions, incidents
+from lab.scenarios import extensions, incidents, stalls
 from lab.scenarios.base import Fault, LookAlike
 from lab.scenarios.controllers import DeadWatch
 from lab.servers import Alertmanager
 from lab.service import Service
-from probes.catalogue import all_checks
+from probes.catalogue import CUSTOM, check_of
+from probes.config import Thresholds
 
 PATIENCE = 660  # the longest hold is ten minutes
 _WITH_WEBHOOK = (
     extensions.WebhookDown,
     extensions.WebhookOrphaned,
+    stalls.Reviewing,
     incidents.ConversionDeadlock,
     incidents.AdmissionDeadlock,
 )
@@ -47,7 +49,7 @@ class Score:
 class Referee:
     def __init__(self, service: Service, alertmanager: Alertmanager, scores: list[Score]) -> None:
         self.service, self.alertmanager, self.scores = service, alertmanager, scores
-        self.false_alarms: set[str] = set()
+        self.false_alarms: dict[str, str] = {}
         self.rival_false_alarms: dict[str, set[str]] = defaultdict(set)
 
     def look(self) -> None:
@@ -61,8 +63,8 @@ class Referee:
                 self._judge(score, subject, alerts, now)
         for key, subject in subjects.items():
             alarming = subject["status"] in ("failing", "degraded")
-            if alarming and LOOK_ALIKES.keys() & key.split("/"):
-                self.false_alarms.add(key)
+            if alarming and LOOK_ALIKES.keys() & re.split("[/.]", key):
+                self.false_alarms.setdefault(key, f"{time.strftime('%X')} {subject['summary']}")
         for labels in (alert["labels"] for alert in alerts if alert["labels"]["namespace"] in LOOK_ALIKES):
             self.rival_false_alarms[labels["namespace"]].add(labels["alertname"])
 
@@ -75,6 +77,12 @@ class Referee:
             score.rival = score.rival or f"{own[0]['labels']['alertname']} in {now - score.struck_at:.0f} s"
 
 
+def _hold(fault: Fault) -> float:
+    if isinstance(fault, DeadWatch | stalls.CacheLags):
+        return Thresholds().silent_watch
+    return 0 if fault.checks[0].startswith(CUSTOM) else check_of(fault.checks[0]).hold
+
+
 def _time(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
@@ -85,10 +93,12 @@ def play(referee: Referee, scores: list[Score], healthy: list[LookAlike], patien
         pool.submit(score.fault.strike)
         time.sleep(2)  # so that the lab's own two cores are not what is measured
         referee.look()
-    stirred_at, deadline = 0.0, time.time() + patience
+    stirred_at, unstirred, deadline = 0.0, [], time.time() + patience
     while time.time() < deadline and any(score.verdict == "missed" or not score.rival for score in scores):
         if time.time() - stirred_at > 200:
-            stirred_at, _ = time.time(), pool.map(lambda scenario: scenario.stir(), healthy)
+            stirred_at, unstirred = time.time(), list(healthy)
+        if unstirred:  # one a second, again for the lab's two cores
+            pool.submit(unstirred.pop().stir)
         referee.look()
         time.sleep(1)
     for score in scores:
@@ -105,14 +115,14 @@ def main() -> None:
     with Lab() as lab, ThreadPoolExecutor(4) as pool:
         for command in images.COMMANDS.values():
             command()
-        kubeconfig = install_default_role(lab)
         scores = [Score(fault(lab.api)) for fault in FAULTS.values()]
         healthy = [scenario(lab.api) for scenario in LOOK_ALIKES.values()]
-        list(pool.map(lambda scenario: scenario.prepare(), [*(score.fault for score in scores), *healthy]))
+        everything = [*(score.fault for score in scores), *healthy]
+        list(pool.map(lambda scenario: scenario.prepare(), everything))
         # The rival is told of every webhook beforehand, and so alerts on those that do not exist yet.
         webhooks = [s.fault.namespace for s in scores if isinstance(s.fault, _WITH_WEBHOOK)]
-        webhooks += ["webhook-rolling-update", "knative-certificate"]
-        with serving(f"--kubeconfig={kubeconfig}") as service, prometheus_stack(lab, webhooks) as (_, alertmanager):
+        webhooks += ["webhook-rolling-update", "knative-certificate", "strict-policy"]
+        with serving_scenarios(lab, everything) as service, prometheus_stack(lab, webhooks) as (_, alertmanager):
             referee = Referee(service, alertmanager, scores)
             time.sleep(15)
             for spreads, patience in ((False, PATIENCE), (True, 90)):
@@ -140,8 +150,9 @@ def report(referee: Referee) -> None:
     undecided = sum(s.verdict.endswith("unknown") for s in scores)
     decided = sum(s.verdict != "missed" for s in scores) - undecided
     print(f"We say whether a restart would help for {decided}, and `unknown` for {undecided}.")
-    print(f"Their false alarms: {dict(referee.rival_false_alarms)}. Ours: {sorted(referee.false_alarms)}.")
-    quick = [s for s in scores if all_checks()[s.fault.checks[0]].hold == 15 and not isinstance(s.fault, DeadWatch)]
+    print(f"Their false alarms: {dict(referee.rival_false_alarms)}. Ours: {referee.false_alarms}.")
+    quick = [s for s in scores if _hold(s.fault) == 15]
+    past_hold = [s.detected - s.fault.begins_after - _hold(s.fault) for s in scores if type(s.fault) in stalls.ALL]
     target(
         "Faults caught with the right cause and status", sum(s.verdict != "missed" for s in scores), least=len(scores)
     )
@@ -149,6 +160,7 @@ def report(referee: Referee) -> None:
     target(
         "Slowest fault with a 15 s hold, from its first evidence", max(s.after_evidence for s in quick), " s", most=30
     )
+    target("Slowest silent stall, past its hold", max(past_hold), " s", most=30)
     target("False alarms", len(referee.false_alarms), most=0)
 
 

@@ -4,22 +4,24 @@ import random
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
-from benchmarks.measure import family, finish, megabytes, percentile, serving, target
+from benchmarks.measure import family, finish, megabytes, percentile, serving_scenarios, target
 from lab.cluster import Lab
-from lab.roles import install_default_role
-from lab.scenarios import EVERY_LOOK_ALIKE
+from lab.scenarios import EVERY_LOOK_ALIKE, lulls
 
 MINUTES = int(sys.argv[1]) if sys.argv[1:] else 60
 dice = random.Random(1)
 
-with Lab() as lab, serving(f"--kubeconfig={install_default_role(lab)}") as service:
+with ExitStack() as stack:
+    lab = stack.enter_context(Lab())
     scenarios = [scenario(lab.api) for scenario in EVERY_LOOK_ALIKE.values()]
+    service = stack.enter_context(serving_scenarios(lab, scenarios))
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda scenario: scenario.prepare(), scenarios))
     everything, samples, stirs = family(service.process.pid), [], 0
     alarms: dict[str, str] = {}
-    due = dict.fromkeys(scenarios, 0.0)
+    due = {scenario: time.monotonic() + dice.uniform(0, 60) for scenario in scenarios}
     deadline = time.monotonic() + 60 * MINUTES
     while time.monotonic() < deadline:
         for scenario in scenarios:
@@ -35,11 +37,14 @@ with Lab() as lab, serving(f"--kubeconfig={install_default_role(lab)}") as servi
     transitions = service.items("transitions")
     alarms |= {t["subject"]: f"{t['to']} at {t['at']}" for t in transitions if t["to"] in ("failing", "degraded")}
     others = [t for t in transitions if t["to"] == "unknown" and t["from"]]
+    idle = [scenario.subject_id() for scenario in scenarios if isinstance(scenario, lulls.LongIdle)]
+    flaps = [t for t in transitions if t["subject"] in idle and t["from"] == "healthy"]
     roots = [incident["root"]["summary"] for incident in service.items("incidents")]
 
 print(f"{MINUTES} minutes, {stirs} stirs, {len(transitions)} transitions.")
 print(f"{len(others)} were to unknown. Incidents: {roots}")
 target(f"False alarms {alarms or ''}", len(alarms), most=0)
+target(f"Idle controllers that stopped being healthy {flaps or ''}", len(flaps), most=0)
 sixth = len(samples) // 6
 for column, name in enumerate(("Memory (MB)", "Threads", "File descriptors")):
     early, late = (

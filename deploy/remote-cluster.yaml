@@ -30,6 +30,15 @@ rules:
   - {apiGroups: [""], resources: [pods/proxy, services/proxy], verbs: [get]}
   # optional: portForward
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+  # optional: apiMetrics
+  - {nonResourceURLs: [/metrics], verbs: [get]}
+  # optional: profileGroups (the rest of this role)
+  - {apiGroups: [cert-manager.io, acme.cert-manager.io, postgresql.cnpg.io, apiextensions.crossplane.io, pkg.crossplane.io, source.toolkit.fluxcd.io, kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io, image.toolkit.fluxcd.io, templates.gatekeeper.sh, karpenter.sh, serving.knative.dev, kueue.x-k8s.io, tekton.dev], resources: ["*"], verbs: [list, watch]}
+  - {apiGroups: [argoproj.io], resources: [applications, applicationsets], verbs: [list, watch]}
+  - {apiGroups: [external-secrets.io], resources: [externalsecrets, clusterexternalsecrets, pushsecrets, clusterpushsecrets], verbs: [list, watch]}
+  - {apiGroups: [keda.sh], resources: [scaledobjects, scaledjobs], verbs: [list, watch]}
+  - {apiGroups: [kyverno.io], resources: [clusterpolicies, policies], verbs: [list, watch]}
+  - {apiGroups: [metallb.io], resources: [ipaddresspools], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

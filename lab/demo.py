@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 from lab import images
 from lab.cluster import Lab
-from lab.scenarios import controllers, extensions, incidents, lookalikes, programs
+from lab.scenarios import controllers, extensions, incidents, lookalikes, programs, stalls
 from lab.scenarios.base import Fault, LookAlike
 
 BANNER = "Demo: two throwaway clusters on this machine, with staged faults. None of this is yours."
+_FIRST_LOOK = 20  # seconds; that a restart helps can be proved only of a stall that begins while it is watched
 _CAST = {
     "demo-eu": {
         "payments": incidents.AdmissionDeadlock,
@@ -26,6 +27,7 @@ _CAST = {
         "payments": lookalikes.WebhookRollingUpdate,
         "orders": lookalikes.Busy,
         "search": incidents.StaleMapper,
+        "billing": stalls.SilentStall,
         "policy": extensions.ExpiringCertificate,
         "control-plane": programs.RevisionHistory,
     },
@@ -36,9 +38,13 @@ _CAST = {
 class Demo:
     flags: list[str]
     fickle: Fault
+    stalling: Fault
     busy: list[LookAlike]
 
     def play(self) -> None:
+        time.sleep(_FIRST_LOOK)
+        print("Cutting the watch of the operator in demo-us/billing, without a word.", flush=True)
+        self.stalling.strike()
         while True:
             for act, says in ((self.fickle.strike, "Deleting"), (self.fickle.mend, "Reinstalling")):
                 for _ in range(15):
@@ -57,14 +63,15 @@ def staged() -> Iterator[Demo]:
         for scenario in cast:
             scenario.image = images.DEMO
         fickle = next(scenario for scenario in cast if isinstance(scenario, controllers.CrdDeleted))
+        stalling = next(scenario for scenario in cast if isinstance(scenario, stalls.SilentStall))
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda scenario: scenario.prepare(), cast))
         for scenario in cast:
-            if isinstance(scenario, Fault) and scenario is not fickle:
+            if isinstance(scenario, Fault) and scenario not in (fickle, stalling):
                 scenario.strike()
         config = labs[0].directory / "demo.yaml"
         clusters = [{"kubeconfig": str(lab.kubeconfig), "labels": {"region": lab.context[-2:]}} for lab in labs]
         config.write_text(json.dumps({"clusters": clusters, "web": {"banner": BANNER}}))
         busy = [s for s in cast if isinstance(s, lookalikes.Busy) and not isinstance(s, lookalikes.RollingUpdate)]
         print(f"To look around: export KUBECONFIG={':'.join(str(lab.kubeconfig) for lab in labs)}", flush=True)
-        yield Demo([f"--config={config}", f"--data-dir={labs[0].directory}/data"], fickle, list(busy))
+        yield Demo([f"--config={config}", f"--data-dir={labs[0].directory}/data"], fickle, stalling, list(busy))

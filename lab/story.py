@@ -8,13 +8,25 @@ from typing import Any, TypeVar
 import msgspec
 
 from lab import manifests
+from probes.collect.attention import AttentionTracker
+from probes.collect.expectations import Expectations
 from probes.collect.leases import observe
 from probes.collect.progress import ProgressTracker
 from probes.config import Config, Profile
-from probes.evidence import ControllerEvidence, Discovery, Evidence, LeaseEvidence, PodEvidence, Served, access_key
+from probes.evidence import (
+    CanaryEvidence,
+    ControllerEvidence,
+    Discovery,
+    Evidence,
+    LeaseEvidence,
+    PodEvidence,
+    Served,
+    access_key,
+)
 from probes.judge import judge
+from probes.kube.custom import CustomObject, keeping
 from probes.kube.extensions import Crd
-from probes.kube.objects import CustomObject, Lease, Pod, Workload
+from probes.kube.objects import Lease, Pod, Workload
 from probes.model import Memory, Report, Subject
 from probes.parse.logs.digest import Log, LogReader
 from probes.parse.metrics import Metrics, fold, parse_page
@@ -44,7 +56,7 @@ class Actor:
 
     def start(self) -> None:
         self.restarts, self.running, self.started_at = self.restarts + 1, True, self.story.now
-        self.reader, self.page = LogReader(), b""
+        self.reader, self.page = LogReader(self.story.profile.log_rules), b""
         self.counters: Counter[str] = Counter()
         self.metrics: Metrics | None = None
 
@@ -119,13 +131,15 @@ class Story:
         self.config, self.group, self.image, self.now, self.namespace = config or Config(), group, image, now, "ops"
         self.installed = {"Widget": now - 3600}
         self.denied: set[str] = set()
+        self.profile = self.config.profile("prod", self.namespace, name, (image,))
+        self.canary: CanaryEvidence | None = None
         self.pod = Actor(self, "operator-a")
         self.pods = [self.pod]
         self.holder: Actor | None = None
         self.renewing, self.released, self.lease_seconds = True, False, 15
         self.more: dict[str, Any] = {}  # any other field of the evidence
         self.memory, self.history = Memory(), list[Subject]()
-        self._tracker, self._widgets = ProgressTracker(f"widgets.{group}", "Widget"), dict[str, CustomObject]()
+        self._tracker, self._widgets = self._track(), dict[str, CustomObject]()
         self._lease: LeaseEvidence | None = None
 
     def widget(
@@ -141,8 +155,28 @@ class Story:
             "spec": spec,
             "status": {"observedGeneration": observed},
         }
-        before, self._widgets[name] = self._widgets.get(name), as_object(manifest, CustomObject)
+        self._store(name, manifest)
+
+    def put(self, name: str, status: dict[str, Any] | None = None, spec: object = None, **metadata: Any) -> None:
+        """A Widget of any shape; `name` may begin with a namespace."""
+        namespace, _, own = name.rpartition("/")
+        known = self._widgets.get(name)
+        created = known.metadata.creation_timestamp if known else stamp(self.now)
+        writes = [{"time": stamp(self.now), "subresource": part} for part in (["", "status"] if status else [""])]
+        own_metadata = {"name": own, "namespace": namespace, "creationTimestamp": created, "managedFields": writes}
+        self._store(name, {"metadata": own_metadata | metadata, "spec": spec, "status": status})
+
+    def remove(self, name: str) -> None:
+        self._tracker.note(self._widgets.pop(name), None, self.now, 0)
+
+    def _store(self, name: str, manifest: dict[str, Any]) -> None:
+        before, self._widgets[name] = self._widgets.get(name), as_object(manifest, keeping(self._expected.paths))
         self._tracker.note(before, self._widgets[name], self.now, 0)
+
+    def _track(self) -> ProgressTracker:
+        conditions = [check.condition for check in self.profile.checks if check.condition]
+        self._expected = Expectations(self.profile.deadlines[:1], conditions)
+        return ProgressTracker(f"widgets.{self.group}", "Widget", AttentionTracker(True, self._expected))
 
     def elect(self, pod: Actor) -> None:
         self.holder, self.renewing, self.released, self._acquired_at = pod, True, False, self.now
@@ -168,11 +202,11 @@ class Story:
             manifests.deployment(self.name, self.namespace, {"image": self.image}, len(self.pods)), Workload
         )
         workload.status.updated_replicas = len(self.pods)
-        profile = self.config.profile("prod", self.namespace, self.name, workload.images)
         controller = ControllerEvidence(
             workload=workload,
-            pods=tuple(pod.evidence(profile) for pod in self.pods),
+            pods=tuple(pod.evidence(self.profile) for pod in self.pods),
             leases=self._leases(),
+            canary=self.canary,
             may_own=(f"widgets.{self.group}",) if "Widget" in self.installed else (),
             watches=(f"widgets.{self.group}",),
         )
@@ -182,7 +216,7 @@ class Story:
             "controllers": (controller,),
             "crds": tuple(self.crd(kind) for kind in self.installed),
             "discovery": Discovery(at=self.now, groups={self.group: served, "": _CORE}),
-            "progress": {self._tracker.resource: self._tracker.progress()},
+            "progress": {self._tracker.resource: self._tracker.progress(self.now)},
         }
         return Evidence(cluster="prod", context="prod", **{**fields, **self.more})
 

@@ -10,6 +10,11 @@ from typing import Any, TypeVar
 
 from probes.model import Finding, Kind, Severity
 
+CUSTOM = "custom-"  # begins the ID of a check that a profile declares
+
+# Results that fail to appear, which any fault that stops a controller explains.
+NO_RESULTS = ("objects-unattended", "objects-overdue", "deletion-stuck", "canary-unanswered")
+
 
 class Role(Enum):
     SYMPTOM = auto()
@@ -31,7 +36,7 @@ class Check:
     explains: tuple[str, ...] = ()  # checks whose otherwise unexplained findings it causes, on its subject or resources
 
     def __post_init__(self) -> None:
-        if _declared.setdefault(self.id, self) is not self:
+        if not self.id.startswith(CUSTOM) and _declared.setdefault(self.id, self) is not self:
             raise ValueError(f"the check {self.id} is declared twice")
 
 
@@ -77,6 +82,11 @@ def detectors(kind: Kind) -> list[Detector]:
     return _detectors[kind]
 
 
+def check_of(check: str) -> Check:
+    """The findings of a profile's own check bring their hold and severity with them."""
+    return Check(check, "A profile declares it.") if check.startswith(CUSTOM) else all_checks()[check]
+
+
 def role_of(check: str) -> Role | None:
     """None for one that only a later release knows."""
-    return found.role if (found := all_checks().get(check)) else None
+    return check_of(check).role if check.startswith(CUSTOM) or check in all_checks() else None

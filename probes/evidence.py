@@ -1,5 +1,6 @@
 """What is known about one cluster at one moment. All times are on our own clock."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 from msgspec import Struct
@@ -7,11 +8,13 @@ from msgspec import Struct
 from probes.kube.extensions import ApiService, ClientConfig, Crd, WebhookConfiguration
 from probes.kube.objects import Lease, Pod, Service, Workload
 from probes.model import Gap, Proof
+from probes.parse.admission import Calls
 from probes.parse.logs.digest import Log
 from probes.parse.logs.errors import LoggedError
 from probes.parse.metrics import Metrics
 
 CRASH_WINDOW = 600  # the kubelet forgets a container's crashes once it has run this long
+MISSED_PERIODS = 3  # after which an object that is refreshed periodically is overdue
 UNSEEN_LEASE_DURATION = 30  # twice this covers the slowest usual retry, OpenShift's 26 s with jitter
 SourceId = tuple[str, str]  # a source's name, and the key of the thing that it reads
 
@@ -104,6 +107,52 @@ class LaggingObject(Struct, frozen=True, kw_only=True):
     edited_at: float
 
 
+class Waiting(Struct, frozen=True):
+    name: str
+    since: float
+
+
+class Objects(Struct, frozen=True):
+    """Objects that wait for something: how many, and some of them, the longest waiting first."""
+
+    count: int = 0
+    some: tuple[Waiting, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.some)
+
+    @property
+    def since(self) -> float:
+        return self.some[0].since
+
+    def where(self, keep: Callable[[Waiting], object]) -> "Objects":
+        kept = tuple(filter(keep, self.some))
+        return Objects(self.count if len(kept) == len(self.some) else len(kept), kept)
+
+
+class Attention(Struct, frozen=True, kw_only=True):
+    """What the objects of one custom kind get from their controller. Paused ones are left out of all but the total."""
+
+    total: int = 0
+    attended: int = 0  # those whose status somebody has written
+    changed_at: float | None = None  # the latest creation, edit or deletion
+    answered_at: float | None = None  # when a new or edited object last got a status
+    worked_at: float | None = None  # the latest write of a status that reports no failure
+    backlog_moved_at: float | None = None  # when an object that had had to wait was last answered or let go
+    ignored: Objects = Objects()  # new ones whose peers have a status, and after which nothing was answered
+    passed_over: Objects = Objects()  # the same, where something was
+    strangers: Objects = Objects()  # without a status, and without a peer that has one
+    edited: Objects = Objects()  # with no generation to tell by, and no status written since
+    answers_edits: bool = False  # every edit so far has changed a status
+    versions: tuple[tuple[int, float], ...] = ()  # some resourceVersions of late, each with when it was seen
+    deleting: dict[str, Objects] = {}  # by finalizer; each waits since its last sign of progress
+    overdue: Objects = Objects()
+    most_frequent: tuple[str, float] | None = None  # the Ready object with the shortest period, and that period
+    with_readiness: int = 0
+    turned_unready: Objects = Objects()  # the most that did so together, unless they are one namespace's among several
+    unmet: dict[str, Objects] = {}  # by `Type=Status`, for the conditions that a profile asks for
+
+
 class Progress(Struct, frozen=True, kw_only=True):
     """How the objects of one kind keep up with their `generation`."""
 
@@ -112,6 +161,18 @@ class Progress(Struct, frozen=True, kw_only=True):
     behind: tuple[LaggingObject, ...] = ()
     caught_up_at: float | None = None
     writers: tuple[str, ...] = ()
+    observed: int = 0  # objects whose generation has been observed
+    attention: Attention | None = None  # of a custom kind
+
+
+class CanaryEvidence(Struct, frozen=True, kw_only=True):
+    name: str
+    kind: str
+    sent_at: float | None = None  # the latest patch
+    unanswered_since: float | None = None
+    answered_at: float | None = None
+    seconds: float | None = None  # that the latest answer took
+    tracks_generation: bool = False  # so that its status is sure to show an answer
 
 
 class ControllerEvidence(Struct, frozen=True, kw_only=True):
@@ -121,6 +182,7 @@ class ControllerEvidence(Struct, frozen=True, kw_only=True):
     leases: tuple[LeaseEvidence, ...] = ()
     may_own: tuple[str, ...] = ()  # resources whose status its account may write
     watches: tuple[str, ...] = ()  # custom resources that its account may watch, installed or not
+    canary: CanaryEvidence | None = None
     gaps: tuple[Gap, ...] = ()  # with a source of `pods`, nothing is known of its pods
 
 
@@ -145,6 +207,7 @@ class Backend(Struct, frozen=True, kw_only=True):
     issued_at: float | None = None
     expires_at: float | None = None
     first_seen: float | None = None  # with this caBundle
+    last_failed_at: float | None = None  # of any of our probes
     refusing_pods: tuple[str, ...] = ()  # nothing listens on their port
     answered_at: dict[str, float] = {}  # by pod, through a port-forward
     silent_since: dict[str, float] = {}  # pods that accept a connection, and then say nothing
@@ -154,6 +217,14 @@ class Backend(Struct, frozen=True, kw_only=True):
     @property
     def is_broken(self) -> bool:
         return self.ready_endpoints == 0 or any(attempt and attempt.error for attempt in (self.call, self.handshake))
+
+
+class FailedCalls(Struct, frozen=True, kw_only=True):
+    """Somebody's report that the API server could not call a webhook for them."""
+
+    webhook: str
+    first_at: float
+    proof: Proof  # of the latest
 
 
 class Duplicates(Struct, frozen=True, kw_only=True):
@@ -181,6 +252,9 @@ class Evidence(Struct, frozen=True, kw_only=True):
     webhook_configurations: tuple[WebhookConfiguration, ...] = ()
     services: dict[str, Service | None] = {}  # those that something calls; None if absent, left out if not known
     backends: dict[str, Backend] = {}
+    calls: dict[str, Calls] = {}  # by calls_key, as the API server counts them
+    failed_calls: tuple[FailedCalls, ...] = ()  # from Events, where it will not say
+    terminating: tuple[str, ...] = ()  # namespaces
     listings: dict[str, Attempt] = {}  # by CRD: a list of each of its served versions
     controllers: tuple[ControllerEvidence, ...] = ()
     other_leases: tuple[LeaseEvidence, ...] = ()

@@ -87,7 +87,10 @@ def short_hash(*parts: object) -> str:
 
 
 class Gap(Struct, frozen=True):
-    """Something that could not be read. `grant` is the RBAC that would close it, as 'verbs resource[.group]'."""
+    """Something that could not be read. `grant` is the RBAC that would close it, as 'verbs resource[.group]'.
+
+    The resource may be a path such as /metrics, or be followed by the [namespace/]name of one object.
+    """
 
     source: str
     reason: str
@@ -149,6 +152,12 @@ class Replica(Struct, frozen=True):
     container: str
 
 
+class CanaryAnswer(Struct, frozen=True):
+    object: str
+    answered_at: float | None
+    seconds: float | None
+
+
 class Subject(Struct, frozen=True, kw_only=True):
     cluster: str
     kind: Kind
@@ -164,6 +173,8 @@ class Subject(Struct, frozen=True, kw_only=True):
     image: str | None = None
     pods: tuple[Replica, ...] = ()
     witnesses: tuple[str, ...] = ()
+    proof_at: float | None = None  # of the work whose age the summary gives
+    canary: CanaryAnswer | None = None
     rolling_out: bool = False
     served_from: str | None = None  # for a subject outside any namespace, that of its Service
 

@@ -87,7 +87,8 @@ class Watcher:
         if not self.collector or namespaces != self._namespaces:
             if self.collector:
                 await self.collector.close()
-            self.collector, self._namespaces = Collector(self._client, self._config, namespaces), namespaces
+            self._namespaces = namespaces
+            self.collector = Collector(self._client, self._config, namespaces, may_write=bool(self._watching_since))
             await self.collector.settle()
 
     def _judge(self) -> Report:

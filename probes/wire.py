@@ -7,6 +7,7 @@ from pydantic import WithJsonSchema
 from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from probes import model
+from probes.catalogue import CUSTOM
 from probes.model import Kind, Restart, Severity, Status, worst
 from probes.text import iso
 
@@ -55,6 +56,12 @@ class Pod(TypedDict):
     restarts: int
 
 
+class Canary(TypedDict):
+    object: str
+    answered_at: Timestamp | None
+    seconds: float | None
+
+
 class Subject(TypedDict):
     id: str
     cluster: str
@@ -69,6 +76,8 @@ class Subject(TypedDict):
     labels: dict[str, str]
     pods: list[Pod]
     witnesses: list[str]
+    proof_at: Timestamp | None
+    canary: Canary | None
     gaps: list[Gap]
     findings: list[Finding]
 
@@ -102,9 +111,16 @@ def subject_json(subject: model.Subject) -> Subject:
             for pod in subject.pods
         ],
         "witnesses": list(subject.witnesses),
+        "proof_at": iso(subject.proof_at) if subject.proof_at else None,
+        "canary": _canary_json(subject.canary) if subject.canary else None,
         "gaps": [{"source": gap.source, "reason": gap.reason, "remedy": gap.remedy} for gap in subject.gaps],
         "findings": [finding_json(finding) for finding in subject.findings],
     }
+
+
+def _canary_json(canary: model.CanaryAnswer) -> Canary:
+    answered_at = iso(canary.answered_at) if canary.answered_at else None
+    return {"object": canary.object, "answered_at": answered_at, "seconds": canary.seconds}
 
 
 def finding_json(finding: model.Finding) -> Finding:
@@ -122,7 +138,7 @@ def finding_json(finding: model.Finding) -> Finding:
         "cycle": list(finding.cycle),
         "caused_by": list(finding.caused_by),
         "evidence": [{"source": proof.source, "at": iso(proof.at), "text": proof.text} for proof in finding.proof],
-        "docs": f"/docs/checks#{finding.check}",
+        "docs": f"/docs/checks#{'your-own-checks' if finding.check.startswith(CUSTOM) else finding.check}",
     }
 
 

@@ -25,3 +25,9 @@ holds:
   conversion-failed: 6s
   crd-unhealthy: 3s
   discovery-failed: 6s
+  objects-unattended: 12s
+  objects-overdue: 6s
+  deletion-stuck: 20s
+  canary-unanswered: 8s
+  webhook-failing: 6s
+  webhook-slow: 8s

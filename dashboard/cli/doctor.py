@@ -13,7 +13,7 @@ from dashboard.cli.check import in_scope, name_unreadable, refuse_unknown_namesp
 from dashboard.cli.terminal import table, terminal
 from dashboard.config import load_config
 from probes.errors import UsageError
-from probes.evidence import ControllerEvidence
+from probes.evidence import ControllerEvidence, Evidence
 from probes.kube.targets import choose_targets
 from probes.model import Gap, short_hash
 from probes.text import some
@@ -34,10 +34,13 @@ def run(config: Path | None, namespaces: Sequence[str], account: str, **where: A
             continue
         subjects = in_scope([report], namespaces)
         witnesses = {f"{s.namespace}/{s.name}": s.witnesses for s in subjects if s.kind == "controller"}
-        grid = table(f"CONTROLLER IN {report.cluster}", "METRICS", "LOG", "LEASE", "SHOWN TO WORK BY")
+        grid = table(
+            f"CONTROLLER IN {report.cluster}", "METRICS", "LOG", "LEASE", "SHOWN TO WORK BY", "WOULD GO UNSEEN"
+        )
         for seen in sorted(watcher.evidence.controllers, key=lambda controller: controller.workload.key):
             if seen.workload.key in witnesses:
-                grid.add_row(seen.workload.key, *_sources(seen), ", ".join(witnesses[seen.workload.key]) or "nothing")
+                shown_by = ", ".join(witnesses[seen.workload.key]) or "nothing"
+                grid.add_row(seen.workload.key, *_sources(seen), shown_by, "; ".join(_unseen(seen, watcher.evidence)))
         console.print(grid)
         gaps: dict[Gap, list[str]] = defaultdict(list)
         for subject in subjects:
@@ -62,12 +65,33 @@ def _sources(seen: ControllerEvidence) -> list[Text]:
     return [*(Text(f"✔ {how}", "green") if how else Text("✖ no", "yellow") for how in found), Text(leases or "none")]
 
 
+def _unseen(seen: ControllerEvidence, evidence: Evidence) -> Iterator[str]:
+    read = {reading.key for reading in evidence.readings if reading.source == "objects" and reading.observed_at}
+    if unread := [name.partition(".")[0] for name in seen.may_own if name not in read]:
+        yield f"a dead watch, or a stuck deletion, of {some(unread)}"
+    elif not seen.may_own:
+        yield "a dead watch"
+    if not any(pod.metrics and pod.metrics.queues for pod in seen.pods):
+        yield "a hung or failing reconcile"
+    if not any(pod.log for pod in seen.pods):
+        yield "why its informers fail"
+    if not seen.canary:
+        yield "a stall while no object changes"
+
+
 def _rbac(grants: set[str], account: str, metrics_account: str | None) -> Iterator[dict[str, Any]]:
     rules = []
     for grant in sorted(grants - {_TOKEN}):
-        verbs, name = grant.split()
+        verbs, name, *one_object = grant.split()
         resource, _, group = name.partition(".")
-        rules.append({"apiGroups": [group], "resources": [resource], "verbs": verbs.split(",")})
+        rule = {"nonResourceURLs": [name]} if name.startswith("/") else {"apiGroups": [group], "resources": [resource]}
+        rule["verbs"] = verbs.split(",")
+        if one_object:
+            namespace, _, own = one_object[0].rpartition("/")
+            role = f"kubevitals-canary-{short_hash(account, grant)[:6]}"
+            yield from _grant(role, [{**rule, "resourceNames": [own]}], account, namespace)
+        else:
+            rules.append(rule)
     if rules:
         # Named after its rules, so that applying a later run's output takes nothing away.
         yield from _grant(f"kubevitals-{short_hash(account, rules)[:6]}", rules, account)

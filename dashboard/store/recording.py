@@ -151,7 +151,13 @@ def _write_incidents(
 
 
 def _essence(subject: Subject) -> Subject:
-    return structs.replace(subject, findings=tuple(structs.replace(finding, proof=()) for finding in subject.findings))
+    """Without what changes with each look: proofs, and the age of the last work."""
+    findings = tuple(structs.replace(finding, proof=()) for finding in subject.findings)
+    if subject.kind == "controller" and subject.status in (Status.HEALTHY, Status.UNVERIFIED):
+        return structs.replace(
+            subject, findings=findings, summary="", proof_at=None, witnesses=tuple(sorted(subject.witnesses))
+        )
+    return structs.replace(subject, findings=findings)
 
 
 def _batches(keys: set[str]) -> list[list[str]]:

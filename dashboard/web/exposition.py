@@ -43,6 +43,12 @@ def _from_memory() -> Iterator[Metric]:
         (([s.cluster, s.kind, s.namespace or "", s.name, s.status], 1) for s in subjects),
     )
     yield _gauge("open_findings", "Findings past their hold.", ["cluster", "check", "severity"], findings.items())
+    canaries = [([s.cluster, s.namespace or "", s.name], s.canary) for s in subjects if s.canary]
+    answers = ((labels, canary.answered_at or 0) for labels, canary in canaries)
+    durations = ((labels, canary.seconds) for labels, canary in canaries if canary.seconds is not None)
+    controller = ["cluster", "namespace", "name"]
+    yield _gauge("canary_answered_timestamp_seconds", "When a canary was last answered.", controller, answers)
+    yield _gauge("canary_answer_seconds", "How long that answer took.", controller, durations)
     ages = (([c.name], now - c.evidence_at if c.evidence_at else float("inf")) for c in clusters)
     yield _gauge("evidence_age_seconds", "The age of a cluster's evidence.", ["cluster"], ages)
     yield _gauge(

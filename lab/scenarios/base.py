@@ -1,4 +1,5 @@
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from lab.api import Api
@@ -24,6 +25,10 @@ class Scenario(Stage):
     def subject_id(self, cluster: str = "lab") -> str:
         return f"{cluster}/{self.subject.format(namespace=self.namespace, group=self.group)}"
 
+    def profile(self) -> dict[str, Any]:
+        """What kubevitals must be told of its controller."""
+        return {}
+
     def prepare(self) -> None:
         """Sets up whatever is healthy."""
 
@@ -32,6 +37,7 @@ class Fault(Scenario):
     status = "failing"
     checks: tuple[str, ...] = ()
     restart_verdict: str | None = "useless"
+    begins_after = 0  # seconds from the strike until there is a fault, as when a deadline has yet to pass
     spreads = False  # it breaks other scenarios too, so it is struck last and mended first
 
     def is_diagnosed(self, subject: dict[str, Any]) -> bool:
@@ -54,3 +60,8 @@ class LookAlike(Scenario):
 
     def stir(self) -> None:
         """Does once more what looks like trouble."""
+
+
+def profiles(scenarios: Iterable[Scenario]) -> list[dict[str, Any]]:
+    """For `controllers` in the configuration."""
+    return [{"match": {"namespace": each.namespace}, **each.profile()} for each in scenarios if each.profile()]

@@ -9,6 +9,7 @@ from lab import manifests as m
 from lab.api import Manifest
 from lab.scenarios.base import Fault, LookAlike, Scenario
 from lab.scenarios.stage import LEASES, REVIEWS
+from lab.waiting import wait_for
 
 _DELEGATED_AUTH = (
     *(f"--{flag}kubeconfig=$(KUBECONFIG)" for flag in ("authentication-", "authorization-")),
@@ -147,6 +148,7 @@ class CoreDns(Scenario):
         plugins = [
             "bind {$POD_IP}",
             "health {$POD_IP}:8080",
+            "prometheus {$POD_IP}:9153",
             "kubernetes cluster.local {",
             "kubeconfig kubeconfig",
             "}",
@@ -176,12 +178,16 @@ class CorednsForbidden(CoreDns, Fault):
 
 
 class WorkingCoredns(CoreDns, LookAlike):
-    """CoreDNS, set up properly. It logs that it waits, and never that it has synced."""
-
-    settles_as = "unverified"
+    """CoreDNS, set up properly. It never logs that it has synced, and counts each change to a headless Service."""
 
     def prepare(self) -> None:
         self.run()
+        wait_for(lambda: self.own_health() == "200", "CoreDNS", every=0.5)
+
+    def stir(self) -> None:
+        headless = m.service(f"peers-{secrets.token_hex(3)}", self.namespace, "coredns")
+        headless["spec"]["clusterIP"] = "None"
+        self.api.apply(headless)
 
 
 class Traefik(Scenario):
@@ -195,6 +201,7 @@ class Traefik(Scenario):
         args = [
             "--providers.kubernetescrd",
             "--ping",
+            "--metrics.prometheus",
             "--entrypoints.traefik.address=$(POD_IP):8080",
             "--entrypoints.web.address=$(POD_IP):8000",
             "--global.checknewversion=false",
@@ -205,7 +212,8 @@ class Traefik(Scenario):
             m.rule("", "services secrets configmaps nodes namespaces"),
             m.rule("discovery.k8s.io", "endpointslices"),
         ]
-        container = {"image": "traefik:v3", "args": args, "readinessProbe": m.http_probe(8080, "/ping")}
+        container: Manifest = {"image": "traefik:v3", "args": args, "readinessProbe": m.http_probe(8080, "/ping")}
+        container["ports"] = [{"name": "metrics", "containerPort": 8080}]
         self.api.apply(
             *m.account("traefik", self.namespace, *rules), m.deployment("traefik", self.namespace, container)
         )

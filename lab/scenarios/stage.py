@@ -116,7 +116,8 @@ class Stage:
     def wait_until_observed(self, name: str = "first") -> None:
         def observed() -> bool:
             widget = self.api.get(path_of(self.widget(name)))
-            return bool(widget.get("status", {}).get("observedGeneration") == widget["metadata"]["generation"])
+            status = widget.get("status", {})
+            return "conditions" in status or status.get("observedGeneration") == widget["metadata"]["generation"]
 
         wait_for(observed, f"the operator in {self.namespace} to reconcile", timeout=120, every=0.3)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from probes.catalogue import Answers, Check, detects
+from probes.catalogue import NO_RESULTS, Answers, Check, detects
 from probes.checks.context import conversion_wait, slack
 from probes.checks.context.active_errors import active_errors, is_proven, patience, with_causes
 from probes.checks.context.container import Container
@@ -21,9 +21,9 @@ CACHE_NOT_SYNCED = Check(
     "cache-not-synced",
     "The controller has never filled one of its informer caches, so it does no work.",
     blocks=True,
-    explains=("reconcile-hung", "leader-missing"),
+    explains=("reconcile-hung", "leader-missing", *NO_RESULTS),
 )
-CACHE_STALE = Check("cache-stale", "It synced once, and no longer follows changes.")
+CACHE_STALE = Check("cache-stale", "It synced once, and no longer follows changes.", explains=NO_RESULTS)
 CACHE_PARTIAL = Check(
     "cache-partial",
     "It works although one of its informers has never synced, so it may create again what already exists.",

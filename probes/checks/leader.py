@@ -1,6 +1,6 @@
 """A Lease that nobody renews. No clocks are compared, only whether renewTime moves."""
 
-from probes.catalogue import Answers, Check, detects
+from probes.catalogue import NO_RESULTS, Answers, Check, detects
 from probes.checks.context import slack
 from probes.checks.context.active_errors import active_errors, is_proven, with_causes
 from probes.checks.context.container import Container
@@ -12,7 +12,9 @@ from probes.text import span
 
 USUAL_DURATION = 15
 
-LEADER_MISSING = Check("leader-missing", "Nobody renews its Lease.", hold=2 * USUAL_DURATION, explains=("cache-stale",))
+LEADER_MISSING = Check(
+    "leader-missing", "Nobody renews its Lease.", hold=2 * USUAL_DURATION, explains=("cache-stale", *NO_RESULTS)
+)
 
 
 @detects(LEADER_MISSING, on="controller")

@@ -1,7 +1,7 @@
 """The kind has arrived, and this container still says that there is no such thing."""
 
 from probes.catalogue import Answers, CannotTell, Check, detects
-from probes.checks.context import slack
+from probes.checks.context import hearing, owed, slack
 from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
@@ -37,6 +37,50 @@ def stale_mapper(controller: Controller) -> Answers:
                 ):
                     since = max(series.first_at, arrived + SETTLING) if len(late) == len(series.recent) else late[0]
                     yield _finding(controller, container, series, arrived, since)
+
+
+@detects(MAPPER_STALE, on="controller")
+def looked_once(controller: Controller) -> Answers:
+    """It found the kind absent at its start and turned that controller off, so the kind's objects get nothing."""
+    cluster = controller.cluster
+    for progress, attention in controller.custom_kinds():
+        waiting = owed.not_failing(controller, attention.strangers)
+        crd = (
+            next((crd for crd in cluster.evidence.crds if crd.metadata.name == progress.resource), None)
+            if waiting
+            else None
+        )
+        established = crd.status.condition("Established") if crd else None
+        if attention.attended or not established or not controller.at_work or controller.has_queue_for(progress.kind):
+            continue
+        container, arrived = controller.at_work[0], cluster.evidence.local(established.last_transition_time)
+        said = container.absence_of(progress.resource, progress.kind)
+        # Without its word, only queues that the objects never reached tell this from a kind that gets no status.
+        unheard = (
+            hearing.got_no_add(container, progress.kind, waiting.since, None) and crd and crd.has_status_subresource
+        )
+        started_before = all(each.started_at + slack.ROUNDING < arrived for each in controller.at_work) or (
+            said and said.at < arrived + slack.ROUNDING
+        )
+        if started_before and (said or unheard):
+            yield controller.finding(
+                MAPPER_STALE,
+                container,
+                about=progress.resource,
+                since=waiting.since,
+                hold=None if said and said.is_final else cluster.thresholds.silent_watch,  # it may look again
+                summary=f"{progress.kind} was installed after this container started, and its objects get nothing: "
+                f"{owed.named(waiting, progress.kind)}.",
+                proof=(
+                    Proof("pod", container.started_at, f"the container of {container.pod_name} started"),
+                    *([Proof("log", said.at, said.text)] if said else []),
+                    Proof("api", arrived, f"{progress.kind} began to be served"),
+                    *owed.proofs(waiting, "has waited for a status since then"),
+                ),
+                steps=(controller.restart(container),),
+                restart=Restart.HELPS,
+                restart_reason="It looks for the kind only when it starts, and the kind is there now.",
+            )
 
 
 def _served_since(cluster: ClusterContext, kind: Served) -> float:

@@ -5,7 +5,8 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
-from probes.catalogue import Answers, CannotTell, Check, detects
+from probes.catalogue import NO_RESULTS, Answers, CannotTell, Check, detects
+from probes.checks.context import owed
 from probes.checks.context.active_errors import active_errors, with_causes
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
@@ -14,9 +15,14 @@ from probes.parse.logs.digest import RECONCILE_PAUSE
 from probes.parse.metrics import Metrics, Queue
 from probes.text import count, span
 
-RECONCILE_HUNG = Check("reconcile-hung", "A reconcile does not return.", hold=600, needs=("metrics",))
+FEW_OBJECTS, MANY_OBJECTS = 3, 5
+RECONCILE_HUNG = Check(
+    "reconcile-hung", "A reconcile does not return.", hold=600, needs=("metrics",), explains=NO_RESULTS
+)
 _slow_warning = partial(Check, hold=300, severity="warning", needs=("metrics",))
-RECONCILE_FAILING = _slow_warning("reconcile-failing", "Every reconcile of a queue fails.")
+RECONCILE_FAILING = _slow_warning(
+    "reconcile-failing", "Every reconcile of a queue fails, or most objects of a kind turn not Ready together."
+)
 QUEUE_BACKLOG = _slow_warning("queue-backlog", "A queue stays at `backlog_depth` (100) items or more.")
 HOT_LOOP = _slow_warning("hot-loop", "A queue is worked at `hot_loop_rate` (50) reconciles a second or more.")
 
@@ -58,7 +64,7 @@ def _failing(controller: Controller, container: Container, metrics: Metrics, que
     earlier = [found for found in controller.confirmed(container, RECONCILE_FAILING) if found.about == queue.name]
     since = queue.failing_since or (earlier[0].since if earlier and not queue.succeeded_after else None)
     retried = metrics.at - (queue.failed_at or 0) <= RECONCILE_PAUSE
-    if since is None or not retried or (controller.profile.relays_errors and queue.successes):
+    if since is None or not retried or not (earlier or _is_its_own_fault(controller, container, queue, since)):
         return
     last_error = (
         [Proof("log", container.log.last_line_at, container.log.last_error)]
@@ -80,6 +86,38 @@ def _failing(controller: Controller, container: Container, metrics: Metrics, que
         steps=(controller.read_log(container),),
     )
     yield from with_causes(symptom, active_errors(controller, container, "reconcile"))
+
+
+def _is_its_own_fault(controller: Controller, container: Container, queue: Queue, since: float) -> bool:
+    """On a controller with nothing else to do, one tenant's bad object is all that its queue shows."""
+    failing = len(owed.failing_objects(container, queue.name, since - controller.cluster.config.max_age))
+    totals = [
+        seen.total for progress, seen in controller.custom_kinds() if queue in container.queues_named(progress.kind)
+    ]
+    is_most = not totals or 2 * failing > totals[0]
+    if controller.profile.relays_errors and (queue.successes or failing):
+        return failing >= MANY_OBJECTS or (failing >= FEW_OBJECTS and is_most)
+    return failing >= MANY_OBJECTS or is_most or not failing
+
+
+@detects(RECONCILE_FAILING, on="controller")
+def turned_unready(controller: Controller) -> Answers:
+    """Some controllers report each failure in a status, and count the reconcile as a success."""
+    for progress, attention in controller.custom_kinds():
+        objects = attention.turned_unready
+        if objects.count >= FEW_OBJECTS and 2 * objects.count > attention.with_readiness:
+            yield controller.finding(
+                RECONCILE_FAILING,
+                about=progress.resource,
+                since=objects.some[FEW_OBJECTS - 1].since,
+                summary=f"Most of its objects turned not Ready together: {owed.named(objects, progress.kind)}.",
+                proof=owed.proofs(objects, "has not been Ready since then"),
+                steps=(
+                    Step(
+                        "See what they say.", controller.cluster.kubectl("get", progress.resource, "--all-namespaces")
+                    ),
+                ),
+            )
 
 
 def _overworked(controller: Controller, container: Container, metrics: Metrics, queue: Queue) -> Answers:

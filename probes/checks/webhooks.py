@@ -6,7 +6,6 @@ from probes.catalogue import Answers, CannotTell, Check, detects
 from probes.checks.context.backend import Fault, Trouble
 from probes.checks.context.extensions import AdmissionWebhook, Definition
 from probes.model import Finding, Restart, Step
-from probes.text import clean, some
 
 WEBHOOK_UNREACHABLE = Check("webhook-unreachable", "The API server cannot call it.", blocks=True)
 WEBHOOK_ORPHANED = Check("webhook-orphaned", "Its Service does not exist.", blocks=True)
@@ -61,11 +60,7 @@ def late_renewal(subject: AdmissionWebhook | Definition) -> Answers:
 def _broken(subject: AdmissionWebhook, fault: Fault) -> Finding:
     webhook, configuration, check = subject.webhook, subject.configuration, _CHECK_OF[fault.trouble]
     rejects, orphaned = webhook.failure_policy == "Fail", fault.trouble == Trouble.NO_SERVICE
-    resources = some(resource for rule in webhook.rules for resource in rule.resources)
-    guarded = clean(resources.replace("*", "any resource"), 200)
-    writes = "Some writes" if webhook.match_conditions else "Writes"
-    effect = f"{writes} to {guarded} are rejected" if rejects else f"It is silently skipped for {guarded}"
-    summary = f"{effect}: {fault.reason}."
+    summary = f"{subject.effect_of_failure}: {fault.reason}."
     if webhook.match_conditions:
         summary += " Its matchConditions decide which."
     steps, remove = (

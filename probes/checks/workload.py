@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from probes.catalogue import Answers, Check, Role, detects
+from probes.catalogue import NO_RESULTS, Answers, Check, Role, detects
 from probes.checks.context.active_errors import active_errors, with_causes
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
@@ -11,7 +11,7 @@ from probes.kube.admission import Write
 from probes.model import Finding, Proof, Restart, Step
 from probes.text import clean, count
 
-WORKLOAD_DOWN = Check("workload-down", "Its pods do not run.", needs=("pod",), blocks=True)
+WORKLOAD_DOWN = Check("workload-down", "Its pods do not run.", needs=("pod",), blocks=True, explains=NO_RESULTS)
 ROLLOUT_STUCK = Check(
     "rollout-stuck",
     "A new pod cannot start, or its caches are stuck, while an old one still works.",

@@ -60,6 +60,7 @@ class BackendObserver:
         self.external_name = ""
         self._written_at: float | None = None
         self._first_seen = time.time()
+        self._last_failed_at: float | None = None
         self.call, self.certificate = CallProbe(self), CertificateProbe(self)
 
     def stop(self) -> None:
@@ -92,7 +93,13 @@ class BackendObserver:
         seen = self.certificate
         validities = [shaken.validity for shaken in seen.shaken.values() if shaken.validity]
         issued_at, expires_at = min(validities, key=lambda validity: validity[1], default=(None, None))
+        if self.addresses is not None and not self.ready and not self.outside:
+            self._last_failed_at = time.time()
+        for attempt in (self.call.value, seen.value):
+            if attempt and attempt.error:
+                self._last_failed_at = max(self._last_failed_at or 0, attempt.at)
         return Backend(
+            last_failed_at=self._last_failed_at,
             ready_endpoints=None if self.addresses is None else len(self.ready),
             endpoints_written_at=self._written_at,
             call=self.call.value,

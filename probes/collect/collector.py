@@ -40,16 +40,16 @@ async def readable_namespaces(client: Client, configured: list[str]) -> list[str
 
 
 class Collector:
-    def __init__(self, client: Client, config: Config, namespaces: list[str]) -> None:
+    def __init__(self, client: Client, config: Config, namespaces: list[str], may_write: bool = False) -> None:
         self._client, self._config, self._namespaces = client, config, namespaces
         self._access = config.access(client.target.settings)
         self.news = asyncio.Event()
-        self.connection = connection = Connection(client, config, self.news.set)
+        self.connection = connection = Connection(client, config, self.news.set, may_write)
         self._readable_since, self._seen_whole = time.time(), False
         self._inventory = Inventory(connection, namespaces, self._object_changed)
         self._leases = Leases(connection, namespaces)
         self._discovery = DiscoverySource(connection)
-        self._webhooks = Webhooks(connection, self._inventory, self._access.dial_webhooks)
+        self._webhooks = Webhooks(connection, self._inventory, self._access.dial_webhooks, namespaces)
         account = MetricsAccount(client, self._access.metrics_account, self._inventory.all_grants)
         self._routes = MetricsRoutes(MetricsAccess(client, account), None)
         self.controllers = Controllers(connection, self._routes, self._inventory, namespaces)
@@ -109,9 +109,14 @@ class Collector:
             services={key: inventory.services.get(key) for key in inventory.called_services() if inventory.sees(key)},
             backends=self._webhooks.backends(),
             listings=self._webhooks.listings(),
+            calls=self._webhooks.calls(),
+            failed_calls=self._webhooks.failed_calls(),
+            terminating=tuple(n.metadata.name for n in inventory.namespaces if n.metadata.deletion_timestamp),
             controllers=self.controllers.evidence(leases),
             other_leases=self.controllers.unowned(leases),
-            progress={name: tracker.progress() for name, tracker in self.controllers.objects.trackers.items()},
+            progress={
+                name: tracker.progress(time.time()) for name, tracker in self.controllers.objects.trackers.items()
+            },
             duplicates=inventory.duplicate_revisions(),
             gaps=tuple(self._gaps()),
         )

@@ -8,6 +8,7 @@ from functools import partial
 from msgspec import structs
 
 from probes.collect import matching
+from probes.collect.canary import CanarySource
 from probes.collect.inventory import Inventory
 from probes.collect.objects import OwnedObjects
 from probes.collect.pod_layout import main_container, other_containers
@@ -15,6 +16,7 @@ from probes.collect.pods import ContainerObserver, MetricsRoutes
 from probes.collect.source import Connection, limit_gap
 from probes.collect.watches import Selections, merged
 from probes.config import Profile
+from probes.config.profile import Canary
 from probes.evidence import ControllerEvidence, LeaseEvidence, PodEvidence, Reading
 from probes.kube.objects import Pod, Workload
 from probes.kube.rbac import Grants
@@ -34,8 +36,9 @@ class Controllers:
         self._connection, self._routes, self._inventory = connection, routes, inventory
         self._limits = connection.config.limits
         self._static = _STATIC_PODS if not namespaces or "kube-system" in namespaces else {}
-        self.pods = Selections(connection, "pods", Pod, self._pod_changed, "pods")
-        self.objects = OwnedObjects(connection, inventory, namespaces)
+        self.pods = Selections(connection, "pods", Pod, self._reconsider, "pods")
+        self.objects = OwnedObjects(connection, inventory, namespaces, self._reconsider)
+        self._canaries: dict[str, CanarySource] = {}
         self._observers: dict[str, dict[str, ContainerObserver]] = {}  # by pod UID and container, the main one first
         self._selectors: dict[str, tuple[str, str, str]] = {}  # by workload: namespace, label and value
         self.outdated = True
@@ -60,6 +63,7 @@ class Controllers:
                 other_containers=tuple(
                     observer.evidence() for pod in self._pods_of[key] for observer in self._observers_of(pod)[1:]
                 ),
+                canary=self._canaries[key].value if key in self._canaries else None,
                 leases=tuple(
                     structs.replace(leases[e.lease.metadata.key], holder_pod=e.holder_pod) for e in member.leases
                 ),
@@ -124,17 +128,28 @@ class Controllers:
         candidates = {workload.key: workload for workload in everything if workload.key in possible}
         self._follow_pods(candidates, everything)
         held = self._match_leases(leases, suspects)
+        crds = {crd.metadata.name: crd.has_status_subresource for crd in inventory.crds}
         self._members = {
-            key: self._member(workload, held.get(key, []), grants)
+            key: self._member(workload, held.get(key, []), grants, crds)
             for key, workload in candidates.items()
             if key in self._pods_of and decisions[key] is not False and (key in certain or key in held)
         }
         self._incomplete = len(self._pods_of) < len(self._selectors)
         self._observe_pods()
-        members = self._members.values()
-        self.objects.follow({name for m in members for name in (*m.may_own, *self.profile_of(m.workload).owns)})
+        profiles = {key: self.profile_of(member.workload) for key, member in self._members.items()}
+        owned = {name for key, member in self._members.items() for name in (*member.may_own, *profiles[key].resources)}
+        self.objects.follow(owned, [profile for profile in profiles.values() if profile.deadlines or profile.checks])
+        self._keep_canaries({key: profile.canary for key, profile in profiles.items() if profile.canary})
 
-    def _pod_changed(self, before: Pod | None, after: Pod | None) -> None:
+    def _keep_canaries(self, wanted: dict[str, Canary]) -> None:
+        for key in [key for key, source in self._canaries.items() if source.canary != wanted.get(key)]:
+            self._canaries.pop(key).stop()
+        for key in wanted.keys() - self._canaries.keys():
+            self._canaries[key] = CanarySource(
+                self._connection, key, wanted[key], lambda name: self._inventory.crds.get(f"/{name}")
+            )
+
+    def _reconsider(self, *_: object) -> None:
         self.outdated = True
         self._connection.on_news()
 
@@ -170,14 +185,16 @@ class Controllers:
         self._lease_owners = owners
         return held
 
-    def _member(self, workload: Workload, leases: list[LeaseEvidence], grants: Grants) -> ControllerEvidence:
+    def _member(
+        self, workload: Workload, leases: list[LeaseEvidence], grants: Grants, crds: dict[str, bool]
+    ) -> ControllerEvidence:
         account = matching.account_of(workload)
         leaders = {lease.holder_pod for lease in leases}
         self._pods_of[workload.key].sort(key=partial(_worth_reading, leaders))
         return ControllerEvidence(
             workload=workload,
             leases=tuple(leases),
-            may_own=grants.writable_statuses(account, [crd.metadata.name for crd in self._inventory.crds]),
+            may_own=grants.writable_statuses(account, crds),
             watches=tuple(sorted(grants.watched_custom_resources(account))),
             gaps=tuple(self._limits_reached(workload, len(leaders - {""}))),
         )

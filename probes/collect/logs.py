@@ -13,12 +13,14 @@ BYTES_A_LINE = 1 << 10  # on average; longer lines reach the limit sooner
 
 
 class LogTail:
-    def __init__(self, client: Client, pod: Metadata, container: str, most_lines: int, previous: bool = False) -> None:
+    def __init__(
+        self, client: Client, pod: Metadata, container: str, most_lines: int, reader: LogReader, previous: bool = False
+    ) -> None:
         self._client = client
         self._path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}/log"
         self._query = {"container": container, "timestamps": "true", "previous": str(previous).lower()}
         self._most_lines = most_lines
-        self._reader = LogReader()
+        self._reader = reader
         self._cursor = 0.0  # on the node's clock
         self._lines_at_cursor = 0
         self._asked_at: float | None = None

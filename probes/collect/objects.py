@@ -1,17 +1,21 @@
-"""Follows the objects of the kinds that controllers own."""
+"""Follows the objects of custom kinds: those that have objects first, and then those that a controller owns."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from probes.collect.attention import AttentionTracker
+from probes.collect.census import Census
+from probes.collect.expectations import Expectations
 from probes.collect.inventory import Inventory
 from probes.collect.progress import ProgressTracker
 from probes.collect.source import Connection, limit_gap
 from probes.collect.watches import Collection, Watch, collection_path
+from probes.config import Profile
 from probes.evidence import Reading
+from probes.kube.custom import CustomObject, keeping
 from probes.kube.extensions import Crd
-from probes.kube.objects import CustomObject
 from probes.kube.reflector import Reflector
 
 
@@ -20,49 +24,79 @@ class _ObjectWatch(Watch[CustomObject]):
 
 
 class OwnedObjects:
-    def __init__(self, connection: Connection, inventory: Inventory, namespaces: list[str]) -> None:
+    def __init__(
+        self, connection: Connection, inventory: Inventory, namespaces: list[str], on_change: Callable[[], None]
+    ) -> None:
         self._connection, self._inventory, self._namespaces = connection, inventory, namespaces
         workloads = {f"{kind.lower()}s.apps": kind for kind in ("Deployment", "StatefulSet", "DaemonSet")}
         self.trackers = {resource: ProgressTracker(resource, kind) for resource, kind in workloads.items()}
         self._followed: dict[str, Collection[CustomObject]] = {}
         self._left_out: list[str] = []
+        self._census = Census(connection, on_change)
+        self._grants: object = None
 
     def note(self, resource: str, before: Any, after: Any) -> None:
         self.trackers[resource].note(before, after, time.time(), self._connection.client.skew)
 
     def readings(self) -> Iterator[Reading]:
         yield from (objects.reading("objects") for objects in (*self._inventory.workloads, *self._followed.values()))
-        for name in self._left_out:
-            reason = f"its {name} are not followed, since more kinds are owned than the limit"
+        for name in (name for name in self._left_out if self._census.has_objects.get(name) is not False):
+            reason = f"its {name} are not followed, since there are more kinds than the limit"
             yield Reading(
                 source="objects", key=name, observed_at=None, max_age=0, gaps=(limit_gap("objects", reason, "kinds"),)
             )
 
-    def follow(self, owned: set[str]) -> None:
-        crds = [crd for crd in self._inventory.crds if crd.metadata.name in owned and _tracks_generation(crd)]
-        crds.sort(key=lambda crd: crd.metadata.name not in self._followed)  # a newcomer displaces none
-        most = self._connection.config.limits.kinds
-        wanted, self._left_out = (
-            {crd.metadata.name: crd for crd in crds[:most]},
-            [crd.metadata.name for crd in crds[most:]],
+    def follow(self, owned: set[str], profiles: Sequence[Profile]) -> None:
+        """A kind that nobody owns is followed too once it has objects, since their deletion may get stuck."""
+        served = (crd for crd in self._inventory.crds if crd.status.holds("Established") and crd.served_versions)
+        crds = {crd.metadata.name: crd for crd in served}
+        ranked = sorted(
+            (name for name in crds if name in owned or self._has_objects(name)),
+            key=lambda name: (not self._has_objects(name), name not in owned, name not in self._followed),
         )
+        most = self._connection.config.limits.kinds
+        wanted, self._left_out = {name: _expectations(name, profiles) for name in ranked[:most]}, ranked[most:]
         for name, objects in list(self._followed.items()):
-            if name not in wanted or [watch.reflector.path for watch in objects.watches] != self._paths(wanted[name]):
+            attention, paths = self.trackers[name].attention, [watch.reflector.path for watch in objects.watches]
+            assert attention
+            if name not in wanted or (paths, attention.expectations.rules) != (
+                self._paths(crds[name]),
+                wanted[name].rules,
+            ):
                 del self._followed[name], self.trackers[name]
                 objects.stop()
         for name in wanted.keys() - self._followed.keys():
-            self.trackers[name] = ProgressTracker(name, wanted[name].spec.names.kind)
-            self._followed[name] = Collection(name, [self._watch(name, path) for path in self._paths(wanted[name])])
+            self._start(crds[name], wanted[name])
+        # A kind that is being listed for the first time keeps what the census found.
+        uncounted = (name for name in crds if name not in wanted or self._awaits_its_list(name))
+        self._census.count(
+            {name: self._paths(crds[name]) for name in uncounted}, self._grants is not self._inventory.grants
+        )
+        self._grants = self._inventory.grants
 
-    def _watch(self, name: str, path: str) -> Watch[CustomObject]:
-        client, most = self._connection.client, self._connection.config.limits.objects
-        reflector = Reflector(client, path, CustomObject, partial(self.note, name), page_size=100, most=most)
-        return _ObjectWatch(self._connection, name, reflector, "objects")
+    def _awaits_its_list(self, name: str) -> bool:
+        return bool(self._census.has_objects.get(name)) and not self._followed[name].listed
+
+    def _has_objects(self, name: str) -> bool:
+        followed = self._followed.get(name)
+        return any(True for _ in followed) if followed and followed.listed else bool(self._census.has_objects.get(name))
+
+    def _start(self, crd: Crd, expectations: Expectations) -> None:
+        name, client, most = crd.metadata.name, self._connection.client, self._connection.config.limits.objects
+        attention = AttentionTracker(crd.has_status_subresource, expectations)
+        self.trackers[name] = ProgressTracker(name, crd.spec.names.kind, attention)
+        kind, note = keeping(expectations.paths), partial(self.note, name)
+        reflectors = (Reflector(client, path, kind, note, page_size=100, most=most) for path in self._paths(crd))
+        self._followed[name] = Collection(
+            name, [_ObjectWatch(self._connection, name, r, "objects") for r in reflectors]
+        )
 
     def _paths(self, crd: Crd) -> list[str]:
         namespaces = self._namespaces if crd.spec.scope == "Namespaced" and self._namespaces else [""]
         return [collection_path(crd.metadata.name, namespace, crd.served_versions[0].name) for namespace in namespaces]
 
 
-def _tracks_generation(crd: Crd) -> bool:
-    return crd.status.holds("Established") and any(version.tracks_generation for version in crd.served_versions[:1])
+def _expectations(resource: str, profiles: Sequence[Profile]) -> Expectations:
+    deadlines = [rule for profile in profiles for rule in profile.deadlines if rule.resource == resource]
+    conditions = (check.condition for profile in profiles for check in profile.checks)
+    return Expectations(deadlines, [rule for rule in conditions if rule and rule.resource == resource])

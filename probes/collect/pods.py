@@ -15,7 +15,7 @@ from probes.evidence import CRASH_WINDOW, PodEvidence, container_key
 from probes.kube.client import ApiError
 from probes.kube.objects import Pod, Service
 from probes.model import Gap
-from probes.parse.logs.digest import Log
+from probes.parse.logs.digest import Log, LogReader
 from probes.parse.metrics import Metrics, fold
 
 if TYPE_CHECKING:
@@ -172,7 +172,8 @@ class LogSource(Source):
     def __init__(self, container: ContainerObserver) -> None:
         super().__init__(container.connection, container.key)
         self._container = container
-        self._tail = LogTail(self.client, container.pod.metadata, container.name, self.config.limits.log_lines)
+        reader = LogReader(container.profile.log_rules)
+        self._tail = LogTail(self.client, container.pod.metadata, container.name, self.config.limits.log_lines, reader)
         self.value: Log | None = None
 
     async def look(self) -> None:
@@ -200,7 +201,7 @@ class LogSource(Source):
         would_fit = (
             self._tail.lines_per_second * QUIET_INTERVALS * self.config.interval < self.config.limits.log_lines / 2
         )
-        return working and would_fit and not (container.is_young or container.suspect)
+        return working and would_fit and not (container.is_young or container.suspect or container.profile.log_rules)
 
     def _news(self) -> object:
         return [
@@ -219,7 +220,9 @@ class LogSource(Source):
                 instance = f"{status.name} {ended.container_id} {ended.finished_at}"
                 if instance != container.previous[0]:
                     lines = DYING_WORDS * self.config.limits.log_lines
-                    tail = LogTail(self.client, pod.metadata, status.name, lines, previous=not status.state.terminated)
+                    tail = LogTail(
+                        self.client, pod.metadata, status.name, lines, LogReader(), previous=not status.state.terminated
+                    )
                     try:
                         container.previous = (instance, await tail.read(container.node_ahead))
                     except ApiError as error:

@@ -1,24 +1,22 @@
 """Follows how the objects of one kind keep up with their generation."""
 
-import re
 from collections.abc import Iterable
 
+from probes.collect.attention import AttentionTracker
 from probes.evidence import LaggingObject, Progress
-from probes.kube.objects import CustomObject, FieldManager, Workload
-
-_ROUTING = re.compile(r"(?i)class|shard|^controller|istio\.io/rev|watch-filter")
-_PAUSE = re.compile(r"(?i)paus|suspend")
+from probes.kube.custom import CustomObject, is_paused, routing_of
+from probes.kube.objects import FieldManager, Workload
 
 
 class ProgressTracker:
-    def __init__(self, resource: str, kind: str) -> None:
-        self.resource, self.kind = resource, kind
+    def __init__(self, resource: str, kind: str, attention: AttentionTracker | None = None) -> None:
+        self.resource, self.kind, self.attention = resource, kind, attention
         self._routing: dict[str, str] = {}  # each object's class and shard when it was last observed
         self._behind: dict[str, LaggingObject] = {}
         self._caught_up_at: float | None = None
         self._writers: set[str] = set()
 
-    def progress(self) -> Progress:
+    def progress(self, now: float) -> Progress:
         oldest = sorted(self._behind.values(), key=lambda lagging: lagging.since)[:20]
         writers = tuple(sorted(self._writers))
         return Progress(
@@ -27,11 +25,15 @@ class ProgressTracker:
             behind=tuple(oldest),
             caught_up_at=self._caught_up_at,
             writers=writers,
+            observed=len(self._routing),
+            attention=self.attention.attention(now) if self.attention else None,
         )
 
     def note(
         self, before: CustomObject | Workload | None, after: CustomObject | Workload | None, now: float, skew: float
     ) -> None:
+        if self.attention and not isinstance(before, Workload) and not isinstance(after, Workload):
+            self.attention.note(before, after, now, skew)
         if after is None:
             if before:
                 self._routing.pop(before.metadata.key, None)
@@ -47,13 +49,15 @@ class ProgressTracker:
             self._behind.pop(key, None)
         elif not before and observed and (written := _latest(status_managers)):
             self._caught_up_at = max(self._caught_up_at or 0, min(now, written - skew))
-        routing = _routing(after)
+        routing = routing_of(after)
         if observed >= after.metadata.generation:
             self._routing[key] = routing
         edited = _latest(manager for manager in managers if not manager.subresource)
         answered = edited is not None and (_latest(status_managers) or 0) > edited  # so the edit was heard
         # An object that was never observed, is paused, or has moved to another class or shard, may be left on purpose.
-        ignored = answered or _is_paused(after) or self._routing.get(key, "") != routing
+        ignored = (
+            answered or is_paused(after) or after.metadata.deletion_timestamp or self._routing.get(key, "") != routing
+        )
         if ignored or not 0 < observed < after.metadata.generation:
             self._behind.pop(key, None)
             return
@@ -67,25 +71,8 @@ class ProgressTracker:
 
 
 def _observed(item: CustomObject | Workload) -> int:
-    return int(item.status if isinstance(item, CustomObject) else item.status.observed_generation)
+    return item.facts.observed_generation if isinstance(item, CustomObject) else item.status.observed_generation
 
 
 def _latest(managers: Iterable[FieldManager]) -> float | None:
     return max((manager.time.timestamp() for manager in managers if manager.time), default=None)
-
-
-def _settings(item: CustomObject | Workload) -> dict[str, object]:
-    spec = item.spec if isinstance(item, CustomObject) else {"paused": item.spec.paused}
-    return {**item.metadata.labels, **item.metadata.annotations, **spec}
-
-
-def _routing(item: CustomObject | Workload) -> str:
-    return " ".join(f"{key}={value}" for key, value in sorted(_settings(item).items()) if _ROUTING.search(key))
-
-
-def _is_paused(item: CustomObject | Workload) -> bool:
-    return bool(item.metadata.deletion_timestamp) or any(
-        (_PAUSE.search(key) and str(value).lower() not in ("false", "none"))
-        or (key.endswith("/reconcile") and value == "disabled")
-        for key, value in _settings(item).items()
-    )

@@ -23,6 +23,7 @@ MAX_ANSWER_BYTES = 64 << 20
 _OWN_LABELS = (
     *("__name__", "name", "controller", "result", "status", "outcome"),
     *("profile", "priority", "code", "method", "host", "le"),
+    *("controller_name", "group", "version", "resource", "type"),
 )
 
 
@@ -51,6 +52,8 @@ class PrometheusSource(Source):
 
     async def _read(self, namespaces: Iterable[str], profiles: Iterable[Profile]) -> None:
         settings = self._settings
+        profiles = list(profiles)
+        own = {label for profile in profiles for rule in profile.metric_rules.values() for label in rule.labels}
         families = "|".join(sorted({name_pattern(profile, r"\w*") for profile in profiles}))
         matchers = [
             f"__name__=~{json.dumps(families)}",
@@ -61,7 +64,7 @@ class PrometheusSource(Source):
         # A range gives each sample's own time; an instant query would pass off an old one as new.
         query = f"{{{','.join(matchers)}}}[{PROMETHEUS_LAG}s]"
         try:
-            self.samples = self._by_pod(await asyncio.to_thread(self._query, query))
+            self.samples = self._by_pod(await asyncio.to_thread(self._query, query), [*_OWN_LABELS, *own])
         except (PrometheusApiClientException, UsageError, OSError, ValueError, KeyError, TypeError) as error:
             self.samples = {}
             remedy = "Check the prometheus section of the configuration."
@@ -94,12 +97,12 @@ class PrometheusSource(Source):
                 timeout=self._timeout,
             ).custom_query(query)
 
-    def _by_pod(self, result: Any) -> dict[str, tuple[float, list[Series]]]:
+    def _by_pod(self, result: Any, telling: list[str]) -> dict[str, tuple[float, list[Series]]]:
         latest: dict[str, dict[tuple[str, ...], tuple[float, Series]]] = defaultdict(dict)
         for entry in result:
             labels, (at, value) = entry["metric"], entry["values"][-1]
             pod = latest[f"{labels.get(self._settings.namespace_label)}/{labels.get(self._settings.pod_label)}"]
-            identity = tuple(labels.get(name, "") for name in _OWN_LABELS)
+            identity = tuple(labels.get(name, "") for name in telling)
             if identity not in pod or at > pod[identity][0]:
                 pod[identity] = (at, (labels["__name__"], labels, float(value)))
         samples = {}

@@ -17,6 +17,7 @@ from probes.parse.metrics import Metrics, fold, parse_page
 
 MAX_PAGE_BYTES = 8 << 20
 _PORT_REMEDY = "Turn its metrics on, set metrics_port for it in the configuration, or configure prometheus."
+_UNKNOWN_REMEDY = "If one of them counts its work, name it as work_counter. Otherwise give it a canary."
 _SIZE_REMEDY = "Configure prometheus, which is asked for the few series that matter."
 
 
@@ -53,7 +54,7 @@ class Scraper:
         routes, self._route = [*filter(None, [self._route]), *routes], None
         tried: set[Route] = set()
         gaps: dict[bool, Gap] = {}
-        proxy_hung = False
+        proxy_hung, page_found = False, None
         while routes:
             route = routes.pop(0)
             if route in tried or (proxy_hung and not route.forwarded):
@@ -79,14 +80,17 @@ class Scraper:
                 return metrics
             follow_up, reason = self._next_after(route, answer)
             gaps[route.forwarded] = reason
+            page_found = reason if reason.remedy is _UNKNOWN_REMEDY else page_found
             if answer.status < 500:  # the pod has answered, and would say the same the other way
                 tried.add(route._replace(forwarded=not route.forwarded))
             routes = follow_up + routes
-        raise Unreadable(*dict.fromkeys(gaps.values()))
+        raise Unreadable(*dict.fromkeys([page_found] if page_found else gaps.values()))
 
     def _next_after(self, route: Route, answer: Answer) -> tuple[list[Route], Gap]:
         endpoint = route.endpoint
         where = f"{endpoint.scheme} port {endpoint.port}"
+        if answer.status == 200 and b"# TYPE " in answer.body:
+            return [], Gap("metrics", f"{where} has metrics, and none that is known to show work", _UNKNOWN_REMEDY)
         if answer.status == 200:
             return [], Gap("metrics", f"{where} has no work queue or client metrics", _PORT_REMEDY)
         if answer.status in (401, 403):  # the proxy drops the Authorization header, so a token needs a tunnel

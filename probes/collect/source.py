@@ -30,8 +30,7 @@ def gap(source: str, error: ApiError, grant: str, remedy: str = RETRIED) -> Gap:
     """`grant` is the permission that the request needed, as 'verb,verb resource.group'."""
     if error.status != 403:
         return Gap(source, str(error), remedy)
-    verbs, resource = grant.split()
-    needed = f"{verbs.replace(',', ' and ')} {resource}"
+    needed = grant.replace(",", " and ")
     return Gap(source, f"kubevitals may not {needed}", f"Grant {needed}; `kubevitals doctor` prints the RBAC.", grant)
 
 
@@ -46,6 +45,7 @@ class Connection:
     client: Client
     config: Config
     on_news: Callable[[], None]
+    may_write: bool = False  # to a canary; a command that only looks does not
     sources: dict["Source", None] = field(default_factory=dict)  # those that run, in the order of their start
 
 

@@ -4,26 +4,33 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 
+from probes.collect.admission import AdmissionMetrics, FailedCallEvents
 from probes.collect.backends import BackendObserver, addresses_of
 from probes.collect.conversions import ConversionList
 from probes.collect.inventory import Inventory
 from probes.collect.source import Connection
 from probes.collect.watches import Selections, Watch
-from probes.evidence import Attempt, Backend, Reading
+from probes.evidence import Attempt, Backend, FailedCalls, Reading
 from probes.kube.extensions import ServiceReference
 from probes.kube.objects import EndpointSlice
+from probes.parse.admission import Calls
 
 _SERVICE_NAME = "kubernetes.io/service-name"
 
 
 class Webhooks:
-    def __init__(self, connection: Connection, inventory: Inventory, dialable: list[str]) -> None:
+    def __init__(
+        self, connection: Connection, inventory: Inventory, dialable: list[str], namespaces: list[str]
+    ) -> None:
         self._connection, self._inventory, self._dialable = connection, inventory, dialable
         resource = "endpointslices.discovery.k8s.io"
         self._slices = Selections(connection, resource, EndpointSlice, lambda *_: connection.on_news(), "api")
         self._existing: dict[str, ServiceReference] = {}  # by backend
         self._backends: dict[str, BackendObserver] = {}
         self._conversions: dict[str, ConversionList] = {}
+        self._namespaces = namespaces
+        self._metrics: AdmissionMetrics | None = None
+        self._events: FailedCallEvents | None = None
 
     @property
     def watches(self) -> list[Watch[EndpointSlice]]:
@@ -34,6 +41,12 @@ class Webhooks:
 
     def listings(self) -> dict[str, Attempt]:
         return {name: source.value for name, source in self._conversions.items() if source.value}
+
+    def calls(self) -> dict[str, Calls]:
+        return self._metrics.counter.calls if self._metrics else {}
+
+    def failed_calls(self) -> tuple[FailedCalls, ...]:
+        return self._events.value if self._events else ()
 
     def readings(self) -> Iterator[Reading]:
         for key, service in self._existing.items():
@@ -54,6 +67,19 @@ class Webhooks:
             if client.service:
                 self._update_addresses(key, client.service)
         self._refresh_conversions()
+        self._refresh_calls()
+
+    def _refresh_calls(self) -> None:
+        if self._inventory.webhook_configurations():
+            self._metrics = self._metrics or AdmissionMetrics(self._connection)
+        elif self._metrics:
+            self._metrics.stop()
+            self._metrics = None
+        if self._metrics and self._metrics.rest > 1:
+            self._events = self._events or FailedCallEvents(self._connection, self._namespaces)
+        elif self._events:
+            self._events.stop()
+            self._events = None
 
     def _update_addresses(self, key: str, reference: ServiceReference) -> None:
         backend, service = self._backends[key], self._inventory.services.get(reference.key)

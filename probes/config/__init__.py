@@ -4,16 +4,17 @@ from datetime import date
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, ValidationInfo, model_validator
 
+from probes.catalogue import CUSTOM
 from probes.config.fields import CheckId, Duration, File, Hold, Labels, Mistake, Secret, Section, Text, Url
 from probes.config.loader import load
+from probes.config.profile import Profile as Profile
 from probes.model import Severity
 
 ClusterName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]+$", max_length=200)]
-MetricName = Annotated[str, StringConstraints(pattern=r"^[a-zA-Z_:][a-zA-Z0-9_:]*$")]
 LabelName = Annotated[str, StringConstraints(pattern=r"^[a-zA-Z_][a-zA-Z0-9_]*$")]
 NamespaceName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9-]+$")]
 
@@ -22,7 +23,9 @@ class Thresholds(Section):
     startup_grace: Duration = 120
     error_backoff: Duration = 70  # a reflector retries within a minute
     silent_watch: Duration = 120
+    proof_age: Duration = 1800
     slow_reconcile: Duration = 30
+    slow_webhook: Duration = 5
     certificate_expiry: Duration = 14 * 86400
     backlog_depth: int = Field(100, gt=0)
     hot_loop_rate: float = Field(50, gt=0)
@@ -71,37 +74,6 @@ class Cluster(Access):
     labels: Labels = {}
 
 
-class Match(Section):
-    """Shell patterns, which must all match."""
-
-    cluster: str = "*"
-    namespace: str = "*"
-    name: str = "*"
-    image: str = "*"
-
-
-class Profile(Section):
-    """What is special about a controller."""
-
-    match: Match = Match()
-    monitor: bool | None = None
-    container: str | None = None
-    metrics_port: int | None = Field(None, gt=0, lt=65536)
-    metrics_scheme: Literal["http", "https"] | None = None
-    metrics_path: Annotated[str, StringConstraints(pattern=r"^(/[\w-]+)+/?$")] | None = None
-    leases: list[str] = []
-    owns: list[str] = []
-    synced_gauge: MetricName | None = None
-    work_counter: MetricName | None = None
-    error_counter: MetricName | None = None
-    busy_queues: list[str] = []
-    ignore_queues: list[str] = []
-    relays_errors: bool = False
-    startup_grace: Duration | None = None
-    holds: dict[CheckId, Hold] = {}
-    severities: dict[CheckId, Severity] = {}
-
-
 class Acceptance(Section):
     subject: Text
     check: CheckId
@@ -121,6 +93,17 @@ class Config(Access):
     controllers: list[Profile] = []
     accept: list[Acceptance] = []
 
+    @model_validator(mode="before")
+    @classmethod
+    def _learn_of_custom_checks(cls, data: Any, info: ValidationInfo) -> Any:
+        """A hold or a route may name one that is declared further down."""
+        if info.context is not None:
+            profiles = _entries(data, "controllers")
+            names = (str(check.get("name")) for profile in profiles for check in _entries(profile, "checks"))
+            shipped = (check.id for profile in shipped_profiles() for check in profile.checks)
+            info.context["custom_checks"] = {*shipped, *(CUSTOM + name.removeprefix(CUSTOM) for name in names)}
+        return data
+
     @model_validator(mode="after")
     def _overrides_name_their_controllers(self) -> Self:
         for index, profile in enumerate(self.controllers):
@@ -133,25 +116,31 @@ class Config(Access):
         """Evidence older than this says nothing."""
         return 3 * self.interval
 
+    @property
+    def custom_checks(self) -> set[str]:
+        return {check.id for profile in (*shipped_profiles(), *self.controllers) for check in profile.checks}
+
     def access(self, cluster: Cluster) -> Access:
         source = {name: cluster if name in cluster.model_fields_set else self for name in Access.model_fields}
         return Access.model_construct(**{name: getattr(holder, name) for name, holder in source.items()})
 
     def profile(self, cluster: str, namespace: str, name: str, images: tuple[str, ...]) -> Profile:
-        """The shipped profiles that match, then the user's, each overriding the keys that it sets."""
+        """The shipped profiles that match, then the user's, each overriding the keys and checks that it names."""
         key = (cluster, namespace, name, images)
         if key not in self._profiles:
             if len(self._profiles) > 50_000:
                 self._profiles.clear()
-            settings = {
-                field: getattr(profile, field)
-                for profile in (*_shipped_profiles(), *self.controllers)
+            matching = [
+                profile
+                for profile in (*shipped_profiles(), *self.controllers)
                 if fnmatchcase(cluster, profile.match.cluster)
                 and fnmatchcase(namespace, profile.match.namespace)
                 and fnmatchcase(name, profile.match.name)
                 and any(fnmatchcase(image, profile.match.image) for image in images or ("",))
-                for field in profile.model_fields_set
-            }
+            ]
+            settings = {field: getattr(profile, field) for profile in matching for field in profile.model_fields_set}
+            if checks := {check.id: check for profile in matching for check in profile.checks}:
+                settings["checks"] = list(checks.values())
             self._profiles[key] = Profile.model_construct(**settings) if settings else NOTHING_SPECIAL
         return self._profiles[key]
 
@@ -163,6 +152,16 @@ class Config(Access):
 NOTHING_SPECIAL = Profile()
 
 
+class _Shipped(Section):
+    controllers: list[Profile]
+
+
+def _entries(section: Any, key: str) -> list[dict[str, Any]]:
+    """Of a section that has not been validated yet."""
+    found = section.get(key) if isinstance(section, dict) else None
+    return [entry for entry in found if isinstance(entry, dict)] if isinstance(found, list) else []
+
+
 @cache
-def _shipped_profiles() -> list[Profile]:
-    return load(Path(__file__).with_name("profiles.yaml"), Config).controllers
+def shipped_profiles() -> list[Profile]:
+    return load(Path(__file__).with_name("profiles.yaml"), _Shipped).controllers

@@ -20,7 +20,7 @@ from pydantic import (
     model_validator,
 )
 
-from probes.catalogue import Role, all_checks, role_of
+from probes.catalogue import CUSTOM, Role, all_checks, role_of
 from probes.errors import UsageError
 
 
@@ -60,9 +60,12 @@ def parse_duration(value: object) -> float:
     return float(durationpy.from_str(text).total_seconds())
 
 
-def _known_check(name: str) -> str:
-    if name not in all_checks():
-        raise ValueError(f"unknown check {name}; {suggestion(name, all_checks())}")
+def _known_check(name: str, info: ValidationInfo) -> str:
+    """Outside a configuration file there is no telling which checks its profiles declare."""
+    custom = (info.context or {}).get("custom_checks")
+    known = [*all_checks(), *(custom or ())]
+    if name not in known and not (custom is None and re.fullmatch(f"{CUSTOM}[a-z0-9-]{{1,50}}", name)):
+        raise ValueError(f"unknown check {name}; {suggestion(name, known)}")
     return name
 
 
@@ -91,6 +94,15 @@ File = Annotated[Path, AfterValidator(_beside_configuration)]
 Url = Annotated[str, AfterValidator(web_address)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Labels = dict[str, str]
+
+
+def shaped(pattern: str, example: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{text} is not of the form {example}")
+        return text
+
+    return AfterValidator(check)
 
 
 class Secret(Section):

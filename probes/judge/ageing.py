@@ -22,6 +22,8 @@ def age(evidence: Evidence, config: Config, now: float) -> tuple[Evidence, Fresh
         services=evidence.services if clock.is_fresh(("api", "services")) else {},
         backends={key: _backend(clock, key, backend) for key, backend in evidence.backends.items()},
         listings={name: seen for name, seen in evidence.listings.items() if clock.keep(seen, ("list", name), seen.at)},
+        calls=evidence.calls if clock.is_fresh(("admission", "")) else {},
+        failed_calls=evidence.failed_calls if clock.is_fresh(("failed-calls", "")) else (),
         controllers=tuple(_controller(clock, seen) for seen in evidence.controllers),
         other_leases=evidence.other_leases if clock.is_fresh(("lease", "")) else (),
         progress={name: seen for name, seen in evidence.progress.items() if clock.is_fresh(("objects", name))},
@@ -71,7 +73,9 @@ def _backend(clock: _Clock, key: str, seen: Backend) -> Backend:
     handshake = clock.keep(seen.handshake, ("certificate", key), seen.handshake.at if seen.handshake else None)
     endpoints = seen.ready_endpoints if clock.is_fresh(("endpoints", key)) else None
     if not was_read or handshake != seen.handshake:
-        seen = Backend(endpoints_written_at=seen.endpoints_written_at, gaps=seen.gaps)
+        seen = Backend(
+            endpoints_written_at=seen.endpoints_written_at, last_failed_at=seen.last_failed_at, gaps=seen.gaps
+        )
     return structs.replace(seen, ready_endpoints=endpoints, call=call, handshake=handshake)
 
 
@@ -81,6 +85,7 @@ def _controller(clock: _Clock, seen: ControllerEvidence) -> ControllerEvidence:
         seen,
         pods=tuple(_container(clock, each) for each in seen.pods if listed),
         other_containers=tuple(_container(clock, each) for each in seen.other_containers if listed),
+        canary=seen.canary if clock.is_fresh(("canary", seen.workload.key)) else None,
         leases=seen.leases if clock.is_fresh(("lease", "")) else (),
     )
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import structs
 
-from probes.catalogue import all_checks
-from probes.model import Finding, Restart
+from probes.catalogue import check_of
+from probes.model import SEVERITIES, Finding, Restart
 
 Findings = dict[str, Finding]
 _RANK = list(Restart)
@@ -19,14 +19,15 @@ def link(findings: Findings) -> Findings:
 
     explainers: dict[str, list[Finding]] = defaultdict(list)
     for finding in findings.values():
-        for explained in all_checks()[finding.check].explains:
+        for explained in check_of(finding.check).explains:
             explainers[explained].append(finding)
 
     def causes(finding: Finding) -> Iterator[str]:
         yield from (cause for cause in finding.caused_by if cause in findings)
         yield from (found.id for subject in finding.waits_for for found in by_subject[subject] if found.blocks)
         for found in () if finding.caused_by else explainers[finding.check]:
-            if found.subject == finding.subject or set(found.resources) & set(finding.resources):
+            is_enough = SEVERITIES.index(found.severity) <= SEVERITIES.index(finding.severity)
+            if is_enough and (found.subject == finding.subject or set(found.resources) & set(finding.resources)):
                 yield found.id
 
     return {

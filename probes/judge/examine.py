@@ -7,7 +7,7 @@ from importlib import import_module
 from msgspec import structs
 
 from probes import checks
-from probes.catalogue import CannotTell, Role, all_checks, detectors, role_of
+from probes.catalogue import CannotTell, Role, check_of, detectors, role_of
 from probes.checks.context.subject import SubjectContext
 from probes.model import Finding, Gap, Restart, Status, Subject
 from probes.text import clean
@@ -53,7 +53,7 @@ def _earlier_symptoms(context: SubjectContext, firing: dict[str, Finding]) -> li
 def _ended(context: SubjectContext, firing: dict[str, Finding], unsure: set[str]) -> Iterator[str]:
     """A finding ends on evidence, never on its absence."""
     for finding in _earlier_symptoms(context, firing) if context.is_listed else ():
-        if finding.check not in unsure and context.shows_the_end_of(finding, all_checks()[finding.check].needs):
+        if finding.check not in unsure and context.shows_the_end_of(finding, check_of(finding.check).needs):
             yield finding.id
 
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import structs
 
-from probes.catalogue import Role, all_checks, role_of
+from probes.catalogue import CUSTOM, Role, check_of, role_of
 from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.subject import SubjectContext
 from probes.judge.causes import Findings
@@ -42,13 +42,13 @@ def apply_hold(subject: SubjectContext, finding: Finding, causes: Sequence[Findi
 
 def _hold(subject: SubjectContext, finding: Finding, causes: Sequence[Finding]) -> float:
     """A setting for a cause is the more particular, so it outranks one for its symptom."""
-    own = subject.hold(all_checks()[finding.check], finding.hold)
+    own = subject.hold(check_of(finding.check), finding.hold)
     by_cause = (subject.configured_hold(cause.check) for cause in causes)
     return min((own if hold is None else hold for hold in by_cause), default=own)
 
 
 def _severity(subject: SubjectContext, finding: Finding, causes: Sequence[Finding]) -> Severity:
-    if finding.severity == "info" != all_checks()[finding.check].severity:
+    if finding.severity == "info" != check_of(finding.check).severity and not finding.check.startswith(CUSTOM):
         return "info"  # its check has found that it does no harm now
     configured = {**subject.cluster.config.severities, **subject.profile.severities}
     own = configured.get(finding.check, finding.severity)

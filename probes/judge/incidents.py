@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from probes.catalogue import Role, all_checks, role_of
+from probes.catalogue import Role, check_of, role_of
 from probes.judge.causes import Findings, ancestry, verdict
 from probes.model import SEVERITIES, Finding, Incident, Restart, short_hash
 
@@ -39,7 +39,7 @@ def _components(findings: Findings) -> Iterable[list[Finding]]:
             chain = ancestry(finding, findings)
             marks = {found.subject for found in chain}
             marks |= {
-                f"{found.check} {found.about}" for found in chain if found.about and all_checks()[found.check].is_shared
+                f"{found.check} {found.about}" for found in chain if found.about and check_of(found.check).is_shared
             }
             members = [finding]
             for component in [component for component in components if component[0] & marks]:

@@ -3,9 +3,9 @@
 import json
 import zlib
 
-from msgspec import Raw, field
+from msgspec import field
 
-from probes.kube.objects import DROPPED, Conditions, ManagedMetadata, Object, Resource, Selector
+from probes.kube.objects import Conditions, ManagedMetadata, Object, Resource, Selector
 
 
 class ServiceReference(Object):
@@ -47,21 +47,15 @@ class Names(Object):
     kind: str
 
 
+class Subresources(Object):
+    status: dict[str, str] | None = None
+
+
 class CrdVersion(Object):
     name: str
     served: bool = True
     storage: bool = False
-    schema: Raw = DROPPED
-    tracks_generation: bool = False
-
-    def __post_init__(self) -> None:
-        if self.schema:
-            self.tracks_generation, self.schema = b"observedGeneration" in bytes(self.schema) or _is_open(self), DROPPED
-
-
-def _is_open(version: CrdVersion) -> bool:
-    """A short schema that keeps unknown fields may hold an observedGeneration without naming it."""
-    return len(version.schema) < 2000 and b"preserve-unknown-fields" in bytes(version.schema)
+    subresources: Subresources = field(default_factory=Subresources)
 
 
 class ConversionWebhook(Object):
@@ -97,6 +91,10 @@ class Crd(Object, kw_only=True):
     def served_versions(self) -> list[CrdVersion]:
         """The stored version first."""
         return sorted((version for version in self.spec.versions if version.served), key=lambda v: not v.storage)
+
+    @property
+    def has_status_subresource(self) -> bool:
+        return any(version.subresources.status is not None for version in self.served_versions[:1])
 
     def path(self, version: str) -> str:
         return f"/apis/{self.spec.group}/{version}/{self.spec.names.plural}"
@@ -146,8 +144,12 @@ class WebhookConfiguration(Object):
     def identity(self) -> tuple[str, str]:
         return self.kind, self.metadata.name
 
+    @property
+    def is_mutating(self) -> bool:
+        return self.kind.startswith("Mutating")
+
     def subject_name(self, webhook: Webhook) -> str:
-        return f"{self.metadata.name}/{webhook.name}" + (":mutating" if self.kind.startswith("Mutating") else "")
+        return f"{self.metadata.name}/{webhook.name}" + (":mutating" if self.is_mutating else "")
 
     def setting_policy(self, webhook: Webhook, policy: str) -> tuple[str, ...]:
         """kubectl's arguments for a change of one webhook's failurePolicy."""

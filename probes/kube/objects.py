@@ -3,15 +3,13 @@
 import hashlib
 import re
 from datetime import datetime
-from typing import Any
 
 from msgspec import Raw, Struct, field
 
 # Annotations and arguments can hold secrets and whole manifests, so only those that are needed are kept.
 _USEFUL_ANNOTATION = re.compile(
-    r"kubevitals\.io/|prometheus\.io/|/default-container$|paus|suspend|/reconcile$|class$|shard"
+    r"kubevitals\.io/|prometheus\.io/|/default-container$|paus|suspend|[/-]reconcil(e|iationLoop)$|class$|shard"
 )
-_USEFUL_SETTING = re.compile(r"(?i)paus|suspend|class|shard|^controller")
 _PORT_FLAG = re.compile(
     r"--?[\w.-]*(metrics|secure-port|diagnostics|monitoring|upstream)[\w.-]*(=|$)|[\w.]*:?\d+$", re.I
 )
@@ -327,6 +325,9 @@ class Lease(Resource):
 
 class Event(Resource):
     message: str = ""
+    count: int | None = None
+    first_timestamp: datetime | None = None
+    last_timestamp: datetime | None = None
 
 
 class Revision(Resource):
@@ -347,6 +348,7 @@ class FieldManager(Object):
 
 
 class ManagedMetadata(Metadata):
+    finalizers: list[str] = []
     managed_fields: list[FieldManager] = []
 
     @property
@@ -358,19 +360,3 @@ class EndpointSlice(Object):
     metadata: ManagedMetadata = field(default_factory=ManagedMetadata)
     endpoints: list[Endpoint] | None = None
     ports: list[EndpointPort] | None = None
-
-
-class CustomObject(Object):
-    """Any custom resource. Its spec and status may have any shape, so they are reduced at once."""
-
-    metadata: ManagedMetadata = field(default_factory=ManagedMetadata)
-    spec: Any = None
-    status: Any = None
-
-    def __post_init__(self) -> None:
-        spec = self.spec if isinstance(self.spec, dict) else {}
-        self.spec = {key: value for key, value in spec.items() if _USEFUL_SETTING.search(key)}
-        status = self.status if isinstance(self.status, dict) else {}
-        conditions = status["conditions"] if isinstance(status.get("conditions"), list) else []
-        seen = [part.get("observedGeneration") for part in (status, *conditions) if isinstance(part, dict)]
-        self.status = max((generation for generation in seen if isinstance(generation, int)), default=0)

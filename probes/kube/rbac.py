@@ -1,7 +1,7 @@
 """What a ServiceAccount has been granted, by name."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec import field
 
@@ -106,14 +106,15 @@ class Grants:
             if resource.isalnum() and rule.allows("watch", group, resource)
         }
 
-    def writable_statuses(self, account: str, crds: Iterable[str]) -> tuple[str, ...]:
+    def writable_statuses(self, account: str, crds: Mapping[str, bool]) -> tuple[str, ...]:
+        """`crds` says of each whether its status is a subresource. If not, it is written with the object."""
         writable = {
             f"{resource.removesuffix('/status')}.{group}"
             for rule in self.rules(account)
             if {"update", "patch", "*"} & set(rule.verbs)
             for group in rule.api_groups
             for resource in rule.resources
-            if resource == "*" or resource.endswith("/status")
+            if resource == "*" or resource.endswith("/status") or crds.get(f"{resource}.{group}") is False
         }
         everything = "*.*" in writable
         return tuple(

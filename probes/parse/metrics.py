@@ -10,6 +10,7 @@ from itertools import islice
 from msgspec import Struct
 
 from probes.config import Profile
+from probes.config.profile import MetricRule
 from probes.text import clean
 
 SERIES_A_QUEUE = 40
@@ -26,9 +27,29 @@ _WORKQUEUE = {
     "unfinished_work_seconds": "unfinished",
 }
 _RUNTIME = {"reconcile_total": "results", "active_workers": "active", "max_concurrent_reconciles": "workers"}
+_STORE_VERSION = "informer_store_resource_version"
+_LONGEST_BEAT = 600  # seconds; after a longer pause a rhythm begins anew
+_FORGETTING = 0.95  # of the longest pause, with each beat
 _OUTCOME_LABELS = ("result", "status", "outcome")
 _FAILURE = re.compile(r"(?i)err|fail")
 _LABEL = re.compile(r'(\w{1,100})="((?:[^"\\]|\\.)*)"')
+
+
+class Rhythm(Struct, frozen=True):
+    """A run of successes, with no long pause and no backlog that would explain them."""
+
+    since: float
+    beats: int = 0
+    pause: float = 0  # the longest of late
+
+
+class Watched(Struct, frozen=True, kw_only=True):
+    """The series that one of a profile's own checks names."""
+
+    total: float
+    moved_at: float  # or was first seen
+    stray: float | None = None  # a value outside its bounds
+    stray_since: float | None = None
 
 
 class Queue(Struct, frozen=True, kw_only=True):
@@ -47,6 +68,7 @@ class Queue(Struct, frozen=True, kw_only=True):
     failed_at: float | None = None
     failing_since: float | None = None  # errors, and no success since
     starved_since: float | None = None  # items wait, and none has ever been taken
+    rhythm: Rhythm | None = None
 
     @property
     def successes(self) -> float:
@@ -66,15 +88,20 @@ class Metrics(Struct, frozen=True, kw_only=True):
     accepted_after: float | None = None
     refusals: tuple[tuple[float, str], ...] = ()  # the latest samples in which failed GETs grew, with the code
     cut_short: bool = False
+    store_versions: dict[str, int] = {}  # by resource: the newest resourceVersion in its informers' caches
+    watched: dict[str, Watched] = {}  # by check
 
 
 def name_pattern(profile: Profile, prefix: str) -> str:
-    own = filter(None, [profile.synced_gauge, profile.work_counter, profile.error_counter])
+    named = [profile.synced_gauge, profile.work_counter, profile.error_counter]
+    named += [rule.name for rule in profile.metric_rules.values()]
+    own = [f"{name}(?:_total)?" for name in named if name]  # OpenTelemetry's exporter adds that to a counter's name
     families = [
         f"{prefix}workqueue_(?:{'|'.join(_WORKQUEUE)})",
         f"controller_runtime_(?:{'|'.join(_RUNTIME)})",
         "leader_election_master_status",
         "rest_client_requests_total",
+        _STORE_VERSION,
     ]
     return "|".join([*families, *own])
 
@@ -86,7 +113,7 @@ def _picker(names: str) -> re.Pattern[bytes]:
 
 
 @lru_cache(maxsize=4096)
-def _labels(text: bytes) -> dict[str, str]:
+def labels_in(text: bytes) -> dict[str, str]:
     return dict(_LABEL.findall(text.decode(errors="replace")))
 
 
@@ -96,7 +123,7 @@ def parse_page(page: bytes, profile: Profile) -> Iterator[Series]:
         prefix = re.split(rb"\W", page[max(0, at - 100) : at + 1])[-1].decode()
     for match in _picker(name_pattern(profile, prefix)).finditer(b"\n%b\n" % page):
         try:
-            yield match[1].decode(), _labels(match[2] or b""), float(match[3])
+            yield match[1].decode(), labels_in(match[2] or b""), float(match[3])
         except ValueError:
             continue
 
@@ -109,32 +136,40 @@ def fold(
     requests: dict[str, float] = defaultdict(float)
     gauges: dict[str, bool] = {}
     elections: set[str] = set()
+    store_versions: dict[str, int] = {}
+    watched: dict[str, list[float]] = defaultdict(list)
     unread = iter(series)
     for name, labels, value in islice(unread, SERIES_A_QUEUE * most_queues):
         if not math.isfinite(value):
             continue
-        if name == "rest_client_requests_total":
+        for check, rule in profile.metric_rules.items():
+            if _is(name, rule.name) and rule.labels.items() <= labels.items():
+                watched[check].append(value)
+        if name == _STORE_VERSION:
+            resource = f"{labels.get('resource')}.{labels.get('group')}"[:300]
+            store_versions[resource] = max(store_versions.get(resource, 0), int(value))
+        elif name == "rest_client_requests_total":
             code = labels.get("code", "")[:7]
             if code.startswith("2") or labels.get("method") == "GET":
                 requests["ok" if code.startswith("2") else code] += value
         elif name == "leader_election_master_status":
             gauges["leader"] = gauges.get("leader", False) or value > 0
             elections.add(clean(labels.get("name", ""), 253))
-        elif name == profile.synced_gauge:
+        elif _is(name, profile.synced_gauge):
             gauges["synced"] = gauges.get("synced", True) and value > 0
-        elif name == profile.work_counter:
-            queue = queues[labels.get("controller", name)]
-            queue["results"] += value
+        elif _is(name, profile.work_counter):
+            queue = queues[_counted_for(labels, profile)]
+            queue["results"] += max(0, value - profile.startup_work)
             queue["errors"] += value if _is_failure(labels) else 0
-        elif name == profile.error_counter:
-            queues[labels.get("controller", profile.work_counter or name)]["errors"] += value
+        elif _is(name, profile.error_counter):
+            queues[_counted_for(labels, profile)]["errors"] += value
         elif field := _RUNTIME.get(name.removeprefix("controller_runtime_")):
             queue = queues[labels.get("controller", "")]
             queue[field] += value
             queue["errors"] += value if _is_failure(labels) else 0
         elif field := _WORKQUEUE.get(name.partition("workqueue_")[2]):
             queues[labels.get("name", "")][field] += value
-    if not (queues or requests or gauges):
+    if not (queues or requests or gauges or store_versions or watched):
         return None
     # Without the duration's count, which monitoring set-ups often drop, work shows as adds that left the queue.
     counts_work = any("done" in values or "results" in values for values in queues.values())
@@ -158,7 +193,37 @@ def fold(
         accepted_after=then if "ok" in grown else before.accepted_after if before else None,
         refusals=refusals[-8:],
         cut_short=len(queues) > most_queues or next(unread, None) is not None,
+        store_versions=store_versions,
+        watched={
+            check: _watched(profile.metric_rules[check], values, before.watched.get(check) if before else None, at)
+            for check, values in watched.items()
+        },
     )
+
+
+def _is(name: str, configured: str | None) -> bool:
+    return configured in (name, name.removesuffix("_total"))
+
+
+def _counted_for(labels: dict[str, str], profile: Profile) -> str:
+    return labels.get("controller") or labels.get("controller_name") or profile.work_counter or "work"
+
+
+def _watched(rule: MetricRule, values: list[float], before: Watched | None, at: float) -> Watched:
+    lowest, highest = -math.inf if rule.min is None else rule.min, math.inf if rule.max is None else rule.max
+    total, stray = sum(values), next((value for value in values if not lowest <= value <= highest), None)
+    before = before or Watched(total=total, moved_at=at)
+    moved_at = before.moved_at if total == before.total else at
+    return Watched(
+        total=total, moved_at=moved_at, stray=stray, stray_since=None if stray is None else before.stray_since or at
+    )
+
+
+def _beat(before: Queue, then: float, depth: float) -> Rhythm:
+    pause = then - (before.succeeded_after or 0)
+    if not before.rhythm or pause > _LONGEST_BEAT or depth > 1:
+        return Rhythm(then)
+    return Rhythm(before.rhythm.since, before.rhythm.beats + 1, max(pause, _FORGETTING * before.rhythm.pause))
 
 
 def _is_failure(labels: dict[str, str]) -> bool:
@@ -191,5 +256,6 @@ def _queue(
         succeeded_after=then if succeeded else before.succeeded_after,
         failed_at=at if failed else before.failed_at,
         failing_since=failing_since,
+        rhythm=_beat(before, then, values["depth"]) if succeeded and then else before.rhythm,
         starved_since=(before.starved_since or at) if values["depth"] and not (done or active) else None,
     )

@@ -21,6 +21,7 @@ def serve_a_webhook(story, call):
         manifests.admission_webhook("ops", manifests.client_config("ops", pki.issue("lab"))), WebhookConfiguration
     )
     story.more = {
+        "namespaces": {"kube-system": {}, "ops": {}},
         "webhook_configurations": (guard,),
         "services": {"ops/webhook": as_object(manifests.service("webhook", "ops", "operator"), Service)},
         "backends": {guard.webhooks[0].client_config.key: Backend(ready_endpoints=1, call=call)},

@@ -2,13 +2,18 @@ import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 from dashboard.config import ServiceConfig, load_config
+from lab.story import as_object
 from probes.catalogue import all_checks
+from probes.config import shipped_profiles
 from probes.errors import UsageError
+from probes.kube.rbac import Rule
 from probes.kube.targets import choose_targets
 
 ROOT = Path(__file__).parents[2]
+OWN = "controllers:\n  - match: {}\n    checks:\n"
 CLEAN = "interval: 90s\nclusters:\n  - name: prod\n    labels: {version: 1.10, legacy: no, team: équipe}\n"
 
 
@@ -48,6 +53,19 @@ def test_a_file_means_the_same_however_it_was_saved(load, saved):
         ("notify:\n  receivers:\n    - name: a\n      webhook: host:80", ":4: notify.receivers.0.webhook: expected an"),
         ("interval: 5s\ncontrollers:\n  - monitor: true", ":3: every entry under controllers needs a match"),
         ("web:\n  oidc: {issuer: 'https://id.example', client_id: a, client_secret: b}", "anyone with an account"),
+        (f"{OWN}      - {{name: a}}", ":4: controllers.0.checks.0: give exactly one of condition, metric and log"),
+        (
+            f"{OWN}      - name: a\n        log: {{pattern: '(x'}}",
+            ":5: controllers.0.checks.0.log.pattern: not a regular",
+        ),
+        (f"{OWN}      - {{name: a, log: {{pattern: 'x|'}}}}", "matches every line"),
+        (f"{OWN}      - {{name: a, metric: {{name: up}}}}", "give moves_within, min or max"),
+        (f"{OWN}      - {{name: a, metric: {{name: up, min: 2, max: 1}}}}", "min is greater than max"),
+        (
+            f"{OWN}      - {{name: a, condition: {{resource: Widget, within: 1m}}}}",
+            "not of the form widgets.example.com",
+        ),
+        (f"{OWN}      - {{name: lag, log: {{pattern: x}}}}\nholds: {{custom-lga: 1m}}", "did you mean custom-lag?"),
         ("#" * (1 << 21), "larger than the limit"),
     ],
     ids=lambda text: text[:30],
@@ -91,3 +109,13 @@ def test_every_check_has_its_section_in_the_docs():
     sections = dict(re.findall(r"^### (.+)\n\n(.+)", (ROOT / "docs/checks.md").read_text(), re.MULTILINE))
     assert sorted(sections) == sorted(all_checks())
     assert [check.id for check in all_checks().values() if not sections[check.id].startswith(check.meaning)] == []
+
+
+def test_the_shipped_roles_may_follow_every_kind_that_a_shipped_profile_names():
+    role = next(
+        each for each in yaml.safe_load_all((ROOT / "deploy/remote-cluster.yaml").read_text()) if "rules" in each
+    )
+    rules = [as_object(rule, Rule) for rule in role["rules"]]
+    named = {name for profile in shipped_profiles() for name in profile.resources}
+    assert [n for n in named if not any(r.allows("watch", *n.split(".", 1)[::-1]) for r in rules)] == []
+    assert len(named) > 25

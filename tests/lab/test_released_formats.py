@@ -49,7 +49,9 @@ def test_its_database_keeps_its_history_and_a_new_worker_carries_on_from_it(rele
     with Service(tmp_path, "serve", f"--kubeconfig={tmp_path}/kubeconfig", f"--config={config}") as service:
         wait_for(lambda: "cluster-unreadable" in service.text("/api/v1/incidents"), "the worker's first report")
         incidents = {found["id"]: found for found in service.items("incidents")}
-        assert holds([incidents[found["id"]] for found in then["incidents"]], then["incidents"])
+        for found in then["incidents"]:
+            del found["root"]["evidence"]  # an open incident's is kept up to date
+            assert holds(incidents[found["id"]], found)
         assert holds(service.items("transitions")[: len(then["transitions"])], then["transitions"])
         assert holds(service.items("silences?expired=true"), then["silences"])
         for subject in then["subjects"][1:]:

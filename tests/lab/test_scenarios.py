@@ -1,6 +1,5 @@
 """Every fault and every look-alike at once in one cluster, watched by `serve` and by `check` under the chart's role."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -12,6 +11,7 @@ from lab.servers import Alertmanager
 from lab.service import Service
 from lab.waiting import wait_for
 from tests.commands import check, kubevitals, short_config
+from tests.lab.staging import alarms_about, are_diagnosed, each, is_settled, look_until
 
 
 @dataclass
@@ -20,11 +20,6 @@ class Outcome:
     checked: dict = field(default_factory=dict)
     mended: dict = field(default_factory=dict)
     seen: list = field(default_factory=list)
-
-
-def each(scenarios, act):
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda scenario: getattr(scenario, act)(), scenarios.values()))
 
 
 @pytest.fixture(scope="module")
@@ -37,24 +32,7 @@ def outcome(lab, tmp_path_factory):
     kubeconfig = install_default_role(lab)
     each(faults, "prepare")
 
-    def look_until(done, into):
-        def look():
-            into.clear()
-            into.update({subject["id"]: subject for subject in service.items("subjects")})
-            outcome.seen += into.values()
-            return done(into)
-
-        with suppress(TimeoutError):  # each test says what it lacks
-            wait_for(look, "every scenario", 150, every=2)
-
-    def are_diagnosed(struck):
-        return lambda subjects: all(f.is_diagnosed(subjects.get(f.subject_id(), {})) for f in struck.values())
-
-    def is_settled(subjects):
-        quick = (scenario for name, scenario in healthy.items() if name != "slow-hand-over")
-        cleared = not any(subjects.get(fault.subject_id(), {}).get("restart") for fault in faults.values())
-        return cleared and all(subjects.get(s.subject_id(), {}).get("status", "") == s.settles_as for s in quick)
-
+    settled = is_settled(faults, [scenario for name, scenario in healthy.items() if name != "slow-hand-over"])
     with Alertmanager() as alertmanager:
         notify = {"receivers": [{"name": "pager", "alertmanager": [alertmanager.url]}], "resolve_after": "1s"}
         slow_import = {"match": {"name": "dask-operator"}, "startup_grace": "2m"}
@@ -64,7 +42,7 @@ def outcome(lab, tmp_path_factory):
             each(healthy, "prepare")
             each(healthy, "stir")
             each(contained, "strike")
-            look_until(are_diagnosed(contained), outcome.broken)
+            outcome.broken = look_until(service, are_diagnosed(contained), outcome.seen)
             outcome.incidents, outcome.own_health = (
                 service.items("incidents?state=open"),
                 {n: f.own_health() for n, f in faults.items()},
@@ -75,12 +53,12 @@ def outcome(lab, tmp_path_factory):
             outcome.table = kubevitals("check", f"--from={folder}/snapshot", f"--config={config}")
             outcome.all_incidents = service.items("incidents")
             each(contained, "mend")
-            look_until(is_settled, outcome.mended)
+            outcome.mended = look_until(service, settled, outcome.seen)
             each(spreading, "strike")
-            look_until(are_diagnosed(spreading), later := {})
+            later = look_until(service, are_diagnosed(spreading), outcome.seen)
             outcome.broken |= {fault.subject_id(): later.get(fault.subject_id(), {}) for fault in spreading.values()}
             each(spreading, "mend")
-            look_until(is_settled, outcome.mended)
+            outcome.mended = look_until(service, settled, outcome.seen)
             with suppress(TimeoutError):
                 wait_for(lambda: not alertmanager.alerts(), "the alerts to resolve", 20)
             outcome.alerts_left, outcome.transitions = alertmanager.alerts(), service.items("transitions")
@@ -107,8 +85,7 @@ def test_check_agrees(outcome, name):
 @pytest.mark.parametrize("name", LOOK_ALIKES)
 def test_a_look_alike_raises_no_alarm(outcome, name):
     scenario = outcome.healthy[name]
-    own = [subject for subject in (*outcome.seen, *outcome.checked.values()) if name in subject["id"].split("/")]
-    assert [subject for subject in own if subject["status"] in ("failing", "degraded") or subject["restart"]] == []
+    assert alarms_about(name, (*outcome.seen, *outcome.checked.values())) == []
     assert [t for t in outcome.transitions if name in t["subject"].split("/") and t["to"] == "failing"] == []
     if name != "slow-hand-over":  # its hand-over outlasts this test
         assert outcome.mended.get(scenario.subject_id(), {}).get("status", "") == scenario.settles_as

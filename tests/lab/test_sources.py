@@ -23,6 +23,13 @@ INTERVAL = 2
 CONTROLLER, WEBHOOK = "lab/controller/served/widget-operator", "lab/webhook/served/guard.served.example.test"
 CRD, API = "lab/crd/widgets.served.example.test", "lab/apiservice/v1.metrics.served.example.test"
 STUCK, REFUSED = "lab/controller/admission-deadlock/widget-operator", "lab/controller/refused/widget-operator"
+CANARY = {
+    "resource": "widgets.served.example.test",
+    "namespace": "served",
+    "name": "first",
+    "field": "spec.note",
+    "every": "1s",
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,9 @@ CASES = [
     Case("lease", "", "leases", "lab", ""),
     Case("access", "refused", "subjectaccessreviews", REFUSED, "", limit=4),
     Case("event", "admission-deadlock", "events", STUCK, "", limit=4),
+    Case("admission", "", "/metrics", "lab", ""),
+    Case("canary", "served", "widgets", CONTROLLER, "canary"),
+    Case("census", "", "", "lab", ""),  # a kind that it may not list is none of its business
     Case("discovery", "", "", "lab", ""),  # everybody may read it
     Case("api", "widgets.served", "widgets", CONTROLLER, "objects"),
     Case("api", "served/pods", "pods", CONTROLLER, "metrics"),
@@ -65,6 +75,7 @@ CASES = [
 ]
 TROUBLES = ("kill", "deny", "freeze", "truncate")
 TRIALS = [(case, trouble) for case in CASES for trouble in TROUBLES if case.resources or trouble != "deny"]
+TRIALS.remove((next(case for case in CASES if case.source == "census"), "truncate"))  # most of its looks ask nothing
 
 
 class Truncating(Client):
@@ -107,7 +118,7 @@ def rules(lab):
     install_default_role(lab)
     default = lab.api.get(f"/apis/{m.RBAC}/v1/clusterroles/kubevitals")["rules"]
     mint = m.rule("", "serviceaccounts/token", ["create"])
-    return [*default, mint, m.rule(served.group, "widgets")]
+    return [*default, mint, m.rule(served.group, "widgets", m.WRITE)]
 
 
 def sources_of(watching, case):
@@ -137,8 +148,12 @@ def rests_on_it(report, case):
 
 
 def deny(lab, name, rules, case):
-    left = [{**rule, "resources": [r for r in rule["resources"] if r not in case.resources.split()]} for rule in rules]
-    lab.api.apply(m.account(name, "default", *(rule for rule in left if rule["resources"]))[1])
+    left = []
+    for rule in rules:
+        key = "resources" if "resources" in rule else "nonResourceURLs"
+        if kept := [each for each in rule[key] if each not in case.resources.split()]:
+            left.append({**rule, key: kept})
+    lab.api.apply(m.account(name, "default", *left)[1])
 
 
 def truncating(client):
@@ -170,7 +185,8 @@ async def try_one(lab, rules, number, case, trouble, places):
     async with places:
         await asyncio.to_thread(lab.api.apply, *m.account(name, "default", *rules))
         kubeconfig = lab.write_kubeconfig(await asyncio.to_thread(lab.api.token, "default", name))
-        async with watcher(kubeconfig, interval=f"{INTERVAL}s") as watching:
+        profiles = [{"match": {"namespace": "served"}, "canary": CANARY}] if case.source == "canary" else []
+        async with watcher(kubeconfig, interval=f"{INTERVAL}s", controllers=profiles) as watching:
             reports = watching.reports()
 
             def is_sound(report):
@@ -210,7 +226,9 @@ def test_nothing_stays_healthy_on_a_source_past_its_limit(outcomes, case, troubl
 
 
 def test_every_source_is_tried():
+    """But for two that run only in other set-ups, and have tests there."""
+
     def names(kind):
         return {getattr(kind, "name", "")}.union(*map(names, kind.__subclasses__()))
 
-    assert names(Source) - {"", "prometheus"} == {case.source for case in CASES}
+    assert names(Source) - {"", "prometheus", "failed-calls"} == {case.source for case in CASES}

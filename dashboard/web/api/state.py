@@ -2,7 +2,7 @@
 
 import time
 from itertools import islice
-from typing import Literal
+from typing import Literal, cast
 
 from django.db.models import Q
 from django.http import Http404, HttpRequest, JsonResponse
@@ -133,8 +133,8 @@ def _incident_json(row: models.Incident) -> schemas.Incident:
         "cluster": row.cluster,
         "root": row.root | {"subject": row.root_subject},
         "subjects": row.subjects,
-        "severity": row.severity,
-        "restart": row.restart,
+        "severity": cast(Severity, row.severity),
+        "restart": Restart(row.restart),
         "opened_at": iso(row.opened_at),
         "resolved_at": iso(row.resolved_at) if row.resolved_at else None,
     }

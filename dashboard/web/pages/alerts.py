@@ -25,7 +25,7 @@ def page(request: Any) -> HttpResponse:
     context = {
         "problem": problem,
         "typed": request.POST or request.GET,
-        "checks": sorted(all_checks()),
+        "checks": sorted({*all_checks(), *settings.CONFIG.custom_checks}),
         "silences": [(row, any(silences.covers(row, s.id, s.labels) for s in subjects)) for row in in_force],
         "receivers": settings.CONFIG.notify.receivers,
         "alerts": models.Alert.objects.order_by("-failures", "-id")[:50],

@@ -26,7 +26,9 @@ rbac:
   metricsToken: true
   accessReviews: true
   viewerRoles: true  # whatever operators publish for a cluster's viewers, without Kubernetes' own view role
-  customResourceGroups: []  # API groups whose objects it may list and watch, such as cert-manager.io
+  profileGroups: true  # the objects of the operators that kubevitals ships profiles for
+  apiMetrics: true  # the API server's own metrics, which count its calls to webhooks
+  customResourceGroups: []  # further API groups whose objects it may list and watch, such as example.com
 
 web:
   replicas: 2

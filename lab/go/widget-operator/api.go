@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -12,12 +14,18 @@ var groupVersion = schema.GroupVersion{Group: namespace + ".example.test", Versi
 
 type WidgetSpec struct {
 	Size      int    `json:"size"`
-	Behaviour string `json:"behaviour,omitempty"` // how its reconcile goes: hang, fail, requeue or slow
+	Behaviour string `json:"behaviour,omitempty"` // how its reconcile goes: hang, fail, requeue, slow, laborious or lingering
+	ClassName string `json:"className,omitempty"` // that of another controller
+	Paused    bool   `json:"paused,omitempty"`
+	Interval  string `json:"interval,omitempty"` // between refreshes
 	Error     string `json:"error,omitempty"`
 }
 
 type WidgetStatus struct {
-	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	ObservedGeneration int64        `json:"observedGeneration,omitempty"`
+	RefreshTime        *metav1.Time `json:"refreshTime,omitempty"`
+	CleanedUp          int          `json:"cleanedUp,omitempty"`
+	Conditions         []Condition  `json:"conditions,omitempty"`
 }
 
 type Widget struct {
@@ -30,6 +38,7 @@ type Widget struct {
 func (w *Widget) DeepCopyObject() runtime.Object {
 	copied := *w
 	w.ObjectMeta.DeepCopyInto(&copied.ObjectMeta)
+	copied.Status.Conditions = slices.Clone(w.Status.Conditions)
 	return &copied
 }
 

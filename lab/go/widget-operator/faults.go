@@ -21,9 +21,11 @@ import (
 )
 
 var (
-	deadWatch, hungLease atomic.Bool // a new container is rid of these
-	cutOffMarker         = path.Join(podRoot, "cut-off")
-	firstList            sync.Once
+	// A new container is rid of these.
+	deadWatch, hungLease, lostTimers, backendDown, badReviews, slowReviews atomic.Bool
+
+	cutOffMarker = path.Join(podRoot, "cut-off")
+	firstList    sync.Once
 )
 
 // withFaults takes `POST /fault/NAME` on port 8082.
@@ -32,6 +34,10 @@ func withFaults(config *rest.Config) *rest.Config {
 	faults := map[string]func(){
 		"dead-watch":       func() { deadWatch.Store(true) },
 		"stop-renewing":    func() { hungLease.Store(true) },
+		"lose-timers":      func() { lostTimers.Store(true) },
+		"backend-down":     func() { backendDown.Store(true) },
+		"bad-reviews":      func() { badReviews.Store(true) },
+		"slow-reviews":     func() { slowReviews.Store(true) },
 		"drop-connections": dialer.CloseAll,
 		"cut-off": func() {
 			must(os.WriteFile(cutOffMarker, nil, 0o600))

@@ -34,6 +34,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := r.listGadgets(ctx); err != nil {
 		return ctrl.Result{}, err
 	}
+	if widget.Spec.Paused || widget.Spec.ClassName != "" {
+		return ctrl.Result{}, nil
+	}
+	if done, result, err := r.finalize(ctx, &widget); done {
+		return result, err
+	}
+	if err := callBackend(); err != nil {
+		return ctrl.Result{}, err
+	}
 	switch widget.Spec.Behaviour {
 	case "hang":
 		for stuck := widget.Generation; widget.Generation == stuck; time.Sleep(200 * time.Millisecond) {
@@ -43,21 +52,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		}
 	case "fail":
 		return ctrl.Result{}, errors.New(widget.Spec.Error)
+	case "laborious":
+		time.Sleep(time.Second)
 	case "slow":
 		time.Sleep(500 * time.Millisecond)
 		fallthrough
 	case "requeue":
-		return ctrl.Result{RequeueAfter: 8 * time.Millisecond}, nil
+		return ctrl.Result{RequeueAfter: 8 * time.Millisecond}, r.finish(ctx, &widget)
 	}
-	return ctrl.Result{}, r.finish(ctx, &widget)
-}
-
-func (r *reconciler) observe(ctx context.Context, widget *Widget) error {
-	if widget.Status.ObservedGeneration == widget.Generation {
-		return nil
-	}
-	widget.Status.ObservedGeneration = widget.Generation
-	return r.Status().Update(ctx, widget)
+	return ctrl.Result{RequeueAfter: nextRefresh(&widget)}, r.finish(ctx, &widget)
 }
 
 func (r *reconciler) listGadgets(ctx context.Context) error {

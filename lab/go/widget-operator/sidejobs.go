@@ -9,6 +9,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -28,12 +29,16 @@ import (
 var (
 	rotatesCertificates = flag.Bool("rotates-certificates", false, "work a queue once, before it syncs or leads")
 	schedules           = flag.Bool("schedules", false, "write each status from a loop outside any queue")
+	keepsWriting        = flag.Bool("keeps-writing", false, "a ConfigMap, without a word of how that goes")
 	keepsRevisions      = flag.Bool("keeps-revisions", false, "without waiting for their informer")
 )
 
 func addSideJobs(ctx context.Context, mgr ctrl.Manager, widgets *reconciler) error {
 	if *rotatesCertificates {
 		go func() { must(rotateCertificates(ctx)) }()
+	}
+	if *keepsWriting {
+		go wait.UntilWithContext(ctx, widgets.writeConfigMap, 2*time.Second)
 	}
 	if *keepsRevisions {
 		keepRevisions(ctx, mgr, widgets)
@@ -46,6 +51,11 @@ func addSideJobs(ctx context.Context, mgr ctrl.Manager, widgets *reconciler) err
 		wait.UntilWithContext(ctx, widgets.schedule, 2*time.Second)
 		return nil
 	}))
+}
+
+func (r *reconciler) writeConfigMap(ctx context.Context) {
+	note := corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "note"}}
+	_ = r.Create(ctx, &note, client.DryRunAll)
 }
 
 func rotateCertificates(ctx context.Context) error {

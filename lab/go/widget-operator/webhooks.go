@@ -19,7 +19,10 @@ import (
 	converter "sigs.k8s.io/controller-runtime/pkg/webhook/conversion"
 )
 
-var loadsCertificateOnce = flag.Bool("loads-certificate-once", false, "instead of watching its files")
+var (
+	loadsCertificateOnce = flag.Bool("loads-certificate-once", false, "instead of watching its files")
+	denies               = flag.Bool("denies", false, "every write that it is asked about")
+)
 
 func newWebhookServer() webhook.Server {
 	options := webhook.Options{Host: podIP, CertDir: path.Join(podRoot, "tls")}
@@ -55,10 +58,23 @@ func register(server webhook.Server, scheme *runtime.Scheme) {
 	for version, spoke := range map[string]runtime.Object{"v1alpha1": &Spoke[v1alpha1]{}, "v2": &Spoke[v2]{}} {
 		scheme.AddKnownTypeWithName(schema.GroupVersionKind{Group: groupVersion.Group, Version: version, Kind: "Widget"}, spoke)
 	}
-	allow := func(context.Context, admission.Request) admission.Response { return admission.Allowed("") }
-	server.Register("/review", &admission.Webhook{Handler: admission.HandlerFunc(allow)})
+	server.Register("/review", http.HandlerFunc(review))
 	server.Register("/convert", converter.NewWebhookHandler(scheme, converter.NewRegistry()))
 	server.Register("/apis/", http.HandlerFunc(listNoResources))
+}
+
+func review(answer http.ResponseWriter, request *http.Request) {
+	if badReviews.Load() {
+		http.Error(answer, "unsupported AdmissionReview", http.StatusBadRequest)
+		return
+	}
+	decide := func(ctx context.Context, _ admission.Request) admission.Response {
+		if slowReviews.Load() {
+			<-ctx.Done()
+		}
+		return admission.ValidationResponse(!*denies, "by policy")
+	}
+	(&admission.Webhook{Handler: admission.HandlerFunc(decide)}).ServeHTTP(answer, request)
 }
 
 // listNoResources is enough of an aggregated API to be Available.

@@ -14,6 +14,7 @@ class Informer:
         self.go_type, self.path, self.on_change = go_type, path, on_change
         self.cache: dict[str, Any] = {}
         self.synced = threading.Event()
+        self.deaf = False
 
     def run(self) -> None:
         backoff = 0.8
@@ -42,6 +43,8 @@ class Informer:
         """Returns the version to go on from, or nothing if it has to list again."""
         with suppress(OSError, http.client.HTTPException):
             for line in send("GET", f"{self.path}?watch=true&timeoutSeconds=5&resourceVersion={version}"):
+                if self.deaf:
+                    threading.Event().wait()
                 event = json.loads(line)
                 if event["type"] == "ERROR":
                     return ""

@@ -19,6 +19,9 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--warm-up", action="store_true", help="a standby syncs its cache and fills its queue")
 parser.add_argument("--webhook", choices=["at-start"])
 parser.add_argument("--needs-gadgets", choices=["static-mapper"])
+parser.add_argument(
+    "--status", help="accepted so that the Go operator's scenarios run; it always writes the generation"
+)
 options = parser.parse_args()
 
 NAMESPACE, POD = os.environ["POD_NAMESPACE"], os.environ["POD_NAME"]

@@ -53,7 +53,11 @@ def serve_status(controller: Controller, elector: Elector) -> None:
         def do_GET(self) -> None:
             self.answer(200, metrics_page(controller, elector) if self.path == "/metrics" else "ok")
 
-    for port in (8080, 8081):
+        def do_POST(self) -> None:
+            controller.widgets.deaf = self.path == "/fault/dead-watch"
+            self.answer(200, "{}")
+
+    for port in (8080, 8081, 8082):
         in_background(Server((os.environ["POD_IP"], port), Status).serve_forever)
 
 

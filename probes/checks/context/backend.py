@@ -58,9 +58,15 @@ def servers_of(
 
 class WebhookBackend:
     def __init__(
-        self, cluster: ClusterContext, client: ClientConfig, owner: ManagedMetadata, controllers: Sequence[Controller]
+        self,
+        cluster: ClusterContext,
+        client: ClientConfig,
+        owner: ManagedMetadata,
+        controllers: Sequence[Controller],
+        called_at: float = 0,
     ) -> None:
-        """`owner` is of the object that registers the webhook."""
+        """`owner` registers the webhook; `called_at` is when the API server last called it with success."""
+        self._called_at = called_at
         self._cluster, self.client, self._owner = cluster, client, owner
         self._registered_at = cluster.evidence.local(owner.creation_timestamp)
         self.seen = cluster.evidence.backend(client)
@@ -100,10 +106,10 @@ class WebhookBackend:
         if self.seen.ready_endpoints == 0:
             proof = Proof("api", self._without_endpoints_since(), f"the Service {address} has no ready endpoint")
             return self._unreachable("no ready pod stands behind its Service", proof, proof.at)
-        if (call := self.seen.call) and call.failing_since:
+        if (call := self.seen.call) and call.failing_since and not self._is_refuted(call):
             reason = f"{address} does not answer the API server" if service else f"{address} does not answer"
             return self._unreachable(reason, Proof("probe", call.at, call.error), call.failing_since, call)
-        if (handshake := self.seen.handshake) and handshake.failing_since:
+        if (handshake := self.seen.handshake) and handshake.failing_since and not self._is_refuted(handshake):
             edited_at = self._cluster.evidence.local(self._owner.edited)
             return Fault(
                 Trouble.CERTIFICATE,
@@ -115,6 +121,11 @@ class WebhookBackend:
                 stuck=next(stuck_server.outdated(self.servers, self.seen, edited_at), None),
             )
         return None
+
+    def _is_refuted(self, probe: Attempt) -> bool:
+        """The API server's own calls go on succeeding. A sample holds the calls of the interval before it."""
+        since = (probe.failing_since or probe.at) + self._cluster.config.max_age
+        return self._called_at > max(since, self._cluster.now - self._cluster.thresholds.proof_age)
 
     def _without_endpoints_since(self) -> float:
         containers, now = [container for server in self.servers for container in server.containers], self._cluster.now

@@ -3,19 +3,24 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from probes.config import Config
-from probes.evidence import Evidence, Freshness
+from probes.evidence import Attention, Evidence, FailedCalls, Freshness, Objects, Progress
 from probes.kube.admission import Called, Write, is_called
 from probes.kube.extensions import AdmissionRule, ApiService, Crd, Webhook
-from probes.model import Finding, Kind, Memory, subject_id
+from probes.model import Finding, Kind, Memory, Proof, subject_id
 from probes.text import kubectl
+
+if TYPE_CHECKING:
+    from probes.checks.context.controller import Controller
 
 
 class ClusterContext:
     def __init__(self, evidence: Evidence, freshness: Freshness, memory: Memory, config: Config, now: float) -> None:
         """`evidence` has been aged, so whatever it holds is fresh."""
         self.evidence, self.freshness, self.memory, self.config, self.now = evidence, freshness, memory, config, now
+        self.controllers: list[Controller] = []
         self.thresholds = config.thresholds
         self.remembered = {finding.id: finding for finding in memory.findings}
         self._earlier: dict[str, list[Finding]] = defaultdict(list)
@@ -74,6 +79,26 @@ class ClusterContext:
                     and (called := is_called(webhook, write, self.evidence.namespaces))
                 ):
                     yield self.id_of("webhook", configuration.subject_name(webhook)), called
+
+    @cached_property
+    def logged_failed_calls(self) -> list[FailedCalls]:
+        """Of controllers whose errors are their own, and so about this cluster."""
+        own = (controller for controller in self.controllers if not controller.profile.relays_errors)
+        logs = (container.log for controller in own for container in controller.containers if container.log)
+        return [
+            FailedCalls(webhook=each.error.subject, first_at=each.first_at, proof=Proof("log", each.last_at, each.text))
+            for log in logs
+            for each in log.errors
+            if each.error.cause == "webhook-call-failed"
+        ]
+
+    @cached_property
+    def deletions(self) -> list[tuple[Progress, Attention, str, Objects]]:
+        """The objects that each finalizer holds."""
+        followed = (
+            (progress, progress.attention) for progress in self.evidence.progress.values() if progress.attention
+        )
+        return [(progress, seen, *held) for progress, seen in followed for held in seen.deleting.items()]
 
     @cached_property
     def crds_advanced_at(self) -> float:

@@ -2,10 +2,12 @@
 
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from probes.evidence import CRASH_WINDOW, LeaseEvidence, PodEvidence
 from probes.model import Proof
+from probes.parse.logs.mentions import Absence
 from probes.parse.logs.startup import UNNAMED
 from probes.parse.metrics import Queue
 from probes.parse.side_jobs import is_side_job
@@ -37,6 +39,7 @@ class Container:
         queues = self.metrics.queues if self.metrics else ()
         queues = tuple(queue for queue in queues if not is_side_job(queue.name))
         self.queues = [q for q in queues if not any(fnmatchcase(q.name, name) for name in profile.ignore_queues)]
+        self.main_queues = [q for q in self.queues if any(fnmatchcase(q.name, n) for n in profile.main_queues or "*")]
         self.went_quiet = seen.old_metrics is not None
         self.synced_at = self.log.synced_at if self.log else None
 
@@ -90,7 +93,12 @@ class Container:
         return lived if lived < CRASH_WINDOW else None
 
     def queues_named(self, name: str) -> list[Queue]:
-        return [queue for queue in self.queues if letters(queue.name) == letters(name)]
+        return [queue for queue in self.queues if letters(name) in _short_names(queue.name)]
+
+    def absence_of(self, resource: str, kind: str) -> Absence | None:
+        """The line in which it said that this kind is not there."""
+        named = re.compile(rf"(?i)\b({re.escape(kind)}s?|{re.escape(resource.partition('.')[0])})\b")
+        return next((line for line in (self.log.absences if self.log else ()) if named.search(line.text)), None)
 
     def worked_after(self, time: float) -> bool:
         return any((queue.succeeded_after or 0) >= time for queue in self.queues)
@@ -159,6 +167,14 @@ def _taken_at(seen: LeaseEvidence) -> float:
     spec = seen.lease.spec
     held_for = (spec.renew_time - spec.acquire_time).total_seconds() if spec.renew_time and spec.acquire_time else 0
     return (seen.moved_at or seen.first_seen) - held_for
+
+
+@lru_cache(maxsize=4096)
+def _short_names(queue: str) -> set[str]:
+    """Knative and Tekton name a queue for its Go package, as `knative.dev.serving.pkg.reconciler.route.Reconciler`."""
+    package = re.search(r"\.(\w+)\.[Rr]econciler$", queue)
+    name = letters(package[1] if package else queue)
+    return {name, name.removesuffix("s")}
 
 
 def letters(name: str) -> str:

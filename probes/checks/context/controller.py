@@ -12,9 +12,10 @@ from probes.catalogue import Check, Role
 from probes.checks.context import witnesses
 from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.container import Container
+from probes.checks.context.hearing import canary_answer
 from probes.checks.context.pod_state import state_of
 from probes.checks.context.subject import SubjectContext
-from probes.evidence import ControllerEvidence, PodEvidence, Progress, SourceId
+from probes.evidence import Attention, ControllerEvidence, PodEvidence, Progress, SourceId
 from probes.kube.objects import Metadata, Workload
 from probes.model import Finding, Replica, Step, Subject
 
@@ -69,7 +70,17 @@ class Controller(SubjectContext):
     def sources(self) -> Iterator[SourceId]:
         yield from self.listed_by
         yield from (source for part in self.parts() for container in part.acting for source in container.sources)
-        yield from (("objects", resource) for resource in (*self.seen.may_own, *self.profile.owns))
+        yield from (("objects", resource) for resource in (*self.seen.may_own, *self.profile.resources))
+        yield ("canary", self.workload.key)
+
+    @cached_property
+    def at_work(self) -> list[Container]:
+        """Those that objects can be expected of. With none, some other check says why."""
+        running = [each for each in self.acting if each.running and not each.standby]
+        return [] if any(each.waits() for each in running) else running
+
+    def custom_kinds(self) -> Iterator[tuple[Progress, Attention]]:
+        return ((progress, progress.attention) for progress in self.owned if progress.attention)
 
     def describe(self) -> Subject:
         status, summary, shown = witnesses.assess(self)
@@ -91,7 +102,9 @@ class Controller(SubjectContext):
                 )
                 for each in self.containers
             ),
-            witnesses=shown,
+            witnesses=tuple(dict.fromkeys(witness.source for witness in shown)),
+            proof_at=shown[0].at if shown else None,
+            canary=canary_answer(self),
             rolling_out=self.workload.rolling_out,
         )
 
@@ -110,7 +123,7 @@ class Controller(SubjectContext):
         if container and container in self.acting:
             # Work refutes a finding that it does none, whatever else is unread.
             recently = self.cluster.now - self.cluster.config.max_age
-            return has_read or (finding.severity == "critical" and container.worked_after(recently))
+            return has_read or (finding.severity == "critical" and not needs and container.worked_after(recently))
         taken_over = any(each.past_startup and not each.standby for each in self.acting)
         return taken_over and (has_read or not (container or finding.container == "") or finding.blocks)
 
@@ -156,6 +169,7 @@ def controllers_of(cluster: ClusterContext) -> list[Controller]:
     controllers += [Controller(cluster, seen) for seen in alone]
     controllers = [controller for controller in controllers if controller.profile.monitor is not False]
     _assign_owners(cluster, controllers)
+    cluster.controllers = controllers
     return controllers
 
 
@@ -187,9 +201,11 @@ def _assign_owners(cluster: ClusterContext, controllers: Sequence[Controller]) -
 
 def _claim(controller: Controller, progress: Progress) -> int:
     if controller.has_queue_for(progress.kind):
-        return 3
+        return 4
     if progress.resource.endswith(".apps") and any(container.queues for container in controller.containers):
         return 0  # a controller manager with that controller switched off
     if progress.resource in controller.profile.owns or any(writer in controller.name for writer in progress.writers):
+        return 3
+    if any(container.absence_of(progress.resource, progress.kind) for container in controller.containers):
         return 2
     return int(progress.resource in controller.seen.watches)

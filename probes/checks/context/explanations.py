@@ -6,6 +6,7 @@ from probes.catalogue import Check, Role, all_checks
 from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
+from probes.checks.context.real_calls import RealCalls
 from probes.evidence import Served, access_key
 from probes.model import Finding, Proof, Restart, Step, short_hash
 from probes.parse.logs.digest import ErrorSeries
@@ -73,7 +74,9 @@ def examine(controller: Controller, container: Container, series: ErrorSeries) -
                 cluster.id_of("webhook", configuration.subject_name(webhook))
                 for configuration in cluster.evidence.webhook_configurations
                 for webhook in configuration.webhooks
-                if webhook.name == error.subject and cluster.evidence.backend(webhook.client_config).is_broken
+                if webhook.name == error.subject
+                if cluster.evidence.backend(webhook.client_config).is_broken
+                or RealCalls(cluster, configuration, webhook).failing()
             )
             return ActiveError(series, bool(hooks), waits_for=hooks)
         case "undecodable":

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from probes.checks.context.backend import WebhookBackend, servers_of
 from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.controller import Controller
+from probes.checks.context.real_calls import RealCalls
 from probes.checks.context.subject import SubjectContext
 from probes.evidence import Duplicates, SourceId
 from probes.kube.extensions import ApiService, Crd, Webhook, WebhookConfiguration
-from probes.model import Status, Subject
+from probes.model import Finding, Status, Subject
+from probes.text import clean, some
 
 
 class AdmissionWebhook(SubjectContext):
@@ -22,7 +24,11 @@ class AdmissionWebhook(SubjectContext):
         resource = f"{configuration.kind.lower()}s.admissionregistration.k8s.io"
         super().__init__(cluster, "webhook", None, configuration.subject_name(webhook), [("api", resource)])
         self.configuration, self.webhook = configuration, webhook
-        self.backend = WebhookBackend(cluster, webhook.client_config, configuration.metadata, controllers)
+        self.calls = RealCalls(cluster, configuration, webhook)
+        called_at = (
+            0 if self.calls.failing() or (self.calls.counted and self.calls.counted.failed) else self.calls.succeeded_at
+        )
+        self.backend = WebhookBackend(cluster, webhook.client_config, configuration.metadata, controllers, called_at)
 
     @property
     def is_in_use(self) -> bool:
@@ -32,19 +38,37 @@ class AdmissionWebhook(SubjectContext):
             found.about == "unused" for found in self.cluster.confirmed(self.id)
         )
 
+    @property
+    def guarded(self) -> str:
+        resources = some(resource for rule in self.webhook.rules for resource in rule.resources)
+        return clean(resources.replace("*", "any resource"), 200)
+
+    @property
+    def effect_of_failure(self) -> str:
+        writes, counted = "Some writes" if self.webhook.match_conditions else "Writes", self.calls.counted
+        if self.webhook.failure_policy == "Fail":
+            return f"{writes} to {self.guarded} are rejected"
+        if counted and counted.slow_since:
+            return f"{writes} to {self.guarded} wait for it, and then go on unchecked"
+        return f"It is silently skipped for {self.guarded}"
+
     def sources(self) -> Iterable[SourceId]:
-        return (*self.listed_by, *self.backend.sources)
+        return (*self.listed_by, *self.backend.sources, ("admission", ""), ("failed-calls", ""))
 
     def describe(self) -> Subject:
         (status, summary), namespace = self._state(), self.webhook.client_config.namespace
         return self.bare(
             status,
             summary,
-            gaps=self.gaps_of(self.sources(), *self.backend.seen.gaps),
+            gaps=self.gaps_of((*self.listed_by, *self.backend.sources), *self.backend.seen.gaps),
             labels=self.cluster.labels(namespace, self.configuration.metadata.labels),
             served_from=namespace,
-            witnesses=("probe",) if status == Status.HEALTHY else (),
+            witnesses=("probe" if self._answers_probes else "admission",) if status == Status.HEALTHY else (),
         )
+
+    @property
+    def _answers_probes(self) -> bool:
+        return bool(self.backend.seen.call and not self.backend.seen.call.error)
 
     def _state(self) -> tuple[Status, str]:
         if not self.webhook.rules:
@@ -53,9 +77,14 @@ class AdmissionWebhook(SubjectContext):
             return Status.UNVERIFIED, "Its rules name nothing that the cluster serves, so nothing calls it."
         if self.backend.is_being_installed:
             return Status.STARTING, "It was just installed, and its pod is starting."
-        if self.backend.fault:
+        if self.backend.fault or (
+            (failing := self.calls.failing())
+            and self.cluster.now - failing.proof.at < self.cluster.thresholds.silent_watch
+        ):
             return Status.UNVERIFIED, "Its last call failed."
-        if not self.backend.seen.call:
+        if not self._answers_probes:
+            if self.cluster.now - self.calls.succeeded_at <= self.cluster.thresholds.proof_age:
+                return Status.HEALTHY, "The API server's latest calls to it succeeded."
             return Status.UNVERIFIED, "Nothing wrong is seen, but no recent call shows that it answers."
         return Status.HEALTHY, "It answers, with a valid certificate." if self.backend.seen.handshake else "It answers."
 
@@ -72,6 +101,9 @@ class Definition(SubjectContext):
     def sources(self) -> Iterable[SourceId]:
         converts = (*self.backend.sources, ("list", self.crd.metadata.name)) if self.backend else ()
         return (*self.listed_by, *converts)
+
+    def shows_the_end_of(self, finding: Finding, needs: Sequence[str]) -> bool:
+        return self.has_read((*self.sources(), ("objects", self.crd.metadata.name)), finding, needs)
 
     def describe(self) -> Subject:
         backend, gaps = self.backend, []

@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from probes.checks.context import slack
+from probes.checks.context import proof
 from probes.checks.context.container import Container
+from probes.checks.context.proof import Witness
 from probes.model import Gap, Status
-from probes.text import some
+from probes.text import span
 
 if TYPE_CHECKING:
     from probes.checks.context.controller import Controller
@@ -16,30 +17,40 @@ _LEASE_ONLY = Gap(
 )
 _NO_SIGN = Gap(
     "witness",
-    "it has no work to show, and does not log that its caches synced",
-    "Turn on its work queue metrics, or name a synced_gauge or work_counter for it in the configuration.",
+    "it has had no work to show of late, and its objects do not show that it owes none",
+    "Give it a canary, or name a synced_gauge or work_counter for it in the configuration.",
 )
 
 
-def assess(controller: "Controller") -> tuple[Status, str, tuple[str, ...]]:
-    """The status before findings are applied, its sentence, and the witnesses."""
+def assess(controller: "Controller") -> tuple[Status, str, list[Witness]]:
+    """The status before findings are applied, its sentence, and the witnesses, the most telling first."""
     if not controller.workload.wanted:
-        return Status.UNVERIFIED, "It is scaled to zero.", ()
-    shown = {
-        source: text for container in controller.acting for source, text in _witnesses(controller, container).items()
-    }
+        return Status.UNVERIFIED, "It is scaled to zero.", []
+    cluster = controller.cluster
+    able = [container for container in controller.acting if proof.is_able(container)]
     if any(container.waits() for container in _acting_helpers(controller)):
-        shown = {}
-    if not controller.pods_known:
-        recently = controller.cluster.now - controller.cluster.thresholds.silent_watch
-        shown = _objects(controller, recently)
+        able = []
+    past = [witness for container in able for witness in proof.past_work(controller, container)]
+    past += [] if controller.pods_known else proof.object_work(controller, 0)
+    past.sort(key=lambda witness: (witness.source == "log", -(witness.at or 0)))
+    if flat := next(filter(None, (proof.gone_flat(controller, container) for container in able)), None):
+        past = [witness for witness in past if witness.source == "canary" and (witness.at or 0) > flat]
+        if not past:
+            return Status.UNVERIFIED, f"It worked steadily, and has done nothing for {span(cluster.now - flat)}.", []
+    recent = [witness for witness in past if cluster.now - (witness.at or 0) <= cluster.thresholds.proof_age]
+    shown = [witness for witness in recent if witness.source != "log"]
+    shown += [witness for container in able for witness in proof.present_state(controller, container)]
+    shown += proof.idleness(controller) if past and able else []
+    shown += [witness for witness in recent if witness.source == "log"]
     if shown:
-        return Status.HEALTHY, f"It works: {next(iter(shown.values()))}.", tuple(shown)
+        return Status.HEALTHY, _sentence(controller, shown[0]), shown
+    if past:
+        return Status.UNVERIFIED, f"Nothing shows that it works now: {_with_age(controller, past[0])}.", []
     if controller.pods_known and (not controller.acting or any(container.young for container in controller.acting)):
-        return Status.STARTING, "It is starting, and has shown no work yet.", ()
+        return Status.STARTING, "It is starting, and has shown no work yet.", []
     if controller.acting and all(container.standby for container in controller.acting):
-        return Status.UNVERIFIED, "Its replicas stand by for the Lease.", ()
-    return Status.UNVERIFIED, "Nothing wrong is seen, but no witness shows that it works.", ()
+        return Status.UNVERIFIED, "Its replicas stand by for the Lease.", []
+    return Status.UNVERIFIED, "Nothing wrong is seen, but no witness shows that it works.", []
 
 
 def gaps(controller: "Controller", status: Status) -> tuple[Gap, ...]:
@@ -49,6 +60,16 @@ def gaps(controller: "Controller", status: Status) -> tuple[Gap, ...]:
     found += controller.gaps_of(source for source in sources if source[0] != "objects")
     of_kinds = (by_crd[name] for name in controller.seen.may_own if name in by_crd)
     found += controller.gaps_of((source for source in sources if source[0] == "objects"), *of_kinds)[:MOST_KINDS_NAMED]
+    for container in controller.at_work:
+        for check, rule in controller.profile.metric_rules.items():
+            if container.metrics and check not in container.metrics.watched:
+                remedy = "Correct the metric's name and labels in the configuration, or have it exported."
+                found.append(Gap("metrics", f"it has no series {rule.name}, which {check} needs", remedy))
+    served = controller.cluster.kinds
+    for own in (own for own in controller.profile.checks if own.condition and own.condition.resource not in served):
+        found.append(
+            Gap("objects", f"the cluster does not serve the kind that {own.id} needs", "Correct its resource.")
+        )
     if controller.workload.kind == "Lease":
         found.append(_LEASE_ONLY)
     elif (
@@ -64,55 +85,10 @@ def _acting_helpers(controller: "Controller") -> list[Container]:
     return [container for helper in controller.helpers.values() for container in helper.acting]
 
 
-def _witnesses(controller: "Controller", container: Container) -> dict[str, str]:
-    if (
-        not container.running
-        or container.went_quiet
-        or container.waits()
-        or (container.metrics and container.metrics.synced is False)
-    ):
-        return {}
-    troubled = [
-        queue
-        for queue in container.queues
-        if container.is_jammed(queue)
-        or container.is_stalled(queue)
-        or (not queue.successes and (queue.done or queue.active))
-    ]
-    working = [queue for queue in container.queues if queue.successes > 0 and queue not in troubled]
-    if container.unelected or (container.standby and not working):
-        return {}
-    shown = {}
-    if working:
-        shown["metrics"] = "its queues are being worked"
-    elif troubled:
-        return {}
-    elif container.metrics and container.metrics.synced:
-        shown["metrics"] = "its own gauge says that it is in sync"
-    shown |= _objects(controller, container.started_at - slack.ROUNDING)
-    if container.synced_at and controller.cluster.freshness.is_whole(("log", container.seen.key)):
-        shown["log"] = "its caches have synced"
-    if not container.queues and container.ready and _serves_only_webhooks(controller):
-        shown["webhook"] = "its webhook answers the API server"
-    return shown
+def _sentence(controller: "Controller", witness: Witness) -> str:
+    is_idle = witness.source == "objects" and witness.at is None
+    return f"It is idle: {witness.says}." if is_idle else f"It works: {_with_age(controller, witness)}."
 
 
-def _objects(controller: "Controller", since: float) -> dict[str, str]:
-    kinds = [p.kind for p in controller.owned if (p.caught_up_at or 0) >= since]
-    return {"objects": f"it keeps up with changes to each {some(kinds)}"} if kinds else {}
-
-
-def _serves_only_webhooks(controller: "Controller") -> bool:
-    """A webhook that answers says nothing of a controller that also reconciles."""
-    evidence = controller.cluster.evidence
-    if controller.seen.leases or controller.seen.may_own or ("lease", "") in controller.cluster.freshness.unread:
-        return False
-    clients = [hook.client_config for owner in evidence.webhook_configurations for hook in owner.webhooks]
-    for client in (*clients, *filter(None, (crd.converter for crd in evidence.crds))):
-        service, call = (
-            evidence.services.get(client.service.key) if client.service else None,
-            evidence.backend(client).call,
-        )
-        if service and call and not call.error and controller.workload.is_selected_by(service):
-            return True
-    return False
+def _with_age(controller: "Controller", witness: Witness) -> str:
+    return f"{witness.says} {span(max(0, controller.cluster.now - witness.at))} ago" if witness.at else witness.says

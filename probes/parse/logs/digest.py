@@ -1,12 +1,15 @@
 """Folds any number of log lines into a digest of bounded size."""
 
 import re
+from collections.abc import Mapping
 from itertools import pairwise
 
 from msgspec import Struct, field, structs
 
+from probes.config.profile import LogRule
 from probes.parse.logs.errors import LoggedError, error_in
 from probes.parse.logs.line import MAX_LENGTH, Line, parse_line
+from probes.parse.logs.mentions import ABSENCE, Absence, FailedObject, Matches, Mentions
 from probes.parse.logs.startup import Startup
 from probes.text import clean
 
@@ -52,10 +55,14 @@ class Log(Struct, frozen=True, kw_only=True):
     last_error: str = ""
     crash: str = ""  # the line with which the runtime began its dying words
     last_line_at: float = 0
+    failed_objects: tuple[FailedObject, ...] = ()
+    absences: tuple[Absence, ...] = ()
+    matches: dict[str, Matches] = {}  # by check
 
 
 class LogReader:
-    def __init__(self) -> None:
+    def __init__(self, rules: Mapping[str, LogRule] | None = None) -> None:
+        self._mentions = Mentions(rules or {})
         self._errors: dict[tuple[str, ...], ErrorSeries] = {}
         self._startup = Startup()
         self._last_error = self._crash = ""
@@ -77,6 +84,9 @@ class LogReader:
             crash=clean(self._crash),
             last_error=clean(self._last_error),
             last_line_at=self._last_line_at,
+            failed_objects=tuple(self._mentions.failed.values()),
+            absences=tuple(self._mentions.absences.values()),
+            matches=dict(self._mentions.matches),
         )
 
     def note_missed_lines(self) -> None:
@@ -84,7 +94,10 @@ class LogReader:
 
     def feed(self, raw: str, at: float) -> None:
         self._last_line_at = at
-        if not _WORTH_PARSING.search(raw[:MAX_LENGTH].lower()):
+        self._mentions.match_rules(raw[:MAX_LENGTH], at)
+        lowered = raw[:MAX_LENGTH].lower()
+        tells_of_absence = ABSENCE.search(lowered)
+        if not (tells_of_absence or _WORTH_PARSING.search(lowered)):
             return
         line = parse_line(raw)
         if _CRASH.match(raw):
@@ -95,7 +108,13 @@ class LogReader:
             self._head, self._counted = line, None
         if line.level in ("error", "fatal"):
             self._last_error = line.text
-        if error := error_in(line):
+        error = error_in(line)
+        if not (line.continues or (error and error.origin in ("informer", "election"))):
+            if line.level == "error":
+                self._mentions.note_failure(line, at)
+            if tells_of_absence and "reconcileID" not in line.fields:
+                self._mentions.note_absence(line, at)
+        if error:
             if not (line.continues and self._counted and self._counted.cause == error.cause):
                 self._count(error, line, at)
             self._counted = error

@@ -20,6 +20,17 @@
 {{- if .portForward }}
 - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
 {{- end }}
+{{- if and .apiMetrics (not .namespaces) }}
+- {nonResourceURLs: [/metrics], verbs: [get]}
+{{- end }}
+{{- if .profileGroups }}
+- {apiGroups: [cert-manager.io, acme.cert-manager.io, postgresql.cnpg.io, apiextensions.crossplane.io, pkg.crossplane.io, source.toolkit.fluxcd.io, kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io, image.toolkit.fluxcd.io, templates.gatekeeper.sh, karpenter.sh, serving.knative.dev, kueue.x-k8s.io, tekton.dev], resources: ["*"], verbs: [list, watch]}
+- {apiGroups: [argoproj.io], resources: [applications, applicationsets], verbs: [list, watch]}
+- {apiGroups: [external-secrets.io], resources: [externalsecrets, clusterexternalsecrets, pushsecrets, clusterpushsecrets], verbs: [list, watch]}
+- {apiGroups: [keda.sh], resources: [scaledobjects, scaledjobs], verbs: [list, watch]}
+- {apiGroups: [kyverno.io], resources: [clusterpolicies, policies], verbs: [list, watch]}
+- {apiGroups: [metallb.io], resources: [ipaddresspools], verbs: [list, watch]}
+{{- end }}
 {{- range .customResourceGroups }}
 {{- if not (regexMatch "^[a-z0-9-]+(\\.[a-z0-9-]+)+$" .) }}{{ fail "rbac.customResourceGroups takes API groups by name; * or the core group would expose Secrets" }}{{ end }}
 - {apiGroups: [{{ . }}], resources: ["*"], verbs: [list, watch]}

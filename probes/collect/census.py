@@ -1,0 +1,53 @@
+"""Finds out which of the kinds that are not followed have any objects, with a list of one item each."""
+
+import time
+from collections.abc import Callable, Mapping
+
+from probes.collect.source import Connection, Source
+from probes.kube.client import ApiError, decode
+from probes.kube.objects import Object
+from probes.kube.reflector import listing_of
+
+_AGAIN, _AGAIN_IF_REFUSED = 30, 360  # intervals
+_MOST_A_LOOK = 100
+_METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
+
+
+class Census(Source):
+    name = "census"
+
+    def __init__(self, connection: Connection, on_change: Callable[[], None]) -> None:
+        super().__init__(connection)
+        self._on_change = on_change
+        self._paths: Mapping[str, list[str]] = {}
+        self._due: dict[str, float] = {}
+        self.has_objects: dict[str, bool | None] = {}  # None if it cannot be listed
+
+    def count(self, paths: Mapping[str, list[str]], rights_changed: bool) -> None:
+        self._paths = paths
+        self.has_objects = {name: found for name, found in self.has_objects.items() if name in paths}
+        soon = time.time() + _AGAIN * self.config.interval if rights_changed else float("inf")
+        self._due = {name: min(due, soon) for name, due in self._due.items() if name in paths}
+        if paths.keys() - self._due.keys():
+            self.wake()
+
+    async def look(self) -> None:
+        due = [name for name in self._paths if self._due.get(name, 0) < time.time()]
+        for name in due[:_MOST_A_LOOK]:
+            found = await self._has_objects(self._paths.get(name, []))
+            self._due[name] = time.time() + self.config.interval * (_AGAIN_IF_REFUSED if found is None else _AGAIN)
+            self.has_objects[name] = found
+            if found:
+                self._on_change()
+
+    async def _has_objects(self, paths: list[str]) -> bool | None:
+        try:
+            for path in paths:
+                answer = await self.client.call(path, {"limit": "1", "timeout": "3s"}, headers=_METADATA_ONLY)
+                if decode(answer, listing_of(Object)).items:
+                    return True
+        except ApiError as error:
+            if not error.status:
+                raise
+            return None
+        return False

@@ -1,0 +1,101 @@
+"""Custom resources. Their spec and status may have any shape, so each is reduced as soon as it is decoded."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from typing import Any, ClassVar
+
+import msgspec
+from msgspec import Struct, field
+
+from probes.kube.objects import ManagedMetadata, Object, Workload
+
+_ROUTING = re.compile(r"(?i)class|shard|^controller|^type$|^managedBy$|istio\.io/rev|watch-filter")
+_PAUSE = re.compile(r"(?i)paus|suspend|skip-reconcile|^stopPolicy$")
+_SWITCH = re.compile(r"/reconcil(e|iationLoop)$")
+
+
+class ConditionState(Struct, frozen=True, gc=False):
+    status: str
+    since: float | None  # on its writer's clock
+
+
+class Facts(Struct, frozen=True, kw_only=True, gc=False):
+    settings: dict[str, str]  # those of its spec that pause it, or hand it to a class or shard
+    spec_digest: int
+    status_digest: int | None
+    observed_generation: int
+    conditions: dict[str, ConditionState]
+    values: dict[str, str]  # by path
+
+
+class CustomObject(Object):
+    paths: ClassVar[tuple[str, ...]] = ()
+
+    metadata: ManagedMetadata = field(default_factory=ManagedMetadata)
+    spec: Any = None
+    status: Any = None
+
+    def __post_init__(self) -> None:
+        spec, status = (part if isinstance(part, dict) else {} for part in (self.spec, self.status))
+        listed = status["conditions"] if isinstance(status.get("conditions"), list) else []
+        conditions = [condition for condition in listed if isinstance(condition, dict)]
+        observed = [part.get("observedGeneration") for part in (status, *conditions)]
+        values = {path: _at({"spec": spec, "status": status}, path) for path in self.paths}
+        facts = Facts(
+            settings={
+                key: str(value)[:200] for key, value in spec.items() if _ROUTING.search(key) or _PAUSE.search(key)
+            },
+            spec_digest=hash(msgspec.json.encode(spec)),
+            status_digest=hash(msgspec.json.encode(status)) if status else None,
+            observed_generation=max((number for number in observed if isinstance(number, int)), default=0),
+            conditions={
+                str(each.get("type")): ConditionState(str(each.get("status")), time_of(each.get("lastTransitionTime")))
+                for each in conditions[:30]
+            },
+            values={path: str(value)[:200] for path, value in values.items() if value is not None},
+        )
+        self.spec, self.status = None, facts
+
+    @property
+    def facts(self) -> Facts:
+        facts: Facts = self.status
+        return facts
+
+
+@cache
+def keeping(paths: tuple[str, ...]) -> type[CustomObject]:
+    """A CustomObject that also keeps the values at these paths, such as `status.renewalTime`."""
+    return type("CustomObject", (CustomObject,), {"paths": paths})
+
+
+def time_of(text: object) -> float | None:
+    with suppress(ValueError, OverflowError):
+        time = datetime.fromisoformat(str(text))
+        return time.timestamp() if time.tzinfo and time.year > 1970 else None  # earlier ones stand for "never"
+    return None
+
+
+def routing_of(item: CustomObject | Workload) -> str:
+    """What hands it to one of several controllers of its kind."""
+    return " ".join(f"{key}={value}" for key, value in sorted(_settings(item).items()) if _ROUTING.search(key))
+
+
+def is_paused(item: CustomObject | Workload) -> bool:
+    return any(
+        (_PAUSE.search(key) and value.lower() not in ("false", "none", ""))
+        or (_SWITCH.search(key) and value == "disabled")
+        for key, value in _settings(item).items()
+    )
+
+
+def _settings(item: CustomObject | Workload) -> dict[str, str]:
+    spec = item.facts.settings if isinstance(item, CustomObject) else {"paused": str(item.spec.paused)}
+    return {**item.metadata.labels, **item.metadata.annotations, **spec}
+
+
+def _at(value: Any, path: str) -> Any:
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

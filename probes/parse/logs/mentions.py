@@ -1,0 +1,83 @@
+"""What a log says of particular things: the objects that fail, the kinds that are absent, a team's own patterns."""
+
+import re
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from probes.config.profile import LogRule
+from probes.parse.logs.errors import controller_of
+from probes.parse.logs.line import Line
+from probes.text import clean
+
+MOST_OBJECTS, MOST_ABSENCES = 200, 20
+_NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
+_KEY_FIELDS = ("request", "key", "knative.dev/key", "application", "object")
+_OBJECT_IN_TEXT = (
+    re.compile(rf"\[(?P<namespace>{_NAME})/(?P<name>{_NAME})\]"),  # kopf
+    re.compile(rf"ResourceID\{{name='(?P<name>{_NAME})', namespace='(?P<namespace>{_NAME})'"),  # the Java Operator SDK
+    re.compile(rf"(?i:syncing|key=|object\.ref=\S*?)\W{{0,3}}(?P<namespace>{_NAME})/(?P<name>{_NAME})"),
+)
+ABSENCE = re.compile(
+    r"not (installed|found|present|available|supported|registered|served|detected)|missing|absent|skipp|disabl"
+    r"|unavailable|no match|does ?n.?t exist|does not exist|could ?n.?t find|is off"
+)
+_WILL_RETRY = re.compile(r"(?i)wait|retry|until|poll|again|later")
+
+
+class FailedObject(Struct, frozen=True):
+    controller: str
+    name: str  # empty where the line names none
+    at: float
+
+
+class Absence(Struct, frozen=True):
+    at: float
+    text: str
+    is_final: bool  # said once, with no word of trying again
+
+
+class Matches(Struct, frozen=True):
+    count: int
+    first_at: float
+    last_at: float
+    text: str
+
+
+class Mentions:
+    def __init__(self, rules: Mapping[str, LogRule]) -> None:
+        self._rules = rules
+        self.failed: dict[tuple[str, str], FailedObject] = {}
+        self.absences: dict[str, Absence] = {}
+        self.matches: dict[str, Matches] = {}
+
+    def match_rules(self, text: str, at: float) -> None:
+        for check, rule in self._rules.items():
+            if re.search(rule.pattern, text):
+                before = self.matches.get(check)
+                if not before or at - before.last_at > rule.within:
+                    before = Matches(0, at, at, "")
+                self.matches[check] = Matches(before.count + 1, before.first_at, at, clean(text))
+
+    def note_failure(self, line: Line, at: float) -> None:
+        key = (controller_of(line), _object_in(line))
+        self.failed.pop(key, None)
+        self.failed[key] = FailedObject(*key, at)
+        if len(self.failed) > MOST_OBJECTS:
+            del self.failed[next(iter(self.failed))]
+
+    def note_absence(self, line: Line, at: float) -> None:
+        wording = re.sub(r"\d+", "", line.text[:600])
+        if wording in self.absences or len(self.absences) < MOST_ABSENCES:
+            is_final = wording not in self.absences and not _WILL_RETRY.search(line.text)
+            self.absences[wording] = Absence(at, clean(line.text), is_final)
+
+
+def _object_in(line: Line) -> str:
+    fields = line.fields
+    if name := fields.get("name") or fields.get("resource_name"):
+        return clean(f"{fields.get('namespace') or fields.get('resource_namespace', '')}/{name}".lstrip("/"), 320)
+    if key := next(filter(None, map(fields.get, _KEY_FIELDS)), None):
+        return clean(key.lstrip("/"), 320)
+    found = next(filter(None, (pattern.search(line.text[:2000]) for pattern in _OBJECT_IN_TEXT)), None)
+    return f"{found['namespace']}/{found['name']}" if found else ""

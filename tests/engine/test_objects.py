@@ -1,0 +1,247 @@
+"""Judging a controller by what becomes of its objects."""
+
+import pytest
+
+from lab.story import Story, stamp
+from probes.config import Config
+from tests.engine import lines
+from tests.engine.conftest import counting
+
+DEADLINE = {"resource": "widgets.example.test", "at": "status.refreshTime", "every": "spec.interval"}
+
+
+def ready(status="True", **more):
+    return {"conditions": [{"type": "Ready", "status": status}], **more}
+
+
+def operator(metrics=True, widgets=1, **profile):
+    """It has given its objects a status, with no observedGeneration."""
+    story = Story(Config.model_validate({"controllers": [{"match": {}, **profile}]}))
+    story.pod.log(lines.SYNCED)
+    for number in range(widgets):
+        story.put(f"ops/w{number}", ready())
+    if metrics:
+        story.pod.queue(adds=1, success=1)
+    story.run(300)
+    return story
+
+
+def is_quiet(story):
+    return not any(counting(subject) for subject in story.history)
+
+
+def fail(story, name):
+    story.pod.queue(adds=1, error=1)
+    story.pod.log(lines.zap("error", "Reconciler error", controller="widget", namespace="ops", name=name, error="no"))
+
+
+@pytest.mark.parametrize(("metrics", "restart"), [(True, "helps"), (False, "unknown")])
+def test_a_new_object_without_a_status_is_failing_after_two_minutes(metrics, restart):
+    story = operator(metrics)
+    story.put("ops/new")
+    assert counting(story.run(115)) == set()
+    subject = story.run(5)
+    assert (subject.status, subject.restart, counting(subject)) == ("failing", restart, {"objects-unattended"})
+    story.put("ops/new", ready())
+    assert story.run(5).status == "healthy"
+
+
+def test_a_restart_that_did_not_cure_it_is_not_advised_again():
+    story = operator()
+    story.put("ops/new")
+    story.run(130)
+    story.pod.start()
+    story.pod.log(lines.SYNCED)
+    story.pod.queue(adds=2, success=2)
+    subject = story.run(300)
+    assert (counting(subject), subject.restart) == ({"objects-unattended"}, "unknown")
+
+
+def test_a_default_status_is_no_attention():
+    story = operator()
+    story.put("ops/new", {"observedGeneration": -1}, managedFields=[{"time": stamp(story.now)}])
+    assert story.run(130).status == "failing"
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("elsewhere/new", {}),
+        ("ops/new", {"spec": {"suspend": True}}),
+        ("ops/new", {"spec": {"type": "oci"}}),
+        ("ops/new", {"spec": {"managedBy": "another"}}),
+        ("ops/new", {"labels": {"sharding.fluxcd.io/key": "b"}}),
+        ("ops/new", {"annotations": {"argocd.argoproj.io/skip-reconcile": "true"}}),
+    ],
+)
+def test_an_object_with_no_peer_or_left_alone_on_purpose_is_not_counted(name, shape):
+    story = operator()
+    story.put(name, **shape)
+    assert (story.run(4000, step=20).status, is_quiet(story)) == ("healthy", True)
+
+
+def test_a_controller_seen_at_work_in_many_namespaces_is_taken_to_watch_a_new_one():
+    story = operator()
+    for number in range(5):
+        story.put(f"team-{number}/first", ready())
+    story.run(60)
+    story.put("newcomer/first")
+    assert story.run(130).status == "failing"
+
+
+def test_a_bulk_import_is_quiet_while_it_moves_and_a_warning_when_it_stops():
+    story = operator(metrics=False)
+    names = [f"ops/bulk-{number}" for number in range(100)]
+    for name in names:
+        story.put(name)
+    story.run(3000, lambda: story.put(names.pop(), ready()), step=60)
+    assert is_quiet(story)
+    assert "50 Widgets" in story.run(130).summary
+
+
+def test_an_edit_that_reaches_no_queue_is_failing_and_one_that_does_is_fine():
+    story = operator()
+    story.put("ops/w0", ready(), {"size": 2})
+    story.pod.queue(adds=1, success=1)
+    assert story.run(600).status == "healthy"
+    story.put("ops/w0", ready(), {"size": 3})
+    assert (story.run(115).restart, story.run(10).restart) == (None, "helps")
+
+
+def test_a_failing_tenant_is_its_own_affair_and_hides_no_stall():
+    story = operator(widgets=4)
+    story.put("ops/tenant")
+    story.run(900, lambda: fail(story, "tenant"))
+    assert is_quiet(story)
+    story.put("ops/new")
+    story.put("ops/newer")
+    assert counting(story.run(130, lambda: fail(story, "tenant"))) == {"objects-unattended"}
+
+
+@pytest.mark.parametrize(("failing", "checks"), [(2, set()), (5, {"reconcile-failing"})])
+def test_a_relay_of_errors_is_at_fault_when_many_objects_fail_and_none_succeeds(failing, checks):
+    story = operator(widgets=20, relays_errors=True)
+    assert counting(story.run(320, lambda: [fail(story, f"w{number}") for number in range(failing)])) == checks
+
+
+@pytest.mark.parametrize(("elsewhere", "checks"), [("False", {"reconcile-failing"}), ("True", set())])
+def test_most_objects_turning_unready_is_the_controllers_unless_they_are_one_tenants(elsewhere, checks):
+    story = operator(widgets=4)
+    story.put("other/first", ready())
+    for name in ("ops/w0", "ops/w1", "ops/w2", "ops/w3"):
+        story.put(name, ready("False"))
+    story.put("other/first", ready(elsewhere))
+    assert counting(story.run(310)) == checks
+
+
+def test_new_objects_that_are_not_ready_yet_have_not_turned():
+    story = operator()
+    for number in range(10):
+        story.put(f"ops/new-{number}", ready("False"))
+    assert counting(story.run(900)) == set()
+
+
+def test_a_certificate_past_its_renewal_time_is_failing_and_a_restart_helps():
+    story = operator(deadlines=[{"resource": "widgets.example.test", "at": "status.renewalTime"}])
+    story.put("ops/w0", ready(renewalTime=stamp(story.now + 3600)))
+    assert story.run(3890, step=10).status != "failing"
+    subject = story.run(20)
+    assert (counting(subject), subject.restart, "ops/w0" in subject.summary) == ({"objects-overdue"}, "helps", True)
+    story.put("ops/w0", ready(renewalTime=stamp(story.now + 3600)))
+    assert story.run(5).status == "healthy"
+
+
+@pytest.mark.parametrize(
+    ("status", "spec", "late"),
+    [
+        ("True", {"interval": "10m"}, True),
+        ("True", {"interval": "1h"}, False),
+        ("True", {"interval": "0s"}, False),
+        ("True", {"interval": "10m", "policy": "Once"}, False),
+        ("False", {"interval": "10m"}, False),
+    ],
+)
+def test_an_object_is_overdue_after_three_periods_unless_it_says_why(status, spec, late):
+    story = operator(deadlines=[{**DEADLINE, "unless": {"spec.policy": ["Once"]}}])
+    story.put("ops/refreshed", ready(status, refreshTime=stamp(story.now)), spec)
+    assert counting(story.run(2200, step=20)) == ({"objects-overdue"} if late else set())
+
+
+def test_where_a_run_writes_nothing_its_period_is_held_against_the_queue():
+    story = operator(deadlines=[{"resource": "widgets.example.test", "every": "spec.interval"}])
+    story.put("ops/repository", ready(), {"interval": "1m"})
+    story.run(1200, lambda: story.pod.queue(adds=1, success=1), step=30)
+    assert is_quiet(story)
+    assert (story.run(470).restart, story.run(30).restart) == (None, "helps")
+
+
+def delete(story, finalizer="example.test/cleanup", **status):
+    story.put("ops/w0", ready(**status), finalizers=[finalizer], deletionTimestamp=stamp(story.now))
+
+
+def test_a_deletion_is_stuck_after_ten_minutes_without_progress():
+    story = operator()
+    story.run(3000, lambda: delete(story, remaining=story.now), step=300)
+    assert counting(story.run(590)) == set()
+    assert counting(story.run(20)) == {"deletion-stuck"}
+    story.remove("ops/w0")
+    assert counting(story.run(5)) == set()
+
+
+def test_another_programs_finalizer_is_not_blamed_on_the_kinds_controller():
+    story = operator()
+    delete(story, "backup.other.io/snapshot")
+    assert counting(story.run(700)) == set()
+    assert counting(story.report.subjects[-1]) == {"deletion-stuck"}
+
+
+@pytest.mark.parametrize(
+    ("says", "seconds"),
+    [
+        ('resource "widgets" (group: example.test/v1) not installed in the cluster', 15),
+        ("Widget support is disabled: its CRD is missing", 15),
+        ("The Widget CRD is not found; waiting for it", 120),
+        ("ready", 120),
+    ],
+)
+def test_a_kind_that_was_looked_for_once_is_a_stale_mapper(story, says, seconds):
+    story.pod.log(lines.zap("info", says))
+    story.pod.counters['workqueue_work_duration_seconds_count{name="pods"}'] = 3
+    story.run(60)
+    story.installed["Widget"] = story.now
+    story.put("ops/first")
+    assert story.run(seconds - 5).restart is None
+    subject = story.run(5)
+    assert (counting(subject), subject.restart) == ({"mapper-stale"}, "helps")
+
+
+def test_a_late_kind_that_has_a_queue_and_never_a_status_is_fine(story):
+    story.run(60)
+    story.installed["Widget"] = story.now
+    story.put("ops/first")
+    story.pod.queue(adds=1, success=1)
+    assert counting(story.run(600)) == set()
+
+
+@pytest.mark.parametrize(("stored", "restart"), [(7, "helps"), (8, None)])
+def test_client_gos_own_gauge_shows_a_cache_that_lags(stored, restart):
+    story = operator()
+    story.pod.counters['informer_store_resource_version{group="example.test",resource="widgets"}'] = stored
+    story.put("ops/w0", ready(), resourceVersion="8")
+    assert story.run(130, lambda: story.pod.queue(adds=1, success=1)).restart == restart
+
+
+@pytest.mark.parametrize(("value", "checks"), [(3, set()), (11, {"custom-lag"})])
+def test_a_teams_own_bounds_have_their_own_hold_severity_and_remedy(value, checks):
+    rule = {"name": "lag_seconds", "labels": {"shard": "a"}, "max": 10}
+    story = operator(
+        checks=[{"name": "lag", "metric": rule, "hold": "1m", "severity": "critical", "remedy": "Call us."}]
+    )
+    assert "no series lag_seconds" in story.history[-1].gaps[0].reason
+    story.pod.counters.update({'lag_seconds{shard="a"}': value, 'lag_seconds{shard="b"}': 99})
+    assert counting(story.run(60)) == set()
+    subject = story.run(5)
+    assert counting(subject) == checks
+    assert [(found.severity, found.steps[0].text) for found in subject.findings] == [("critical", "Call us.")] * len(
+        checks
+    )
