@@ -44,21 +44,66 @@ class Transition(models.Model):
     at = models.FloatField(db_index=True)
     until = models.FloatField(null=True)
     summary = models.TextField()
+    scope = models.TextField(db_default="")  # as store.scope writes it
 
     class Meta:
         indexes = [models.Index(fields=["subject", "seq"]), models.Index(fields=["cluster", "seq"])]
 
 
 class Incident(models.Model):
+    """As it stands now; once resolved, as it stood at its worst."""
+
     id = models.TextField(primary_key=True)
     cluster = models.TextField()
     root = models.JSONField()
-    root_subject = models.TextField()
+    root_subject = models.TextField(db_index=True)
     subjects = models.JSONField()
     severity = models.TextField()
     restart = models.TextField()
     opened_at = models.FloatField(db_index=True)
     resolved_at = models.FloatField(null=True, db_index=True)
+    # A worker of an earlier release leaves these out, so each has a default in the database.
+    worst = models.JSONField(null=True)
+    plan = models.JSONField(null=True)
+    told = models.JSONField(null=True)  # what its timeline has been told so far
+    taken_by = models.TextField(db_default="")
+
+
+class IncidentIndex(models.Model):
+    """What searches scan. It is a table of its own because an incident's row is ten times as wide."""
+
+    incident = models.OneToOneField(Incident, models.CASCADE, primary_key=True, related_name="index")
+    cluster = models.TextField()
+    opened_at = models.FloatField(db_index=True)
+    resolved_at = models.FloatField(null=True)
+    checks = models.TextField()  # each between spaces
+    subjects = models.TextField()  # each between spaces
+    scope = models.TextField()
+    text = models.TextField()
+
+
+class Event(models.Model):
+    """One entry of an incident's timeline. It is never changed."""
+
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="events")
+    at = models.FloatField()
+    kind = models.TextField()
+    text = models.TextField()
+    subject = models.TextField(default="")
+    check_id = models.TextField(default="")
+    author = models.TextField(default="")  # a person, or a change's field manager
+    evidence = models.JSONField(default=list)
+
+    class Meta:
+        ordering = ["at", "id"]
+
+
+class Chart(models.Model):
+    """A controller's work around the time of an incident."""
+
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="charts")
+    subject = models.TextField()
+    points = models.JSONField()
 
 
 class Keeper(models.Model):

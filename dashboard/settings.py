@@ -76,6 +76,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "dashboard.web.access.middleware.admit",
+    "dashboard.web.scoping.middleware",
 ]
 ROOT_URLCONF = "dashboard.urls"
 TEMPLATES = [

@@ -5,7 +5,7 @@ from django.urls import include, path
 
 from dashboard.web import errors, exposition
 from dashboard.web.api import api
-from dashboard.web.pages import alerts, cluster, fleet, history, manual, subject
+from dashboard.web.pages import alerts, cluster, fleet, history, incidents, manual, subject
 
 urlpatterns = [
     path("", fleet.page, name="fleet"),
@@ -14,7 +14,9 @@ urlpatterns = [
     path("history", history.page, name="history"),
     path("alerts", alerts.page, name="alerts"),
     path("alerts/silences/<int:key>/expire", alerts.expire, name="expire-silence"),
-    path("docs/checks", manual.checks, name="checks"),
+    path("incidents", incidents.search, name="incidents"),
+    path("incidents/<key>", incidents.record, name="incident"),
+    path("docs/<name>", manual.page, name="manual"),
     path("metrics", exposition.metrics),
     path("api/v1/", errors.not_found, {"exception": Http404("/api/v1/docs lists the API's routes.")}),
     path("api/v1/", api.urls),

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from probes.kube.extensions import ApiService, ClientConfig, Crd, WebhookConfiguration
 from probes.kube.objects import Lease, Pod, Service, Workload
-from probes.model import Gap, Proof
+from probes.model import Change, Gap, Proof
 from probes.parse.admission import Calls
 from probes.parse.logs.digest import Log
 from probes.parse.logs.errors import LoggedError
@@ -254,6 +254,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     backends: dict[str, Backend] = {}
     calls: dict[str, Calls] = {}  # by calls_key, as the API server counts them
     failed_calls: tuple[FailedCalls, ...] = ()  # from Events, where it will not say
+    changes: tuple[Change, ...] = ()
     terminating: tuple[str, ...] = ()  # namespaces
     listings: dict[str, Attempt] = {}  # by CRD: a list of each of its served versions
     controllers: tuple[ControllerEvidence, ...] = ()

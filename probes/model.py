@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple, cast
 
 from msgspec import Struct, structs
 
+from probes.text import only_reads
+
 Severity = Literal["critical", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "info")
 Kind = Literal["cluster", "controller", "webhook", "crd", "apiservice", "workload"]
@@ -104,9 +106,38 @@ class Proof(Struct, frozen=True):
     text: str
 
 
+class Until(StrEnum):
+    """What shows that a step is done."""
+
+    TURNED_OFF = "turned-off"  # a subject's safeguard
+    RESTORED = "restored"
+    ENDED = "ended"  # a finding
+    UP = "up"  # a controller
+
+
 class Step(Struct, frozen=True):
+    """`kind` says who acts: a person (`manual`; a command only checks), the command (`run`), or nobody (`check`)."""
+
     text: str
     command: str = ""
+    kind: Literal["manual", "run", "check", ""] = ""
+    until: tuple[Until, str] | None = None  # with the ID of the subject or finding
+    done: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.kind:
+            kind = "manual" if not self.command else "check" if only_reads(self.command) else "run"
+            structs.force_setattr(self, "kind", kind)
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    """Something that was done to an object of the cluster."""
+
+    at: float
+    text: str
+    manager: str = ""  # a deletion leaves no record of who made it
+    listed: bool = False  # it was not seen to happen, but read from the object's record
+    tags: tuple[str, ...]  # by which an incident knows it for its own
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -129,6 +160,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     hold: float | None = None  # None takes the check's
     blocks: bool = False  # its subject cannot serve those that wait for it
     resources: tuple[str, ...] = ()  # the kinds of object that it concerns
+    group: str = ""  # the API group of the kind that is missing
     proven: bool = True  # False keeps it pending past its hold
     pending: bool = True
     accepted: str | None = None
@@ -175,6 +207,8 @@ class Subject(Struct, frozen=True, kw_only=True):
     witnesses: tuple[str, ...] = ()
     proof_at: float | None = None  # of the work whose age the summary gives
     canary: CanaryAnswer | None = None
+    owns: tuple[str, ...] = ()  # the resources that it is judged by
+    last_known: Status | None = None  # while its cluster is out of sight
     rolling_out: bool = False
     served_from: str | None = None  # for a subject outside any namespace, that of its Service
 
@@ -191,12 +225,15 @@ class Incident(Struct, frozen=True, kw_only=True):
     subjects: tuple[str, ...]
     opened_at: float
     restart: Restart
+    plan: tuple[Step, ...] = ()  # the way out of a deadlock, which outlasts the deadlock
+    tags: tuple[str, ...] = ()  # of the objects on its chain of causes
 
 
 class Report(Struct, frozen=True, kw_only=True):
     cluster: str
     subjects: tuple[Subject, ...]
     incidents: tuple[Incident, ...] = ()
+    changes: tuple[Change, ...] = ()
     evidence_at: float | None
     blind: bool = False  # it speaks of the cluster alone; what was known of the rest is neither confirmed nor ended
     next_due: float | None = None  # when the next hold runs out
@@ -205,8 +242,14 @@ class Report(Struct, frozen=True, kw_only=True):
 def unseen(subject: Subject) -> Subject:
     """As it stands while its cluster is out of sight: findings stay listed, and nothing is claimed."""
     summary, reason = "Its cluster is out of sight.", "Nothing can be said until the cluster is seen again."
+    last_known = subject.last_known if subject.status == Status.UNKNOWN else subject.status
     return structs.replace(
-        subject, status=Status.UNKNOWN, summary=summary, restart=Restart.UNKNOWN, restart_reason=reason
+        subject,
+        last_known=last_known,
+        status=Status.UNKNOWN,
+        summary=summary,
+        restart=Restart.UNKNOWN,
+        restart_reason=reason,
     )
 
 
@@ -227,3 +270,4 @@ class Memory(Struct, frozen=True, kw_only=True):
     incidents: tuple[Incident, ...] = ()
     lease_controllers: tuple[str, ...] = ()
     advised: dict[str, str] = {}  # finding → the container that was first told a restart would help
+    ended: dict[str, float] = {}  # finding → when it last ended, so that its return has a new start

@@ -15,6 +15,9 @@ _SECRET = re.compile(
     | (?<=://) [^/\s:@]*:[^/\s@]+ (?=@)                    # a URL's user and password
     """
 )
+_READING_COMMAND = re.compile(
+    r"kubectl( --context=\S+| '--context=[^']*')?( -n \S+)? (get|describe|logs|api-resources|rollout status)\b"
+)
 
 
 def clean(text: str, limit: int = 600) -> str:
@@ -28,6 +31,11 @@ def kubectl(context: str | None, *words: str) -> str:
     """A command that can be pasted, whatever the words hold."""
     program = ["kubectl", f"--context={context}"] if context else ["kubectl"]
     return shlex.join([*program, *(_CONTROL.sub(" ", word) for word in words)])
+
+
+def only_reads(command: str) -> bool:
+    """Of a command that `kubectl` above has made."""
+    return bool(_READING_COMMAND.match(command))
 
 
 def iso(time: float) -> str:

@@ -1,7 +1,7 @@
 """The public JSON shapes of reports, subjects and findings. The API's OpenAPI schema is derived from these."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import WithJsonSchema
 from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
@@ -29,6 +29,8 @@ class Evidence(TypedDict):
 class Step(TypedDict):
     text: str
     command: str
+    kind: Literal["manual", "run", "check", ""]
+    done: bool
 
 
 class Finding(TypedDict):
@@ -69,6 +71,7 @@ class Subject(TypedDict):
     namespace: str | None
     name: str
     status: Status
+    last_known: Status | None
     summary: str
     restart: Restart | None
     restart_reason: str
@@ -101,6 +104,7 @@ def subject_json(subject: model.Subject) -> Subject:
         "namespace": subject.namespace,
         "name": subject.name,
         "status": subject.status,
+        "last_known": subject.last_known,
         "summary": subject.summary,
         "restart": subject.restart,
         "restart_reason": subject.restart_reason,
@@ -134,12 +138,20 @@ def finding_json(finding: model.Finding) -> Finding:
         "since": iso(finding.since),
         "summary": finding.summary,
         "remedy": remedy_text(finding),
-        "steps": [{"text": step.text, "command": step.command} for step in finding.steps],
+        "steps": [step_json(step) for step in finding.steps],
         "cycle": list(finding.cycle),
         "caused_by": list(finding.caused_by),
         "evidence": [{"source": proof.source, "at": iso(proof.at), "text": proof.text} for proof in finding.proof],
-        "docs": f"/docs/checks#{'your-own-checks' if finding.check.startswith(CUSTOM) else finding.check}",
+        "docs": docs_of(finding.check),
     }
+
+
+def step_json(step: model.Step) -> Step:
+    return {"text": step.text, "command": step.command, "kind": step.kind, "done": step.done}
+
+
+def docs_of(check: str) -> str:
+    return f"/docs/checks#{'your-own-checks' if check.startswith(CUSTOM) else check}"
 
 
 def remedy_text(finding: model.Finding) -> str:

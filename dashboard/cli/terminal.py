@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from probes.catalogue import Role, role_of
-from probes.judge.causes import ancestry
+from probes.judge.causes import ancestry, for_reading
 from probes.model import STATUS_RANK, Finding, Status, Step, Subject
 from probes.text import count, iso
 
@@ -80,7 +80,7 @@ def _print_details(console: Console, subject: Subject, findings: dict[str, Findi
 
     console.print(Text.assemble("\n", badge(subject.status), " ", (subject.id, "bold")))
     seen, advised = Counter[str](), set[Step]()
-    for finding in subject.findings:
+    for finding in for_reading(subject.findings):
         seen[finding.check] += 1
         state = (
             f"accepted: {finding.accepted}" if finding.accepted else "pending" if finding.pending else finding.severity

@@ -11,6 +11,7 @@ from django.db.models import Q
 
 from dashboard import models
 from dashboard.celery import WATCH, app
+from dashboard.keeper.charts import keep_charts
 from dashboard.keeper.notify import delivery
 from dashboard.keeper.retention import forget
 from dashboard.keeper.staleness import record_silence
@@ -36,6 +37,7 @@ class Keeper:
         self._repeat("elect a keeper", self._stand_for_election, tick, always=True)
         self._repeat("hand clusters to workers", self._enqueue, tick)
         self._repeat("record stale evidence", lambda: record_silence(self._on_duty_since, time.time()), tick)
+        self._repeat("keep the charts of incidents", keep_charts, settings.CONFIG.max_age)
         self._repeat("forget old history", forget, _RETENTION_PAUSE)
         for receiver in notify.receivers:
             self._repeat(f"deliver to {receiver.name}", delivery.Notifier(receiver).deliver_due, tick)

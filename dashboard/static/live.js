@@ -1,6 +1,6 @@
 // Keeps the page current. The socket only says "look again"; the page is then fetched whole and morphed.
 import { morph } from "./morph.js";
-import { setServerTime, showTimes } from "./times.js";
+import { setServerTime, showTimes, showZone } from "./times.js";
 
 const SILENCE = 6000; // the server speaks every 2 s
 const REFETCH = 5000; // evidence ages even when nothing changes
@@ -43,6 +43,7 @@ async function refresh() {
       setServerTime(fresh.dataset.now);
       showTimes(fresh);
       morph(main, fresh);
+      followScope(page);
       [title, fetchedAt] = [page.title, began];
     }
   } catch {
@@ -54,6 +55,12 @@ async function refresh() {
     fetching = false;
     if (fetchAgain) (fetchAgain = false), refresh();
   }, Math.min(2000, 100 + 2 * (Date.now() - began)));
+}
+
+// History's own filter can change the scope, which the links outside <main> carry too.
+function followScope(page) {
+  const links = page.querySelectorAll("header a");
+  document.querySelectorAll("header a").forEach((link, index) => link.setAttribute("href", links[index].getAttribute("href")));
 }
 
 function showLink() {
@@ -81,9 +88,24 @@ function applyFilters(event) {
   const form = event.target.closest(".filters");
   if (!form) return;
   if (event.type === "submit") event.preventDefault();
-  const query = String(new URLSearchParams([...new FormData(form)].filter(([, value]) => value)));
+  showZone(form, event.target.name === "until");
+  const isUsed = ([name, value]) => value && (name !== "zone" || form.elements.until.value);
+  const query = String(new URLSearchParams([...new FormData(form)].filter(isUsed)));
   history.replaceState(null, "", query ? `?${query}` : location.pathname);
   refresh();
+}
+
+function moveInMatrix(event) {
+  const cell = event.target.closest(".dense tbody td");
+  const [down, across] = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key] ?? [];
+  if (down === undefined || !(cell || event.target.matches(".scroll:has(.dense)"))) return;
+  event.preventDefault();
+  if (!cell) return event.target.querySelector("tbody td a")?.focus();
+  const rows = cell.closest("table").rows;
+  for (let row = cell.parentElement.rowIndex + down, column = cell.cellIndex + across; rows[row]?.cells[column]; row += down, column += across) {
+    const link = rows[row].cells[column].querySelector("td a");
+    if (link) return link.focus();
+  }
 }
 
 async function copy(button) {
@@ -100,8 +122,9 @@ document.addEventListener("input", applyFilters);
 document.addEventListener("submit", applyFilters);
 document.addEventListener("click", ({ target }) => target.matches("[data-copy]") && copy(target));
 document.addEventListener("keydown", (event) => {
+  moveInMatrix(event);
   const search = document.querySelector("input[type=search]");
-  if (event.key === "/" && search && !event.target.matches("input, select")) event.preventDefault(), search.focus();
+  if (event.key === "/" && search && !event.target.matches("input, select, textarea")) event.preventDefault(), search.focus();
 });
 setInterval(() => {
   const silent = Date.now() - Math.max(heardAt, openedAt) > SILENCE;
@@ -112,5 +135,6 @@ setInterval(() => {
 
 setServerTime(main.dataset.now);
 showTimes(main);
+showZone(document.querySelector("#filters"));
 showLink();
 connect();

@@ -1,7 +1,7 @@
 // Local times, and ages counted on the server's clock. The title attribute keeps UTC.
 
-const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
-const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "long" });
+const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
 const UNITS = [["s", 1, 120], ["min", 60, 7200], ["h", 3600, 172800], ["days", 86400, Infinity]];
 let serverAhead = 0;
 
@@ -16,6 +16,17 @@ export function showTimes(root, selector = "time[datetime]") {
     const text = element.matches(".age") ? ageOf(time) : (time.toDateString() === today ? clock : calendar).format(time);
     if (element.textContent !== text) element.textContent = text;
   }
+}
+
+// A typed time is in the zone that the page shows. A link brings the zone of whoever made it.
+export function showZone(form, typedHere = false) {
+  const { until, zone } = form?.elements ?? {};
+  if (!zone) return;
+  if (typedHere || !until.value) {
+    const ahead = -new Date(until.value || Date.now()).getTimezoneOffset();
+    zone.value = (ahead < 0 ? "-" : "+") + new Date(Math.abs(ahead) * 60000).toISOString().slice(11, 16);
+  }
+  form.querySelector("#zone").textContent = `UTC${zone.value}`;
 }
 
 function ageOf(time) {

@@ -1,5 +1,7 @@
 """Recent queue depths and work rates, for the charts. They live in Redis, and nothing is lost with them."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -9,7 +11,9 @@ from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from dashboard.store.details import Details, details_of
 from probes.evidence import Evidence
+from probes.model import Subject
 
 SAMPLES = 180
 Point = tuple[float, float, float]  # time, depth, rate
@@ -22,7 +26,7 @@ def _redis() -> Redis:
     )
 
 
-def append(evidence: Evidence) -> None:
+def append(evidence: Evidence, subjects: Sequence[Subject]) -> None:
     sample = {}
     for controller in evidence.controllers:
         pages = [p.metrics for p in controller.pods if p.metrics and not any(gap.source == "metrics" for gap in p.gaps)]
@@ -33,12 +37,24 @@ def append(evidence: Evidence) -> None:
         pipeline.rpush(key, msgspec.json.encode((evidence.at, sample)))
         pipeline.ltrim(key, -SAMPLES, -1)
         pipeline.expire(key, 3600)
+        details = msgspec.json.encode(details_of(evidence, subjects))
+        pipeline.set(f"kubevitals:details:{evidence.cluster}", details, ex=3600)
         pipeline.execute()
 
 
-def recent(cluster: str, controller: str) -> list[Point]:
+def recent(cluster: str) -> dict[str, list[Point]]:
+    """By controller, as namespace/name."""
+    points: dict[str, list[Point]] = defaultdict(list)
     with suppress(RedisError):
-        stored = _redis().lrange(f"kubevitals:activity:{cluster}", 0, -1)
-        samples = (msgspec.json.decode(blob, type=tuple[float, dict[str, tuple[float, float]]]) for blob in stored)
-        return [(at, *sample[controller]) for at, sample in samples if controller in sample]
-    return []
+        for blob in _redis().lrange(f"kubevitals:activity:{cluster}", 0, -1):
+            at, sample = msgspec.json.decode(blob, type=tuple[float, dict[str, tuple[float, float]]])
+            for controller, values in sample.items():
+                points[controller].append((at, *values))
+    return points
+
+
+def details(cluster: str, controller: str) -> Details:
+    with suppress(RedisError):
+        stored = msgspec.json.decode(_redis().get(f"kubevitals:details:{cluster}") or "{}", type=dict[str, msgspec.Raw])
+        return msgspec.json.decode(stored.get(controller, b"{}"), type=Details)
+    return Details()

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from dashboard.config import ServiceConfig
 from dashboard.models import RestartGrant
+from dashboard.store.scope import Scope
 from probes.evidence import Evidence
 from probes.judge import judge
 from probes.judge.visibility import JUST_PAST
@@ -21,6 +22,12 @@ class SubjectSet:
 
     subjects: dict[str, Subject] = field(default_factory=dict)
     since: dict[str, float] = field(default_factory=dict)
+
+    def within(self, scope: Scope) -> "SubjectSet":
+        held = {
+            key: subject for key, subject in self.subjects.items() if subject.kind == "cluster" or scope.holds(subject)
+        }
+        return SubjectSet(held, self.since)
 
     @cached_property
     def counts(self) -> Counter[Status]:
@@ -98,6 +105,15 @@ class Fleet:
     def subject(self, key: str, now: float) -> Subject | None:
         cluster = self.clusters.get(SubjectId.parse(key).cluster)
         return cluster.as_of(now).subjects.get(key) if cluster else None
+
+    def within(self, scope: Scope) -> "Fleet":
+        """A cluster stays if it holds anything of the scope, or has never been seen."""
+        if not scope:
+            return self
+        named = (cluster for cluster in self.clusters.values() if scope.cluster in ("", cluster.name))
+        parts = (replace(each, stored=each.stored.within(scope)) if scope.is_narrow else each for each in named)
+        kept = (part for part in parts if part.stored.counts or part.evidence_at is None or not scope.is_narrow)
+        return replace(self, clusters={part.name: part for part in kept})
 
     def is_granted(self, cluster: str, namespace: str, pod: str, now: float) -> bool:
         for grant in self.grants:

@@ -4,6 +4,7 @@ from django.conf import settings
 
 from dashboard import models
 from dashboard.models import RestartGrant
+from dashboard.store.incidents import add_event
 from probes.model import Restart, Status, Subject
 
 GRANT_SECONDS = 60
@@ -42,6 +43,9 @@ def _grant(subject: Subject, now: float) -> None:
             granted_at=now,
             expires_at=now + GRANT_SECONDS,
         )
+        for incident in models.Incident.objects.filter(cluster=subject.cluster, resolved_at=None):
+            if subject.id in incident.subjects:
+                add_event(incident.id, "restart-granted", f"A restart of {pod.name} was granted.", subject=subject.id)
 
 
 def _outcome(grant: RestartGrant, subject: Subject | None, now: float) -> str:

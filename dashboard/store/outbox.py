@@ -3,7 +3,6 @@
 import secrets
 import time
 from collections.abc import Sequence
-from urllib.parse import quote
 
 from django.conf import settings
 from django.db.models import Q, QuerySet
@@ -91,6 +90,6 @@ def _message(incident: Incident, subjects: Sequence[Subject]) -> Message:
         restart=incident.restart,
         restart_reason=root.restart_reason if root else "",
         remedy=incident.root["remedy"],
-        url=f"{settings.PUBLIC_URL}/subjects/{quote(incident.root_subject)}",
+        url=f"{settings.PUBLIC_URL}/incidents/{incident.id}",
         opened_at=iso(incident.opened_at),
     )

@@ -4,21 +4,26 @@ Nothing else writes state.
 """
 
 import time
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from itertools import islice
 
 import msgspec
+from django.conf import settings
 from django.db import transaction
 from django.db.models import F
 from msgspec import structs
 
 from dashboard import models
-from dashboard.store import grants, outbox
-from probes.model import Incident, Memory, Report, Restart, Status, Subject, unseen
-from probes.wire import finding_json
+from dashboard.store import grants, incidents
+from dashboard.store.scope import stored_scope
+from probes.model import Memory, Report, Restart, Status, Subject, unseen
+from probes.text import span
 
 PROOF_REFRESH = 30  # seconds between writes of a subject of which only the evidence has changed
+NOT_WATCHED = "Not watched: kubevitals was not running."
 _BATCH = 500
+
+Known = dict[str, tuple[Subject, float]]  # each subject, and since when it has had its status
 
 
 def stored_memory(cluster: models.Cluster) -> Memory:
@@ -31,26 +36,37 @@ class Recorder:
     def __init__(self, cluster: models.Cluster) -> None:
         self.name, self.revision = cluster.name, cluster.revision
         rows = models.Subject.objects.filter(cluster=cluster).values_list("id", "since", "data")
-        self._known = {key: (msgspec.json.decode(data, type=Subject), since) for key, since, data in rows}
+        self._known: Known = {key: (msgspec.json.decode(data, type=Subject), since) for key, since, data in rows}
         self._incidents: set[str] | None = None
         self._refreshed_at = 0.0
+        self._evidence_at = cluster.evidence_at
 
     def is_news(self, report: Report) -> bool:
-        changed, gone = self._differences(report, proofs=False)
+        changed, gone = _differences(self._known, report, proofs=False)
         return bool(changed or gone)
 
     def record(self, report: Report, memory: Memory, error: str = "") -> bool:
         """Call it inside a transaction that holds the cluster's row. Returns whether any subject changed."""
         now = time.time()
         refresh = now - self._refreshed_at > PROOF_REFRESH
-        changed, gone = self._differences(report, proofs=refresh)
+        known = self._note_time_unwatched(now)
+        changed, gone = _differences(known, report, proofs=refresh)
+        transaction.on_commit(lambda: setattr(self, "_evidence_at", report.evidence_at))
         row = models.Cluster.objects.filter(name=self.name)
         grants_due = refresh and any(subject.restart == Restart.HELPS for subject in report.subjects)
-        if not (changed or gone or grants_due or self._incidents != {incident.id for incident in report.incidents}):
+        if not (
+            changed
+            or gone
+            or grants_due
+            or known is not self._known
+            or self._incidents != {incident.id for incident in report.incidents}
+        ):
             row.update(evidence_at=report.evidence_at, error=error)
             return False
         revision = self.revision + 1
-        known = {key: entry for key, entry in self._known.items() if key not in gone}
+        self._write_transitions(known, changed, gone, now)
+        written = {subject.id for subject in changed} | {key for key in known if known[key] is not self._known[key]}
+        known = {key: entry for key, entry in known.items() if key not in gone}
         for subject in changed:
             before, since = known.get(subject.id, (None, now))
             known[subject.id] = (subject, since if before and before.status == subject.status else now)
@@ -58,11 +74,10 @@ class Recorder:
         row.update(
             evidence_at=report.evidence_at, error=error, revision=revision, memory=msgspec.json.encode(memory).decode()
         )
-        self._write_subjects([known[subject.id] for subject in changed], gone, revision)
+        self._write_subjects([known[key] for key in written - gone], gone, revision)
         # After a start every incident is announced, since receivers or routes may have been added.
         touched = subjects.keys() if self._incidents is None else {subject.id for subject in changed}
-        _write_incidents(self.name, report.incidents, subjects, touched, now)
-        self._write_transitions(changed, gone, now)
+        incidents.write(report, subjects, touched, now)
         grants.review(self.name, subjects, now)
 
         def committed() -> None:
@@ -72,18 +87,17 @@ class Recorder:
         transaction.on_commit(committed)
         return True
 
-    def _differences(self, report: Report, proofs: bool) -> tuple[list[Subject], set[str]]:
-        current = {subject.id: subject for subject in report.subjects}
-        if report.blind:
-            lost = report.subjects[0].status == Status.UNKNOWN
-            current = {key: unseen(last) if lost else last for key, (last, _) in self._known.items()} | current
-        changed = [
-            subject
-            for key, subject in current.items()
-            if key not in self._known
-            or (subject != (last := self._known[key][0]) and (proofs or _essence(subject) != _essence(last)))
-        ]
-        return changed, self._known.keys() - current.keys()
+    def _note_time_unwatched(self, now: float) -> Known:
+        """While all of kubevitals is stopped, nothing records that its evidence has grown old. This does, late."""
+        lapsed_at, own = (self._evidence_at or now) + settings.CONFIG.max_age, self._known.get(self.name)
+        if not (own and own[0].status != Status.UNKNOWN and now - lapsed_at > settings.CONFIG.interval):
+            return self._known
+        lapsed = {key: structs.replace(unseen(s), summary=NOT_WATCHED) for key, (s, _) in self._known.items()}
+        self._write_transitions(self._known, list(lapsed.values()), set(), lapsed_at)
+        text = f"kubevitals was not watching for {span(now - lapsed_at)}, and cannot say how it stood."
+        for key in models.Incident.objects.filter(cluster=self.name, resolved_at=None).values_list("id", flat=True):
+            incidents.add_event(key, "not-watched", text, lapsed_at)
+        return {key: (subject, lapsed_at) for key, subject in lapsed.items()}
 
     def _write_subjects(self, changed: Sequence[tuple[Subject, float]], gone: set[str], revision: int) -> None:
         rows = [
@@ -104,8 +118,9 @@ class Recorder:
         for batch in _batches(gone):
             models.Subject.objects.filter(id__in=batch).delete()
 
-    def _write_transitions(self, changed: Sequence[Subject], gone: set[str], now: float) -> None:
-        before = {key: subject.status for key, (subject, _) in self._known.items()}
+    def _write_transitions(self, known: Known, changed: Sequence[Subject], gone: set[str], now: float) -> None:
+        before = {key: subject.status for key, (subject, _) in known.items()}
+        scopes = {s.id: stored_scope(s) for s in (*(known[key][0] for key in gone), *changed)}
         moves: list[tuple[str, str | None, str]] = [
             (s.id, s.status, s.summary) for s in changed if s.status != before.get(s.id)
         ]
@@ -118,36 +133,31 @@ class Recorder:
             models.Transition.objects.filter(subject__in=batch, until=None).exclude(after=None).update(until=now)
         rows = [
             models.Transition(
-                seq=seq, subject=key, cluster=self.name, before=before.get(key), after=after, at=now, summary=summary
+                seq=seq,
+                subject=key,
+                cluster=self.name,
+                before=before.get(key),
+                after=after,
+                at=now,
+                summary=summary,
+                scope=scopes[key],
             )
             for seq, (key, after, summary) in enumerate(moves, first)
         ]
         models.Transition.objects.bulk_create(rows, _BATCH)
 
 
-def _write_incidents(
-    cluster: str, current: Sequence[Incident], subjects: dict[str, Subject], touched: Set[str], now: float
-) -> None:
-    stored = {row.id: row for row in models.Incident.objects.filter(cluster=cluster, resolved_at=None)}
-    for key in stored.keys() - {incident.id for incident in current}:
-        stored[key].resolved_at = now
-        stored[key].save(update_fields=["resolved_at"])
-        outbox.resolve(stored[key])
-    for incident in current:
-        row = models.Incident(
-            id=incident.id,
-            cluster=cluster,
-            root=finding_json(incident.root),
-            root_subject=incident.root.subject,
-            subjects=list(incident.subjects),
-            severity=incident.severity,
-            restart=incident.restart,
-            opened_at=incident.opened_at,
-        )
-        known = stored.get(incident.id)
-        if not known or known.subjects != row.subjects or not touched.isdisjoint(incident.subjects):
-            row.save()
-            outbox.announce(row, [subjects[key] for key in incident.subjects if key in subjects])
+def _differences(known: Known, report: Report, proofs: bool) -> tuple[list[Subject], set[str]]:
+    current = {subject.id: subject for subject in report.subjects}
+    if report.blind:
+        lost = report.subjects[0].status == Status.UNKNOWN
+        current = {key: unseen(last) if lost else last for key, (last, _) in known.items()} | current
+    changed = [
+        subject
+        for key, subject in current.items()
+        if key not in known or (subject != (last := known[key][0]) and (proofs or _essence(subject) != _essence(last)))
+    ]
+    return changed, known.keys() - current.keys()
 
 
 def _essence(subject: Subject) -> Subject:

@@ -5,13 +5,16 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Self
 
-from django.conf import settings
+from django.db import transaction
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
-from dashboard.models import Silence
+from dashboard.models import Incident, Silence
+from dashboard.store.incidents import add_event
 from dashboard.store.message import Message
+from dashboard.store.mirror import mirror
 from probes.config.fields import AnyCheckId
 from probes.model import is_covered_by
+from probes.text import iso
 
 LONGEST = 366 * 86400
 Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000, pattern=r"^[^\x00]*$")]
@@ -49,16 +52,24 @@ class NewSilence(BaseModel):
             raise ValueError("it must expire in the future, and within a year")
         return self
 
-    def save(self, caller: str) -> Silence:
-        return Silence.objects.create(
+    @transaction.atomic
+    def save(self, author: str) -> Silence:
+        silence = Silence.objects.create(
             subject=self.matcher.subject,
             check_id=self.matcher.check or "",
             labels=self.matcher.labels,
-            author=caller if settings.LOGIN_REQUIRED else self.author or caller,
+            author=author,
             reason=self.reason,
             created_at=time.time(),
             expires_at=self.expires_at.timestamp(),
         )
+        for incident in Incident.objects.filter(resolved_at=None, index__isnull=False).select_related("index"):
+            root = mirror.fleet.subject(incident.root_subject, time.time())
+            has_check = not silence.check_id or f" {silence.check_id} " in incident.index.checks
+            if has_check and covers(silence, incident.root_subject, root.labels if root else {}):
+                text = f"Silenced until {iso(silence.expires_at)}: {silence.reason}"
+                add_event(incident.id, "silence", text, author=silence.author)
+        return silence
 
 
 def expire(key: int) -> bool:

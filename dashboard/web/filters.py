@@ -4,8 +4,10 @@ from urllib.parse import quote
 from django import template
 from django.utils.html import format_html
 
+from dashboard.web import scoping
 from probes import text
 from probes.model import SubjectId
+from probes.wire import docs_of
 
 register = template.Library()
 register.filter("span", text.span)
@@ -13,9 +15,35 @@ register.filter("some", text.some)
 
 
 @register.filter
+def scoped(path: str) -> str:
+    return scoping.current.get().link(path)
+
+
+@register.filter
+def scoped_and(path: str) -> str:
+    """Ready for a further parameter."""
+    return f"{scoped(path)}{'&' if scoping.current.get() else '?'}"
+
+
+@register.filter
 def subject_url(key: str) -> str:
+    return scoped(subject_path(key))
+
+
+def subject_path(key: str) -> str:
     is_cluster = SubjectId.parse(key).kind == "cluster"
     return f"/clusters/{quote(key)}" if is_cluster else f"/subjects/{quote(key, safe='/:')}"
+
+
+@register.filter
+def incident_url(key: str) -> str:
+    return scoped(f"/incidents/{key}")
+
+
+@register.filter
+def check_url(check: str) -> str:
+    path, _, anchor = docs_of(check).partition("#")
+    return f"{scoped(path)}#{anchor}"
 
 
 @register.filter
@@ -30,9 +58,9 @@ def version(image: str | None) -> str:
 
 
 @register.filter
-def moment(at: float) -> str:
+def moment(at: float | str) -> str:
     """The browser turns it into local time."""
-    return format_html('<time datetime="{0}" title="{0}">{0}</time>', text.iso(at))
+    return format_html('<time datetime="{0}" title="{0}">{0}</time>', at if isinstance(at, str) else text.iso(at))
 
 
 @register.filter

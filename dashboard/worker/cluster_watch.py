@@ -58,7 +58,7 @@ class ClusterWatch:
                 await changes.publish()
             if not report.blind and time.time() - self._sampled_at > _SAMPLE_AFTER * settings.CONFIG.interval:
                 self._sampled_at = time.time()
-                await asyncio.to_thread(activity.append, self._watcher.evidence)
+                await asyncio.to_thread(activity.append, self._watcher.evidence, report.subjects)
 
     def _renew(self) -> bool:
         try:

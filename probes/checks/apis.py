@@ -101,6 +101,7 @@ def unavailable(subject: AggregatedApi) -> Answers:
                 Step(
                     f"Bring back the Service {service.key if service else ''}.",
                     cluster.kubectl("describe", "apiservice", name),
+                    "manual",
                 ),
                 Step(
                     "If it was uninstalled, delete what it left behind.", cluster.kubectl("delete", "apiservice", name)

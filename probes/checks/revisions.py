@@ -27,7 +27,7 @@ def duplicates(subject: RevisedWorkload) -> Answers:
         proof=(Proof("api", found.newest_at, f"equal data in {some(found.revisions)}"),),
         steps=(
             Step("Mend or upgrade the controller that made them, so that it waits for all of its caches."),
-            Step("Then delete the copies that neither its status nor its pods name.", listing),
+            Step("Then delete the copies that neither its status nor its pods name.", listing, "manual"),
         ),
         restart=Restart.HARMS,
         restart_reason="Each start of its controller can add another copy, and roll its pods.",

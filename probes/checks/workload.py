@@ -1,5 +1,6 @@
 """Pods that do not run, and what they lack."""
 
+from functools import partial
 from typing import Any
 
 from probes.catalogue import NO_RESULTS, Answers, Check, Role, detects
@@ -111,6 +112,11 @@ def _explained(controller: Controller, container: Container, check: Check, **fie
 def _missing(controller: Controller, container: Container, key: str, how: Proof) -> Finding:
     kind, _, name = key.partition("/")
     what = f"{'ConfigMap' if kind == 'configmap' else 'Secret'} {controller.namespace}/{name}"
+    kubectl = partial(controller.cluster.kubectl, "-n", controller.namespace)
+    steps = [Step(f"Apply its release again, which creates the {what}.", kubectl("get", kind, name), "manual")]
+    if kind == "configmap":
+        empty = kubectl("create", kind, name)
+        steps.append(Step("Or, if it can run on its defaults until then, create an empty one.", empty))
     return controller.finding(
         DEPENDENCY_MISSING,
         container,
@@ -119,12 +125,7 @@ def _missing(controller: Controller, container: Container, key: str, how: Proof)
         since=min(how.at, down_since(container)),
         summary=f"Its pod needs the {what}, which does not exist.",
         proof=(how,),
-        steps=(
-            Step(
-                f"Create the {what} by applying its release again, then see that it is there.",
-                controller.cluster.kubectl("-n", controller.namespace, "get", kind, name),
-            ),
-        ),
+        steps=tuple(steps),
         restart=Restart.USELESS,
         restart_reason=f"No container can start without the {what}.",
         waits_for=gatekeepers_of(container, key),

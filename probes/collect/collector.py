@@ -4,8 +4,10 @@ import asyncio
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
+from probes.collect.changes import ChangeLog
 from probes.collect.controllers import Controllers
 from probes.collect.discovery import DiscoverySource
 from probes.collect.inventory import Inventory
@@ -46,7 +48,8 @@ class Collector:
         self.news = asyncio.Event()
         self.connection = connection = Connection(client, config, self.news.set, may_write)
         self._readable_since, self._seen_whole = time.time(), False
-        self._inventory = Inventory(connection, namespaces, self._object_changed)
+        self._changes = ChangeLog(lambda: chain(*self._inventory.bindings))
+        self._inventory: Inventory = Inventory(connection, namespaces, self._object_changed)
         self._leases = Leases(connection, namespaces)
         self._discovery = DiscoverySource(connection)
         self._webhooks = Webhooks(connection, self._inventory, self._access.dial_webhooks, namespaces)
@@ -111,6 +114,7 @@ class Collector:
             listings=self._webhooks.listings(),
             calls=self._webhooks.calls(),
             failed_calls=self._webhooks.failed_calls(),
+            changes=self._changes.changes(),
             terminating=tuple(n.metadata.name for n in inventory.namespaces if n.metadata.deletion_timestamp),
             controllers=self.controllers.evidence(leases),
             other_leases=self.controllers.unowned(leases),
@@ -164,6 +168,7 @@ class Collector:
 
     def _object_changed(self, before: Any, after: Any) -> None:
         item = after or before
+        self._changes.note(before, after, self._client.skew)
         if isinstance(item, Workload):
             self.controllers.objects.note(item.resource, before, after)
             if before and after and _is_same_program(before, after) and not self.controllers.knows(item):

@@ -10,16 +10,17 @@ from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.controller import Controller
 from probes.checks.context.subject import SubjectContext
 from probes.checks.context.subjects import subjects_of
+from probes.checks.context.witnesses import NO_SIGN
 from probes.config import Config
 from probes.evidence import Evidence
-from probes.judge import incidents
+from probes.judge import incidents, remedies
 from probes.judge.ageing import age
 from probes.judge.causes import Findings, link, verdict
 from probes.judge.deadlocks import break_cycles
 from probes.judge.examine import examine
-from probes.judge.holds import align_causes, apply_hold, causes_of, retract_advice
+from probes.judge.holds import align_causes, apply_hold, causes_of, ended, retract_advice
 from probes.judge.visibility import blind_report, cluster_subject
-from probes.model import SEVERITIES, Finding, Listed, Memory, Report, Status, Subject
+from probes.model import SEVERITIES, Finding, Incident, Listed, Memory, Report, Status, Subject
 
 
 def judge(evidence: Evidence, memory: Memory, config: Config, now: float) -> tuple[Report, Memory]:
@@ -33,12 +34,17 @@ def judge(evidence: Evidence, memory: Memory, config: Config, now: float) -> tup
     findings = {key: apply_hold(contexts[found.subject], found, causes_of(found, raw)) for key, found in raw.items()}
     findings = break_cycles(contexts, link(align_causes(findings)))
     findings, advised = retract_advice(findings, memory.advised)
-    open_incidents = incidents.group(evidence.cluster, findings, memory.incidents, now)
+    findings |= {found.id: found for found in remedies.unfinished(contexts, findings, memory.incidents)}
+    open_incidents = tuple(
+        _with_tags(remedies.follow(incident, contexts, findings), contexts, findings)
+        for incident in incidents.group(evidence.cluster, findings, memory.incidents, now)
+    )
 
     report = Report(
         cluster=evidence.cluster,
         subjects=(cluster_subject(cluster), *_conclude_all(subjects, findings)),
         incidents=open_incidents,
+        changes=evidence.changes,
         evidence_at=evidence.at,
         next_due=_next_due(findings, now),
     )
@@ -48,7 +54,15 @@ def judge(evidence: Evidence, memory: Memory, config: Config, now: float) -> tup
         incidents=open_incidents,
         lease_controllers=_lease_controllers(cluster, contexts),
         advised=advised,
+        ended=ended(memory, findings, now),
     )
+
+
+def _with_tags(incident: Incident, contexts: Mapping[str, SubjectContext], findings: Findings) -> Incident:
+    members = set(incident.subjects)
+    own = (found for found in findings.values() if found.subject in members and found.counts)
+    tags = {tag for found in own for tag in contexts[found.subject].tags(found)}
+    return structs.replace(incident, tags=tuple(sorted({*incident.tags, *tags})))
 
 
 def _with_findings(contexts: Mapping[str, SubjectContext], findings: Findings) -> tuple[Listed, ...]:
@@ -97,4 +111,5 @@ def _conclude(subject: Subject, own: list[Finding], findings: Findings) -> Subje
             return structs.replace(subject, summary=f"Accepted: {accepted.summary}")
         return subject
     status = Status.FAILING if own[0].severity == "critical" else Status.DEGRADED
-    return structs.replace(subject, status=status, summary=own[0].summary)
+    gaps = tuple(gap for gap in subject.gaps if gap is not NO_SIGN)  # the finding says why it shows no work
+    return structs.replace(subject, status=status, summary=own[0].summary, gaps=gaps)

@@ -1,12 +1,14 @@
 """Links symptoms to their causes across subjects, and settles whether a restart would help."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import structs
 
 from probes.catalogue import check_of
+from probes.checks.context.explanations import KIND_MISSING
 from probes.model import SEVERITIES, Finding, Restart
+from probes.text import some
 
 Findings = dict[str, Finding]
 _RANK = list(Restart)
@@ -59,3 +61,22 @@ def verdict(own: Iterable[Finding], findings: Findings) -> tuple[Restart | None,
         opinions.append((Restart.USELESS, "The cause lies outside it."))
     restart, reason = min(opinions, key=lambda opinion: (_RANK.index(opinion[0]), not opinion[1]))
     return restart, reason or "Nothing shows whether a new container would fare better."
+
+
+def as_one(finding: Finding, others: Iterable[Finding]) -> Finding:
+    """Speaks for every kind of its API group that is missing."""
+    kinds = {other.about for other in others if _is_alike(finding, other)}
+    if len(kinds) < 2:
+        return finding
+    names = some(kind.partition(".")[0] for kind in kinds)
+    return structs.replace(finding, summary=f"It lacks {len(kinds)} kinds of the API group {finding.group}: {names}.")
+
+
+def for_reading(findings: Sequence[Finding]) -> list[Finding]:
+    """With the missing kinds of one API group as one finding."""
+    firsts = (each for n, each in enumerate(findings) if not any(_is_alike(each, other) for other in findings[:n]))
+    return [as_one(first, findings) for first in firsts]
+
+
+def _is_alike(one: Finding, other: Finding) -> bool:
+    return one.check == other.check == KIND_MISSING.id and one.group == other.group != ""

@@ -1,7 +1,9 @@
 """A controller that waits, through the API server, for itself."""
 
 import json
+import shlex
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from msgspec import structs
 
@@ -13,9 +15,10 @@ from probes.checks.workload import DEPENDENCY_MISSING
 from probes.judge.causes import Findings
 from probes.judge.holds import apply_hold
 from probes.kube.admission import Called, Write
-from probes.model import Finding, Restart, Step
+from probes.model import Finding, Restart, Step, Until
 
 STARTUP_DEADLOCK = Check("startup-deadlock", "The controller waits for itself through the API server.", Role.CYCLE)
+_CONVERSION_AS_PATCH = r'jsonpath={"{\"spec\":{\"conversion\":"}{.spec.conversion}{"}}"}'
 
 
 def break_cycles(subjects: Mapping[str, SubjectContext], findings: Findings) -> Findings:
@@ -86,26 +89,31 @@ def _way_out(waiter: SubjectContext, awaited: SubjectContext, cycle: list[Findin
     if isinstance(waiter, Controller):
         workload = f"{waiter.workload.kind.lower()}/{waiter.name}"
         status = cluster.kubectl("-n", waiter.namespace, "rollout", "status", workload)
-    wait = Step("Wait until it is up.", status)
+    wait = Step("Wait until it is up.", status, until=(Until.UP, waiter.id))
+    turned_off, restored = (Until.TURNED_OFF, awaited.id), (Until.RESTORED, awaited.id)
     if awaited.kind == "apiservice":
-        yield Step("Remove the APIService for now.", cluster.kubectl("delete", "apiservice", name))
-        yield from (wait, Step("Apply its release again, which registers the APIService."))
+        yield Step("Remove the APIService for now.", cluster.kubectl("delete", "apiservice", name), until=turned_off)
+        yield from (wait, Step("Apply its release again, which registers the APIService.", until=restored))
     elif awaited.kind == "crd":
         yield Step(
             "The safe way out: run a release that serves its webhook before it syncs, "
             "or roll back to one that reads the stored version."
         )
-        save = cluster.kubectl("get", "crd", name, "-o", "yaml")
-        yield Step("Otherwise, and only if the versions have the same fields, keep a copy of the CRD.", save)
-        patch = json.dumps({"spec": {"conversion": {"strategy": "None", "webhook": None}}})
+        read, patch = partial(cluster.kubectl, "get", "crd", name, "-o"), partial(cluster.kubectl, "patch", "crd", name)
+        copy, conversion = (shlex.quote(f"{name}.{suffix}") for suffix in ("yaml", "conversion.json"))
+        save = f"{read('yaml')} > {copy} && {read(_CONVERSION_AS_PATCH)} > {conversion}"
+        text = "Otherwise, and only if the versions have the same fields: save the CRD, and its conversion as a patch."
+        yield Step(text, save, "run", until=turned_off)
+        off = json.dumps({"spec": {"conversion": {"strategy": "None", "webhook": None}}})
         yield Step(
-            "Turn conversion off, so that its caches can sync.",
-            cluster.kubectl("patch", "crd", name, "--type=merge", "-p", patch),
+            "Turn conversion off, so that its caches can sync.", patch("--type=merge", "-p", off), until=turned_off
         )
-        yield Step("As soon as its webhook listens, apply its release again to turn conversion back on.")
+        back_on = patch("--type=merge", f"--patch-file={name}.conversion.json")
+        yield from (wait, Step("Turn conversion back on.", back_on, until=restored))
     elif isinstance(awaited, AdmissionWebhook):
         patches = (awaited.configuration.setting_policy(awaited.webhook, policy) for policy in ("Ignore", "Fail"))
         ignore, fail = (cluster.kubectl(*patch) for patch in patches)
-        yield Step("Let writes past the webhook for now.", ignore)
-        yield from (step for found in cycle if found.check == DEPENDENCY_MISSING.id for step in found.steps)
-        yield from (wait, Step("Make the webhook binding again.", fail))
+        yield Step("Let writes past the webhook for now.", ignore, until=turned_off)
+        for found in (found for found in cycle if found.check == DEPENDENCY_MISSING.id):
+            yield from (structs.replace(step, until=(Until.ENDED, found.id)) for step in found.steps)
+        yield from (wait, Step("Make the webhook binding again.", fail, until=restored))

@@ -11,7 +11,8 @@ from probes.catalogue import CUSTOM, Role, check_of, role_of
 from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.subject import SubjectContext
 from probes.judge.causes import Findings
-from probes.model import SEVERITIES, Finding, Restart, Severity, is_covered_by
+from probes.model import SEVERITIES, Finding, Memory, Restart, Severity, is_covered_by
+from probes.parse.logs.digest import RECONCILE_PAUSE
 
 ESCALATION_HOLD = 15
 
@@ -25,6 +26,10 @@ def causes_of(finding: Finding, findings: Findings) -> list[Finding]:
 def apply_hold(subject: SubjectContext, finding: Finding, causes: Sequence[Finding] = ()) -> Finding:
     now, before = subject.cluster.now, subject.cluster.remembered.get(finding.id)
     since = min(finding.since, before.since if before else now)
+    # A log remembers the errors of the last time too.
+    if since <= (ended_at := subject.cluster.memory.ended.get(finding.id, -1)):
+        new_evidence = (proof.at for proof in finding.proof if proof.at > ended_at)
+        since = before.since if before else min((now, *new_evidence))
     hold, severity = _hold(subject, finding, causes), _severity(subject, finding, causes)
     counted = before is not None and not before.pending
     worse_since = None
@@ -62,6 +67,11 @@ def _acceptance(cluster: ClusterContext, finding: Finding) -> str | None:
         if covers and current and entry.check == finding.check and fnmatchcase(finding.about, entry.about):
             return entry.reason
     return None
+
+
+def ended(memory: Memory, findings: Findings, now: float) -> dict[str, float]:
+    just_now = {found.id: now for found in memory.findings if not found.pending and found.id not in findings}
+    return {key: at for key, at in memory.ended.items() if key in findings or now - at < RECONCILE_PAUSE} | just_now
 
 
 def align_causes(findings: Findings) -> Findings:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from probes.catalogue import Role, check_of, role_of
-from probes.judge.causes import Findings, ancestry, verdict
+from probes.judge.causes import Findings, ancestry, as_one, verdict
+from probes.judge.remedies import subjects_of
 from probes.model import SEVERITIES, Finding, Incident, Restart, short_hash
 
 
@@ -14,14 +15,18 @@ def group(cluster: str, findings: Findings, earlier: Sequence[Incident], now: fl
     for members in sorted(_components(findings), key=len, reverse=True):
         root, subjects = _root(members, findings), {finding.subject for finding in members}
         # An incident goes on for as long as any of its subjects is affected, whatever its root turns out to be.
-        known = next((incident for incident in unclaimed if subjects & set(incident.subjects)), None)
+        known = next(
+            (incident for incident in unclaimed if subjects & {*incident.subjects, *subjects_of(incident.plan)}), None
+        )
         if known:
             unclaimed.remove(known)
         incidents.append(
             Incident(
                 id=known.id if known else short_hash(root.id, now),
                 cluster=cluster,
-                root=root,
+                root=as_one(root, members),
+                plan=known.plan if known else (),
+                tags=known.tags if known else (),
                 severity=min((finding.severity for finding in members), key=SEVERITIES.index),
                 subjects=tuple(sorted(subjects)),
                 opened_at=known.opened_at if known else now,

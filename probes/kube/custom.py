@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import msgspec
 from msgspec import Struct, field
 
-from probes.kube.objects import ManagedMetadata, Object, Workload
+from probes.kube.objects import Metadata, Object, Workload
 
 _ROUTING = re.compile(r"(?i)class|shard|^controller|^type$|^managedBy$|istio\.io/rev|watch-filter")
 _PAUSE = re.compile(r"(?i)paus|suspend|skip-reconcile|^stopPolicy$")
@@ -33,7 +33,7 @@ class Facts(Struct, frozen=True, kw_only=True, gc=False):
 class CustomObject(Object):
     paths: ClassVar[tuple[str, ...]] = ()
 
-    metadata: ManagedMetadata = field(default_factory=ManagedMetadata)
+    metadata: Metadata = field(default_factory=Metadata)
     spec: Any = None
     status: Any = None
 

@@ -5,7 +5,7 @@ import zlib
 
 from msgspec import field
 
-from probes.kube.objects import Conditions, ManagedMetadata, Object, Resource, Selector
+from probes.kube.objects import Conditions, Metadata, Object, Resource, Selector
 
 
 class ServiceReference(Object):
@@ -79,7 +79,7 @@ class CrdStatus(Conditions):
 
 
 class Crd(Object, kw_only=True):
-    metadata: ManagedMetadata = field(default_factory=ManagedMetadata)
+    metadata: Metadata = field(default_factory=Metadata)
     spec: CrdSpec
     status: CrdStatus = field(default_factory=CrdStatus)
 
@@ -136,7 +136,7 @@ class Webhook(Object):
 
 
 class WebhookConfiguration(Object):
-    metadata: ManagedMetadata = field(default_factory=ManagedMetadata)
+    metadata: Metadata = field(default_factory=Metadata)
     kind: str = "ValidatingWebhookConfiguration"
     webhooks: list[Webhook] = []
 

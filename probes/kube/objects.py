@@ -27,6 +27,12 @@ class Owner(Object):
     uid: str
 
 
+class FieldManager(Object):
+    manager: str = ""
+    subresource: str = ""
+    time: datetime | None = None
+
+
 class Metadata(Object):
     name: str = ""
     namespace: str = ""
@@ -38,6 +44,8 @@ class Metadata(Object):
     creation_timestamp: datetime | None = None
     deletion_timestamp: datetime | None = None
     owner_references: list[Owner] = []
+    finalizers: list[str] = []
+    managed_fields: list[FieldManager] = []
 
     def __post_init__(self) -> None:
         if self.annotations:
@@ -46,6 +54,16 @@ class Metadata(Object):
     @property
     def key(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    @property
+    def last_edit(self) -> FieldManager | None:
+        """Of anything but its status."""
+        edits = (write for write in self.managed_fields if write.time and write.subresource != "status")
+        return max(edits, key=lambda write: write.time.timestamp() if write.time else 0, default=None)
+
+    @property
+    def edited(self) -> datetime | None:
+        return self.last_edit.time if self.last_edit else None
 
 
 class Resource(Object):
@@ -341,22 +359,7 @@ class Revision(Resource):
             self.digest, self.data = hashlib.sha256(self.data).hexdigest(), DROPPED
 
 
-class FieldManager(Object):
-    manager: str = ""
-    subresource: str = ""
-    time: datetime | None = None
-
-
-class ManagedMetadata(Metadata):
-    finalizers: list[str] = []
-    managed_fields: list[FieldManager] = []
-
-    @property
-    def edited(self) -> datetime | None:
-        return max((write.time for write in self.managed_fields if write.time and not write.subresource), default=None)
-
-
 class EndpointSlice(Object):
-    metadata: ManagedMetadata = field(default_factory=ManagedMetadata)
+    metadata: Metadata = field(default_factory=Metadata)
     endpoints: list[Endpoint] | None = None
     ports: list[EndpointPort] | None = None

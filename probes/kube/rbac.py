@@ -1,7 +1,7 @@
 """What a ServiceAccount has been granted, by name."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import field
 
@@ -50,6 +50,18 @@ class Binding(Resource):
     role_ref: Named = field(default_factory=Named)
     subjects: list[Named] | None = None
 
+    @property
+    def role_key(self) -> str:
+        return f"{self.metadata.namespace if self.role_ref.kind == 'Role' else ''}/{self.role_ref.name}"
+
+    @property
+    def accounts(self) -> Iterator[str]:
+        for subject in self.subjects or ():
+            if subject.kind == "ServiceAccount":
+                yield f"{subject.namespace or self.metadata.namespace}/{subject.name}"
+            elif subject.name.startswith("system:serviceaccount:"):
+                yield "/".join(subject.name.split(":")[2:])
+
 
 def is_custom(group: str) -> bool:
     """Built-in groups have no dot, or end in k8s.io; so do a few CRDs, such as the Gateway API's."""
@@ -64,17 +76,11 @@ class Grants:
         self._by_account: dict[str, list[tuple[bool, Rule]]] = defaultdict(list)
         self._by_group: dict[str, list[Rule]] = defaultdict(list)
         for binding in bindings:
-            namespace = binding.metadata.namespace
-            role = f"{namespace if binding.role_ref.kind == 'Role' else ''}/{binding.role_ref.name}"
-            for subject in binding.subjects or ():
-                if subject.kind == "ServiceAccount":
-                    account = f"{subject.namespace or namespace}/{subject.name}"
-                elif subject.name.startswith("system:serviceaccount:"):
-                    account = "/".join(subject.name.split(":")[2:])
-                else:
-                    self._by_group[subject.name] += rules.get(role, ()) if subject.kind == "Group" else ()
-                    continue
-                self._by_account[account] += [(not namespace, rule) for rule in rules.get(role, ())]
+            granted = rules.get(binding.role_key, ())
+            for account in binding.accounts:
+                self._by_account[account] += [(not binding.metadata.namespace, rule) for rule in granted]
+            for group in (subject for subject in binding.subjects or () if subject.kind == "Group"):
+                self._by_group[group.name] += granted
 
     def may_do_more_than_scrape(self, account: str) -> bool:
         own = [rule for _, rule in self._by_account.get(account, ())]

@@ -47,7 +47,9 @@ def test_a_start_up_line_is_no_proof_for_ever(story):
     assert [story.run(seconds, step=10).status for seconds in (1800, 10)] == ["healthy", "unverified"]
 
 
-@pytest.mark.parametrize(("widgets", "says"), [(0, "there are no Widgets to attend to"), (12, "its 12 Widgets are up to date")])
+@pytest.mark.parametrize(
+    ("widgets", "says"), [(0, "there are no Widgets to attend to"), (12, "its 12 Widgets are up to date")]
+)
 def test_one_that_owes_nothing_stays_healthy_for_days(story, widgets, says):
     story.pod.log(lines.SYNCED)
     for number in range(widgets):

@@ -12,6 +12,7 @@ from dashboard.config import Receiver
 from dashboard.keeper.notify import senders
 from dashboard.models import Alert
 from dashboard.store import outbox, silences
+from dashboard.store.incidents import add_event
 from probes.config.fields import Secret
 
 log = logging.getLogger(__name__)
@@ -65,6 +66,14 @@ class Notifier:
     def _note(self, sent: Alert, fired: bool = False, closed: bool = False, wait: float | None = None) -> None:
         # The incident may have ended, or come back, while we were sending.
         alert, now = Alert.objects.select_for_update().get(pk=sent.pk), self._clock()
+        if (fired and not alert.fired_at) or (fired and closed and not alert.closed_at):
+            add_event(
+                alert.incident_id,
+                "page",
+                f"{alert.receiver} was told that it is {'over' if closed else alert.severity}.",
+            )
+        elif wait and not alert.muted:
+            add_event(alert.incident_id, "silence", f"A silence holds back the page to {alert.receiver}.")
         alert.failures, alert.error, alert.muted = 0, "", bool(wait)
         alert.fired_at = alert.fired_at or (now if fired else None)
         if closed and alert.resolved_at is None:

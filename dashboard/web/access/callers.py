@@ -25,6 +25,10 @@ class Caller:
     name: str
     is_operator: bool
 
+    def signing_as(self, typed: str) -> str:
+        """With no login there is only a person's own word for who they are."""
+        return self.name if settings.LOGIN_REQUIRED else typed or self.name
+
 
 LOCAL = Caller("local", is_operator=True)
 

@@ -8,9 +8,11 @@ from ninja import Field
 from pydantic import BaseModel
 from typing_extensions import TypedDict
 
-from dashboard.store.silences import Matcher
+from dashboard.store import timeline
+from dashboard.store.incidents import Note
+from dashboard.store.silences import Line, Matcher
 from probes.model import Restart, Severity, Status
-from probes.wire import Finding, Timestamp
+from probes.wire import Evidence, Finding, Step, Timestamp
 
 Item = TypeVar("Item")
 Limit = Annotated[int, Field(ge=1, le=1000)]
@@ -44,6 +46,16 @@ class Root(Finding):
     subject: str
 
 
+class TimelineEntry(TypedDict):
+    at: Timestamp
+    kind: timeline.Kind
+    text: str
+    subject: str
+    check: str
+    author: str
+    evidence: list[Evidence]
+
+
 class Incident(TypedDict):
     id: str
     cluster: str
@@ -53,6 +65,28 @@ class Incident(TypedDict):
     restart: Restart
     opened_at: Timestamp
     resolved_at: Timestamp | None
+    taken_by: str | None
+    plan: list[Step]
+    timeline: list[TimelineEntry]
+
+
+class Sample(TypedDict):
+    at: Timestamp
+    depth: float
+    rate: float
+
+
+class IncidentInFull(Incident):
+    earlier: list[str]
+    charts: dict[str, list[Sample]]
+
+
+class Signed(BaseModel):
+    author: Line = Field("", description="Used only where there is no login")
+
+
+class NewNote(Signed):
+    text: Note
 
 
 class Silence(BaseModel):

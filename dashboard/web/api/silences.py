@@ -22,7 +22,7 @@ def list_silences(request: HttpRequest, expired: bool = False, after: Serial = 0
 
 @router.post("/silences", response=answers(schemas.Silence, status=201))
 def create_silence(request: Any, payload: silences.NewSilence) -> JsonResponse:
-    return JsonResponse(_json(payload.save(request.caller.name)), status=201)
+    return JsonResponse(_json(payload.save(request.caller.signing_as(payload.author))), status=201)
 
 
 @router.delete("/silences/{silence_id}", response=answers(None, 404, status=204))

@@ -1,15 +1,11 @@
-"""Clusters, subjects, incidents and transitions."""
+"""Clusters, subjects and transitions."""
 
 import time
 from itertools import islice
-from typing import Literal, cast
 
-from django.db.models import Q
 from django.http import Http404, HttpRequest, JsonResponse
 from ninja import Query, Router
-from ninja.errors import HttpError
 
-from dashboard import models
 from dashboard.store import feed
 from dashboard.store.fleet import ClusterState
 from dashboard.store.mirror import mirror
@@ -17,7 +13,7 @@ from dashboard.web.api import schemas
 from dashboard.web.api.schemas import Limit, Page, Serial, answers, page
 from probes import wire
 from probes.config.fields import AnyCheckId
-from probes.model import Kind, Restart, Severity, Status, is_within
+from probes.model import Kind, Restart, Status, is_within
 from probes.text import iso
 
 router = Router(tags=["state"])
@@ -75,32 +71,6 @@ def get_subject(request: HttpRequest, subject_id: str) -> JsonResponse:
     return JsonResponse(wire.subject_json(subject))
 
 
-@router.get("/incidents", response=answers(Page[schemas.Incident]))
-def list_incidents(
-    request: HttpRequest,
-    cluster: str = "",
-    state: Literal["open", "resolved"] | None = None,
-    severity: Severity | None = None,
-    after: str = "",
-    limit: Limit = 500,
-) -> JsonResponse:
-    """Newest first."""
-    wanted = {"cluster": cluster or None, "severity": severity, "resolved_at__isnull": state and state == "open"}
-    rows = models.Incident.objects.filter(**{key: value for key, value in wanted.items() if value is not None})
-    if after:
-        if not (last := models.Incident.objects.filter(id=after).first()):
-            raise HttpError(400, "after: no such incident is kept")
-        rows = rows.filter(Q(opened_at__lt=last.opened_at) | Q(opened_at=last.opened_at, id__gt=last.id))
-    return page(request, [_incident_json(row) for row in rows.order_by("-opened_at", "id")[: limit + 1]], limit)
-
-
-@router.get("/incidents/{incident_id}", response=answers(schemas.Incident, 404))
-def get_incident(request: HttpRequest, incident_id: str) -> JsonResponse:
-    if not (row := models.Incident.objects.filter(id=incident_id).first()):
-        raise Http404("No such incident is kept.")
-    return JsonResponse(_incident_json(row))
-
-
 @router.get("/transitions", response=answers(Page[feed.Transition], 410))
 def list_transitions(
     request: HttpRequest,
@@ -124,17 +94,4 @@ def _cluster_json(cluster: ClusterState) -> schemas.Cluster:
         "evidence_at": iso(cluster.evidence_at) if cluster.evidence_at else None,
         "worker": cluster.owner if cluster.has_worker(now) else None,
         "counts": {status: current.counts[status] for status in Status},
-    }
-
-
-def _incident_json(row: models.Incident) -> schemas.Incident:
-    return {
-        "id": row.id,
-        "cluster": row.cluster,
-        "root": row.root | {"subject": row.root_subject},
-        "subjects": row.subjects,
-        "severity": cast(Severity, row.severity),
-        "restart": Restart(row.restart),
-        "opened_at": iso(row.opened_at),
-        "resolved_at": iso(row.resolved_at) if row.resolved_at else None,
     }

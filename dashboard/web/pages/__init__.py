@@ -8,6 +8,7 @@ from django.conf import settings
 from django.http import HttpRequest
 
 from dashboard.store.mirror import mirror
+from dashboard.web import scoping
 from probes.model import Status, worst
 
 
@@ -22,9 +23,17 @@ def frame(request: HttpRequest) -> dict[str, Any]:
         return {**context, "oidc": settings.CONFIG.web.oidc}
     totals: Counter[Status] = Counter()
     unseen = 0
-    for cluster in mirror.fleet.clusters.values():
+    scope = scoping.current.get()
+    for cluster in mirror.fleet.within(scope).clusters.values():
         current = cluster.as_of(context["now"])
         totals += current.counts
         unseen += cluster.name in current.unwell
     overall = worst([*totals, Status.UNKNOWN if unseen else Status.HEALTHY])
-    return {**context, "totals": totals, "unseen": unseen, "overall": overall}
+    return {
+        **context,
+        "totals": totals,
+        "unseen": unseen,
+        "overall": overall,
+        "scope": scope,
+        "every_cluster": list(mirror.fleet.clusters),
+    }

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from dashboard import models
 from dashboard.store import silences
 from dashboard.store.mirror import mirror
+from dashboard.web.filters import scoped
 from probes.catalogue import all_checks
 from probes.config.fields import parse_duration
 
@@ -19,8 +20,12 @@ from probes.config.fields import parse_duration
 def page(request: Any) -> HttpResponse:
     problem = ""
     if request.method == "POST" and not (problem := _add_silence(request)):
-        return redirect("alerts")
-    subjects = list(mirror.refresh().subjects(time.time()))
+        return redirect(scoped("/alerts"))
+    fleet = mirror.refresh()
+    subjects, team = list(fleet.subjects(time.time())), fleet.within(request.team)
+    theirs = models.IncidentIndex.objects.filter(request.team.condition(team.clusters))
+    alerts = models.Alert.objects.filter(incident__index__in=theirs) if request.team else models.Alert.objects.all()
+    grants = models.RestartGrant.objects.order_by("-granted_at")[:500]
     in_force = models.Silence.objects.filter(expires_at__gt=time.time()).order_by("expires_at")[:200]
     context = {
         "problem": problem,
@@ -28,8 +33,8 @@ def page(request: Any) -> HttpResponse:
         "checks": sorted({*all_checks(), *settings.CONFIG.custom_checks}),
         "silences": [(row, any(silences.covers(row, s.id, s.labels) for s in subjects)) for row in in_force],
         "receivers": settings.CONFIG.notify.receivers,
-        "alerts": models.Alert.objects.order_by("-failures", "-id")[:50],
-        "grants": models.RestartGrant.objects.order_by("-granted_at")[:50],
+        "alerts": alerts.order_by("-failures", "-id")[:50],
+        "grants": [grant for grant in grants if not request.team or team.subject(grant.subject, time.time())][:50],
     }
     return render(request, "alerts.html", context, status=400 if problem else 200)
 
@@ -37,7 +42,7 @@ def page(request: Any) -> HttpResponse:
 @require_POST
 def expire(request: HttpRequest, key: int) -> HttpResponse:
     silences.expire(key)
-    return redirect("alerts")
+    return redirect(scoped("/alerts"))
 
 
 def _add_silence(request: Any) -> str:
@@ -61,5 +66,5 @@ def _add_silence(request: Any) -> str:
         return ": ".join([*map(str, problem["loc"][-1:]), problem["msg"].removeprefix("Value error, ")])
     except ValueError as error:
         return str(error)
-    new.save(request.caller.name)
+    new.save(request.caller.signing_as(new.author))
     return ""

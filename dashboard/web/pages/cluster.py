@@ -1,10 +1,13 @@
 import time
+from dataclasses import replace
+from typing import Any
 
 from django.core.paginator import Paginator
 from django.db.models import Q
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import render
 
+from dashboard.models import Transition
 from dashboard.store.mirror import mirror
 from dashboard.web.pages.strips import strips
 from probes.model import STATUS_RANK, Status, Subject
@@ -18,11 +21,13 @@ KINDS = {
 }
 
 
-def page(request: HttpRequest, name: str) -> HttpResponse:
+def page(request: Any, name: str) -> HttpResponse:
     if not (cluster := mirror.refresh().clusters.get(name)):
-        raise Http404("No such cluster is watched. If it once was, its history is kept.")
+        transitions = Transition.objects.filter(subject=name).order_by("-seq")[:15]
+        return render(request, "gone.html", {"key": name, "is_cluster": True, "transitions": transitions}, status=404)
     now, given = time.time(), request.GET
-    current, words = cluster.as_of(now), given.get("q", "").lower().split()
+    whole = cluster.as_of(now)
+    current, words = whole.within(replace(request.team, cluster="")), given.get("q", "").lower().split()
     subjects = [subject for subject in current.subjects.values() if subject.kind != "cluster"]
     found = [
         subject
@@ -32,7 +37,9 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
         and all(word in _searchable(subject) for word in words)
     ]
     order = list(KINDS)
-    found.sort(key=lambda subject: (STATUS_RANK[subject.status], order.index(subject.kind), subject.id))
+    found.sort(
+        key=lambda subject: (STATUS_RANK[subject.last_known or subject.status], order.index(subject.kind), subject.id)
+    )
     shown = Paginator(found, 100).get_page(given.get("page"))
     history = strips(shown, Q(cluster=name), now)
     context = {
@@ -41,7 +48,7 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
         "counts": current.tally,
         "page": shown,
         "rows": [(subject, history[subject.id]) for subject in shown],
-        "has_controllers": any(subject.kind == "controller" for subject in subjects),
+        "has_controllers": any(subject.kind == "controller" for subject in whole.subjects.values()),
         "kinds": KINDS.items(),
         "statuses": list(Status),
     }

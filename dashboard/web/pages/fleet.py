@@ -1,27 +1,29 @@
 """The first screen: is anything broken, why, and what to do."""
 
 import time
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard import models
 from dashboard.store.fleet import ClusterState, Fleet
 from dashboard.store.mirror import mirror
 from dashboard.web.pages.matrix import matrix
+from dashboard.web.story import steps_of
 from probes.catalogue import Role, role_of
-from probes.model import SEVERITIES, STATUS_RANK, Restart, Status, Subject, SubjectId
+from probes.model import SEVERITIES, STATUS_RANK, Restart, Status, Step, Subject, SubjectId
 
 MOST_CARDS = 30
+MOST_PLANS = 5  # on one card
+_FEED_DEPTH = 50_000  # transitions that are searched for a scope's latest
 
 
 @dataclass
 class Card:
-    """One root cause, in however many clusters."""
+    """Incidents whose cause, status and verdict are the same, in however many clusters."""
 
     incidents: list[models.Incident]
     subject: Subject | None
@@ -45,37 +47,55 @@ class Card:
         return [key for incident in self.incidents for key in incident.subjects if key != self.first.root_subject]
 
     @property
+    def plans(self) -> list[tuple[models.Incident, list[Step]]]:
+        """Each cluster has commands of its own."""
+        return [(incident, steps) for incident in self.incidents[:MOST_PLANS] if (steps := steps_of(incident))]
+
+    @property
     def clusters(self) -> list[str]:
         return sorted({incident.cluster for incident in self.incidents})
 
 
-def page(request: HttpRequest) -> HttpResponse:
-    fleet, now = mirror.refresh(), time.time()
-    cards, tiles = _cards(fleet, now), [_tile(cluster, now) for cluster in fleet.clusters.values()]
+def page(request: Any) -> HttpResponse:
+    whole, now = mirror.refresh(), time.time()
+    fleet = whole.within(request.team)
+    cards, tiles = _cards(whole, fleet, now), [_tile(cluster, now) for cluster in fleet.clusters.values()]
     pending = [finding for cluster in fleet.clusters.values() for finding in cluster.as_of(now).pending]
     receivers = [receiver.name for receiver in settings.CONFIG.notify.receivers]
+    changes = models.Transition.objects.filter(
+        request.team.condition(fleet.clusters), seq__gt=whole.last_seq - _FEED_DEPTH
+    )
     context = {
         "cards": cards[:MOST_CARDS],
         "card_count": len(cards),
         "pending": pending[:MOST_CARDS],
         "tiles": sorted(tiles, key=lambda tile: STATUS_RANK[tile["status"]]),
-        "first_run": not cards and all(cluster.evidence_at is None for cluster in fleet.clusters.values()),
-        "matrix": matrix(fleet, now, request.GET.get("q", "")),
-        "transitions": models.Transition.objects.exclude(before=None, after=Status.HEALTHY).order_by("-seq")[:12],
+        "first_run": fleet.clusters
+        and not cards
+        and all(cluster.evidence_at is None for cluster in fleet.clusters.values()),
+        "matrix": matrix(fleet, now, request.GET.get("q", "").strip(), request.team),
+        "transitions": changes.exclude(before=None, after=Status.HEALTHY).order_by("-seq")[:12],
         "failing_deliveries": models.Alert.objects.filter(failures__gt=0, receiver__in=receivers).count(),
     }
     return render(request, "fleet.html", context)
 
 
-def _cards(fleet: Fleet, now: float) -> list[Card]:
-    alike: dict[tuple[str, ...], list[models.Incident]] = defaultdict(list)
-    incidents = models.Incident.objects.filter(resolved_at=None)
+def _cards(whole: Fleet, fleet: Fleet, now: float) -> list[Card]:
+    """An incident is a team's if it hits anything of theirs, wherever its root is."""
+    alike: dict[tuple[object, ...], Card] = {}
+    incidents = models.Incident.objects.filter(resolved_at=None, cluster__in=fleet.clusters).defer("told", "worst")
     for incident in sorted(incidents, key=lambda incident: (SEVERITIES.index(incident.severity), incident.opened_at)):
-        root = SubjectId.parse(incident.root_subject)
-        place = "" if root.kind == "cluster" else root.local_name
-        alike[incident.root["check"], incident.root["about"], root.kind, place].append(incident)
-    cards = [Card(group, fleet.subject(group[0].root_subject, now)) for group in alike.values()]
-    return sorted(cards, key=lambda card: role_of(card.first.root["check"]) != Role.VISIBILITY)
+        if fleet is whole or any(fleet.subject(key, now) for key in incident.subjects):
+            card, root = (
+                Card([incident], whole.subject(incident.root_subject, now)),
+                SubjectId.parse(incident.root_subject),
+            )
+            place = () if root.kind == "cluster" else (root.kind, root.local_name)
+            said = (incident.root["check"], incident.root["summary"], card.subject.summary if card.subject else "")
+            first = alike.setdefault((*place, *said, card.status, card.restart), card)
+            if first is not card:
+                first.incidents.append(incident)
+    return sorted(alike.values(), key=lambda card: role_of(card.first.root["check"]) != Role.VISIBILITY)
 
 
 def _tile(cluster: ClusterState, now: float) -> dict[str, Any]:

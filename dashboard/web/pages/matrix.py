@@ -8,7 +8,8 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.store.fleet import Fleet
-from dashboard.web.filters import subject_url, version
+from dashboard.store.scope import Scope
+from dashboard.web.filters import subject_path, version
 from probes.model import STATUS_RANK, Status, Subject, SubjectId, worst
 
 MOST_ROWS, MOST_COLUMNS, MOST_ROOMY_COLUMNS = 60, 100, 6
@@ -18,7 +19,7 @@ MOST_ROWS, MOST_COLUMNS, MOST_ROOMY_COLUMNS = 60, 100, 6
 class Row:
     name: str
     cells: SafeString
-    versions: list[tuple[str, Status, int]]
+    versions: list[tuple[str, Status, int, int]]
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Matrix:
     roomy: bool
 
 
-def matrix(fleet: Fleet, now: float, search: str) -> Matrix:
+def matrix(fleet: Fleet, now: float, search: str, scope: Scope) -> Matrix:
     by_name: dict[str, dict[str, Subject]] = defaultdict(dict)
     rank: dict[str, int] = {}
     controllers = [subject for subject in fleet.subjects(now) if subject.kind == "controller"]
@@ -42,7 +43,7 @@ def matrix(fleet: Fleet, now: float, search: str) -> Matrix:
     columns = sorted(sorted(rank, key=rank.__getitem__)[:MOST_COLUMNS])
     roomy = len(columns) <= MOST_ROOMY_COLUMNS
     names = sorted(by_name, key=lambda name: (_urgency(by_name[name]), name))[:MOST_ROWS]
-    rows = [Row(name, _cells(by_name[name], columns, roomy), _versions(by_name[name])) for name in names]
+    rows = [Row(name, _cells(by_name[name], columns, roomy, scope), _versions(by_name[name])) for name in names]
     return Matrix(columns, rows, len(controllers), len(by_name) - len(rows), len(rank) - len(columns), roomy)
 
 
@@ -52,26 +53,30 @@ def _urgency(row: dict[str, Subject]) -> tuple[bool, int]:
     return Status.FAILING not in statuses, STATUS_RANK[worst(statuses)]
 
 
-def _versions(row: dict[str, Subject]) -> list[tuple[str, Status, int]]:
+def _versions(row: dict[str, Subject]) -> list[tuple[str, Status, int, int]]:
+    """Each with its worst status, how many have that, and how many run it."""
     by_version: dict[str, list[Status]] = defaultdict(list)
     for subject in row.values():
         by_version[version(subject.image)].append(subject.status)
-    found = [(name, worst(statuses), len(statuses)) for name, statuses in by_version.items()]
+    found = [
+        (name, worst(statuses), statuses.count(worst(statuses)), len(statuses)) for name, statuses in by_version.items()
+    ]
     return sorted(found, key=lambda entry: STATUS_RANK[entry[1]])[:4]
 
 
-def _cells(row: dict[str, Subject], columns: list[str], roomy: bool) -> SafeString:
+def _cells(row: dict[str, Subject], columns: list[str], roomy: bool, scope: Scope) -> SafeString:
     """Thousands of cells are too slow for a template loop. Each part is escaped in `_cell`."""
     subjects = map(row.get, columns)
-    return mark_safe("".join(_cell(s.id, s.status, s.image, roomy) if s else "<td></td>" for s in subjects))
+    return mark_safe("".join(_cell(s.id, s.status, s.image, roomy, scope) if s else "<td></td>" for s in subjects))
 
 
 @lru_cache(maxsize=MOST_ROWS * MOST_COLUMNS * 2)
-def _cell(key: str, status: Status, image: str | None, roomy: bool) -> str:
-    url, tag = subject_url(key), version(image)
+def _cell(key: str, status: Status, image: str | None, roomy: bool, scope: Scope) -> str:
+    url, tag = scope.link(subject_path(key)), version(image)
     if roomy:
         return format_html(
             '<td><a class="s {0}" href="{1}">{0}</a> <span class="tag">{2}</span></td>', status, url, tag
         )
     label = f"{SubjectId.parse(key).cluster}: {status}, {tag}"
-    return format_html('<td><a class="s {}" href="{}" title="{}" tabindex="-1"></a></td>', status, url, label)
+    stop = -1 if status == Status.HEALTHY else 0  # Tab visits what needs a look; the arrow keys reach every cell
+    return format_html('<td><a class="s {}" href="{}" title="{}" tabindex="{}"></a></td>', status, url, label, stop)

@@ -1,5 +1,4 @@
 import time
-from dataclasses import dataclass
 
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
@@ -8,18 +7,13 @@ from django.shortcuts import redirect, render
 from dashboard import models
 from dashboard.store import activity
 from dashboard.store.mirror import mirror
+from dashboard.store.search import Search
+from dashboard.web.filters import subject_url
+from dashboard.web.pages.charts import charts_of
 from dashboard.web.pages.strips import strips
-from probes.judge.causes import Findings, ancestry
-from probes.model import Finding, Step, Subject
-
-
-@dataclass
-class Chart:
-    title: str
-    latest: float
-    top: float
-    start: float
-    points: str
+from dashboard.web.story import steps_of
+from probes.judge.causes import Findings, ancestry, for_reading
+from probes.model import Finding, Step, SubjectId
 
 
 def page(request: HttpRequest, key: str) -> HttpResponse:
@@ -29,22 +23,34 @@ def page(request: HttpRequest, key: str) -> HttpResponse:
         # A link in yesterday's alert should still tell what happened.
         return render(request, "gone.html", {"key": key, "transitions": transitions}, status=404)
     if subject.kind == "cluster":
-        return redirect("cluster", subject.cluster)
+        return redirect(subject_url(key))
     current = fleet.clusters[subject.cluster].as_of(now)
     findings = {finding.id: finding for other in current.subjects.values() for finding in other.findings}
     lead = next((finding for finding in subject.findings if finding.counts), None)
     behind = ancestry(lead, findings) if lead else []
     deadlock = next((finding for finding in behind if finding.cycle), None)
+    recent = Search(subject=key).run((), 5)
+    unresolved = models.Incident.objects.filter(cluster=subject.cluster, resolved_at=None).defer("told", "worst")
+    # One that has left an incident still leads to what is left of its plan.
+    incident = next(
+        (each for each in (*(r for r in unresolved if key in r.subjects), *recent) if not each.resolved_at), None
+    )
+    name = SubjectId.parse(key).local_name
+    is_controller = subject.kind == "controller"
     context = {
+        "incident": incident,
+        "incidents": recent,
+        "findings": for_reading(subject.findings),
+        "details": activity.details(subject.cluster, name) if is_controller else None,
         "subject": subject,
         "since": current.since[key],
         "deadlock": deadlock,
         "chain": _chain(lead, findings) if lead and not deadlock else [],
-        "steps": deadlock.steps if deadlock else _steps(behind),
+        "steps": steps_of(incident) if incident and incident.plan else _steps(behind),
         "affects": sorted(
             {f.subject for f in findings.values() if f.counts and lead and lead.id in f.caused_by} - {key}
         ),
-        "charts": _charts(subject) if subject.kind == "controller" else [],
+        "charts": charts_of(activity.recent(subject.cluster)[name]) if is_controller else [],
         "strip": strips([subject], Q(subject=key), now)[key],
         "transitions": transitions,
         "grants": models.RestartGrant.objects.filter(subject=key).order_by("-granted_at")[:10],
@@ -57,22 +63,10 @@ def _chain(symptom: Finding, findings: Findings) -> list[list[Finding]]:
     layers, seen = [[symptom]], {symptom.id}
     while keys := [key for found in layers[-1] for key in found.caused_by if key in findings and key not in seen]:
         seen.update(keys)
-        layers.append([findings[key] for key in dict.fromkeys(keys)])
+        layers.append(for_reading([findings[key] for key in dict.fromkeys(keys)]))
     return layers if len(layers) > 1 else []
 
 
 def _steps(behind: list[Finding]) -> list[Step]:
     """The root cause's come first."""
     return list(dict.fromkeys(step for finding in reversed(behind) for step in finding.steps))[:8]
-
-
-def _charts(controller: Subject) -> list[Chart]:
-    points = activity.recent(controller.cluster, f"{controller.namespace}/{controller.name}")
-    return [_chart("Queue depth", points, 1), _chart("Reconciles a second", points, 2)] if len(points) > 1 else []
-
-
-def _chart(title: str, points: list[activity.Point], column: int) -> Chart:
-    start, top = points[0][0], max(1, *(point[column] for point in points))
-    width = max(1, points[-1][0] - start)
-    line = " ".join(f"{300 * (point[0] - start) / width:.1f},{58 - 54 * point[column] / top:.1f}" for point in points)
-    return Chart(title, points[-1][column], top, start, line)

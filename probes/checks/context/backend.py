@@ -12,8 +12,9 @@ from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.controller import Controller
 from probes.checks.context.pod_state import down_since, has_failed
 from probes.evidence import Attempt
+from probes.kube import tags
 from probes.kube.extensions import ClientConfig, ServiceReference
-from probes.kube.objects import ManagedMetadata
+from probes.kube.objects import Metadata
 from probes.model import Finding, Proof, Step
 from probes.text import iso
 
@@ -61,7 +62,7 @@ class WebhookBackend:
         self,
         cluster: ClusterContext,
         client: ClientConfig,
-        owner: ManagedMetadata,
+        owner: Metadata,
         controllers: Sequence[Controller],
         called_at: float = 0,
     ) -> None:
@@ -74,6 +75,11 @@ class WebhookBackend:
         self.sources = [(name, client.key) for name in ("probe", "certificate")]
         if client.service:
             self.sources += [("api", "services"), ("endpoints", client.key)]
+
+    @property
+    def tags(self) -> list[str]:
+        service = [tags.service(self.client.service.key)] if self.client.service else []
+        return [*service, *(tag for server in self.servers for tag in tags.of(server.workload))]
 
     @property
     def is_being_installed(self) -> bool:

@@ -16,6 +16,7 @@ from probes.checks.context.hearing import canary_answer
 from probes.checks.context.pod_state import state_of
 from probes.checks.context.subject import SubjectContext
 from probes.evidence import Attention, ControllerEvidence, PodEvidence, Progress, SourceId
+from probes.kube import tags
 from probes.kube.objects import Metadata, Workload
 from probes.model import Finding, Replica, Step, Subject
 
@@ -73,6 +74,13 @@ class Controller(SubjectContext):
         yield from (("objects", resource) for resource in (*self.seen.may_own, *self.profile.resources))
         yield ("canary", self.workload.key)
 
+    def tags(self, finding: Finding) -> Iterator[str]:
+        yield from tags.of(self.workload)
+        if finding.check == "forbidden":
+            yield tags.account(f"{self.namespace}/{self.workload.spec.template.spec.service_account_name}")
+        elif finding.about:
+            yield tags.kind(finding.about)
+
     @cached_property
     def at_work(self) -> list[Container]:
         """Those that objects can be expected of. With none, some other check says why."""
@@ -105,6 +113,7 @@ class Controller(SubjectContext):
             witnesses=tuple(dict.fromkeys(witness.source for witness in shown)),
             proof_at=shown[0].at if shown else None,
             canary=canary_answer(self),
+            owns=tuple(sorted(progress.resource for progress in self.owned)),
             rolling_out=self.workload.rolling_out,
         )
 

@@ -123,6 +123,7 @@ def _cause(
     return controller.finding(
         all_checks()[series.error.cause],
         about="" if series.error.cause in TOTAL else series.error.subject,
+        group=series.error.group or "",
         since=series.first_at,
         summary=summary,
         proof=(log_proof(series), *api),
@@ -155,7 +156,9 @@ def _kind_missing(controller: Controller, series: ErrorSeries, missing: bool | N
             "A new container would miss the same kind." if missing is not False else "It retries by itself.",
         ),
         Step(
-            advice, cluster.kubectl("api-resources", *([] if error.group is None else [f"--api-group={error.group}"]))
+            advice,
+            cluster.kubectl("api-resources", *([] if error.group is None else [f"--api-group={error.group}"])),
+            "manual",
         ),
         said=f"discovery does not list {error.subject}" if missing else "",
     )
@@ -202,6 +205,7 @@ def _undecodable(controller: Controller, container: Container, series: ErrorSeri
         Step(
             "Find the object with the field that the error names, and correct or delete it.",
             controller.cluster.kubectl("get", name, "--all-namespaces", "-o", "yaml") if name else "",
+            "manual",
         ),
     )
 

@@ -8,6 +8,7 @@ from probes.checks.context.controller import Controller
 from probes.checks.context.real_calls import RealCalls
 from probes.checks.context.subject import SubjectContext
 from probes.evidence import Duplicates, SourceId
+from probes.kube import tags
 from probes.kube.extensions import ApiService, Crd, Webhook, WebhookConfiguration
 from probes.model import Finding, Status, Subject
 from probes.text import clean, some
@@ -37,6 +38,13 @@ class AdmissionWebhook(SubjectContext):
         return bool(self.webhook.rules) and not any(
             found.about == "unused" for found in self.cluster.confirmed(self.id)
         )
+
+    def tags(self, finding: Finding) -> Iterable[str]:
+        return (*tags.of(self.configuration), *self.backend.tags)
+
+    @property
+    def is_safeguard_off(self) -> bool:
+        return self.webhook.failure_policy == "Ignore"
 
     @property
     def guarded(self) -> str:
@@ -102,6 +110,13 @@ class Definition(SubjectContext):
         converts = (*self.backend.sources, ("list", self.crd.metadata.name)) if self.backend else ()
         return (*self.listed_by, *converts)
 
+    def tags(self, finding: Finding) -> Iterable[str]:
+        return (tags.kind(self.crd.metadata.name), *(self.backend.tags if self.backend else ()))
+
+    @property
+    def is_safeguard_off(self) -> bool:
+        return not self.crd.converter
+
     def shows_the_end_of(self, finding: Finding, needs: Sequence[str]) -> bool:
         return self.has_read((*self.sources(), ("objects", self.crd.metadata.name)), finding, needs)
 
@@ -133,6 +148,10 @@ class AggregatedApi(SubjectContext):
             cluster, "apiservice", None, api.metadata.name, [("api", "apiservices.apiregistration.k8s.io")]
         )
         self.api, self.servers = api, servers_of(cluster, api.spec.service, controllers)
+
+    def tags(self, finding: Finding) -> Iterable[str]:
+        service = [tags.service(self.api.spec.service.key)] if self.api.spec.service else []
+        return (*tags.of(self.api), *service, *(tag for server in self.servers for tag in tags.of(server.workload)))
 
     @property
     def is_being_installed(self) -> bool:

@@ -31,6 +31,15 @@ class SubjectContext:
     def sources(self) -> Iterable[SourceId]:
         return self.listed_by
 
+    def tags(self, finding: Finding) -> Iterable[str]:
+        """Of the objects whose change may have caused the finding."""
+        return ()
+
+    @property
+    def is_safeguard_off(self) -> bool:
+        """The one that the way out of a deadlock turns off."""
+        return False
+
     def parts(self) -> Sequence[Self]:
         """Itself, and whatever else in it is judged as a subject of its kind would be."""
         return [self]

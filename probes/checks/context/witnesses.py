@@ -15,7 +15,7 @@ MOST_KINDS_NAMED = 5
 _LEASE_ONLY = Gap(
     "pods", "its holder is no pod that kubevitals can see", "Nothing more can be read of a managed control plane."
 )
-_NO_SIGN = Gap(
+NO_SIGN = Gap(
     "witness",
     "it has had no work to show of late, and its objects do not show that it owes none",
     "Give it a canary, or name a synced_gauge or work_counter for it in the configuration.",
@@ -77,7 +77,7 @@ def gaps(controller: "Controller", status: Status) -> tuple[Gap, ...]:
         and not found
         and any(container.running and not container.standby for container in controller.acting)
     ):
-        found.append(_NO_SIGN)
+        found.append(NO_SIGN)
     return tuple(dict.fromkeys(found))
 
 

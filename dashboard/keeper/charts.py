@@ -1,0 +1,33 @@
+"""Copies the charts' samples from Redis, which holds half an hour, to the incidents that they belong to."""
+
+import time
+from functools import cache
+
+from django.conf import settings
+from django.db.models import Q
+
+from dashboard.models import Chart, Incident
+from dashboard.store import activity
+from probes.model import SubjectId
+
+AFTERMATH = 12  # intervals for which a resolved incident's charts go on
+MOST_INCIDENTS, MOST_CONTROLLERS, MOST_POINTS = 200, 3, 400
+
+
+def keep_charts() -> None:
+    recent = cache(activity.recent)
+    current = Q(resolved_at=None) | Q(resolved_at__gt=time.time() - AFTERMATH * settings.CONFIG.interval)
+    for key, subjects in (
+        Incident.objects.filter(current).order_by("-opened_at").values_list("id", "subjects")[:MOST_INCIDENTS]
+    ):
+        controllers = [subject for subject in map(SubjectId.parse, subjects) if subject.kind == "controller"]
+        for controller in controllers[:MOST_CONTROLLERS]:
+            if samples := recent(controller.cluster).get(controller.local_name):
+                chart, _ = Chart.objects.get_or_create(
+                    incident_id=key, subject=str(controller), defaults={"points": []}
+                )
+                points = chart.points + [
+                    point for point in samples if not chart.points or point[0] > chart.points[-1][0]
+                ]
+                chart.points = points[::2] if len(points) > MOST_POINTS else points
+                chart.save(update_fields=["points"])

@@ -1,0 +1,116 @@
+"""Writes incidents: how each stands, how it stood at its worst, its timeline, and what it can be found by."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Annotated, Any
+
+import msgspec
+from django.db import transaction
+from pydantic import StringConstraints
+
+from dashboard import models
+from dashboard.store import outbox
+from dashboard.store.scope import stored_scope
+from dashboard.store.timeline import Kind, Timeline
+from probes.model import Incident, Report, Restart, Subject
+from probes.wire import finding_json, step_json
+
+Note = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=5000, pattern=r"^[^\x00]*$")]
+MOST_SEARCHED = 20_000  # characters of an incident's text
+_STANDING = ("root", "root_subject", "subjects", "severity", "restart")
+
+
+def write(report: Report, subjects: Mapping[str, Subject], touched: Set[str], now: float) -> None:
+    stored = {row.id: row for row in models.Incident.objects.filter(cluster=report.cluster, resolved_at=None)}
+    for key in stored.keys() - {incident.id for incident in report.incidents}:
+        _resolve(stored[key], report, subjects, now)
+    for incident in report.incidents:
+        row, plan = stored.get(incident.id), [step_json(step) for step in incident.plan]
+        unchanged = row and (row.subjects, row.plan or []) == (list(incident.subjects), plan)
+        if not (unchanged and touched.isdisjoint(incident.subjects)):
+            _update(row, incident, report, [subjects[key] for key in incident.subjects if key in subjects], now)
+
+
+def add_event(incident: str, kind: Kind, text: str, at: float | None = None, **fields: Any) -> None:
+    models.Event.objects.create(incident_id=incident, at=at or time.time(), kind=kind, text=text, **fields)
+
+
+@transaction.atomic
+def add_note(incident: models.Incident, author: str, text: str) -> None:
+    add_event(incident.id, "note", text, author=author)
+    for index in models.IncidentIndex.objects.select_for_update().filter(incident=incident):
+        index.text += f"\n{text.lower()}"
+        index.save(update_fields=["text"])
+
+
+@transaction.atomic
+def take(incident: models.Incident, author: str, taken: bool) -> None:
+    owner = author if taken else ""
+    if models.Incident.objects.filter(pk=incident.pk).exclude(taken_by=owner).update(taken_by=owner):
+        add_event(incident.id, "taken", "Took it." if taken else "Handed it back.", author=author)
+    incident.taken_by = owner
+
+
+def _update(
+    known: models.Incident | None, incident: Incident, report: Report, subjects: Sequence[Subject], now: float
+) -> None:
+    row = known or models.Incident(id=incident.id, cluster=report.cluster, opened_at=incident.opened_at)
+    row.root, row.root_subject, row.subjects = (
+        finding_json(incident.root),
+        incident.root.subject,
+        list(incident.subjects),
+    )
+    row.severity, row.restart, row.plan = incident.severity, incident.restart, [step_json(s) for s in incident.plan]
+    timeline = Timeline(row.id, row.told, now)
+    events = timeline.update(incident, subjects, report.changes)
+    row.worst, row.told = _worst(row, len(timeline.told.findings)), msgspec.to_builtins(timeline.told)
+    row.save(update_fields=[*_STANDING, "plan", "worst", "told"] if known else None)
+    if events:
+        models.Event.objects.bulk_create(events)
+        _index(row, events, subjects)
+    outbox.announce(row, subjects)
+
+
+def _resolve(row: models.Incident, report: Report, subjects: Mapping[str, Subject], now: float) -> None:
+    timeline = Timeline(row.id, row.told, now)
+    events = timeline.end([subjects[key] for key in row.subjects if key in subjects], report.changes)
+    for name in _STANDING if row.worst else ():
+        setattr(row, name, (row.worst or {})[name])
+    # It could not have ended with a safeguard off, so a plan that was begun has been finished.
+    if any(step["done"] for step in row.plan or ()):
+        row.plan = [{**step, "done": step["done"] or step["kind"] != "manual"} for step in row.plan or ()]
+    row.resolved_at, row.told, row.worst = now, None, None
+    row.save(update_fields=[*_STANDING, "plan", "resolved_at", "told", "worst"])
+    models.Event.objects.bulk_create(events)
+    _index(row, events, ())
+    outbox.resolve(row)
+
+
+def _worst(row: models.Incident, findings: int) -> dict[str, Any]:
+    """The gravest, then a deadlock, then the most findings. What unwinds has fewer, and so never replaces it."""
+    standing = {name: getattr(row, name) for name in _STANDING}
+    standing["rank"] = [row.severity == "critical", bool(row.root["cycle"]), findings]
+    worst = row.worst or standing
+    if standing["rank"][0] == worst["rank"][0]:
+        standing["subjects"] = sorted({*worst["subjects"], *row.subjects})
+        worst = {**worst, "subjects": standing["subjects"]}
+        if worst["restart"] == Restart.UNKNOWN and worst["root"]["id"] == row.root["id"]:
+            worst["restart"] = row.restart
+    return standing if standing["rank"] > worst["rank"] else worst
+
+
+def _index(row: models.Incident, events: Sequence[models.Event], subjects: Sequence[Subject]) -> None:
+    index = models.IncidentIndex.objects.filter(incident=row).first() or models.IncidentIndex(incident=row)
+    index.cluster, index.opened_at, index.resolved_at = row.cluster, row.opened_at, row.resolved_at
+    index.checks = f" {_merged(index.checks, (event.check_id for event in events), ' ')} "
+    index.subjects = f" {_merged(index.subjects, row.subjects, ' ')} "
+    index.scope = _merged(index.scope, map(stored_scope, subjects), "\n")
+    if len(index.text) < MOST_SEARCHED:
+        telling = (event for event in events if event.kind in ("finding", "change"))
+        words = (f"{event.check_id} {event.subject} {event.text} {event.author}".lower() for event in telling)
+        index.text = _merged(index.text, words, "\n")
+    index.save()
+
+
+def _merged(joined: str, more: Iterable[str], separator: str) -> str:
+    return separator.join(filter(None, dict.fromkeys([*joined.split(separator), *more])))

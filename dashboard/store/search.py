@@ -1,0 +1,49 @@
+"""Finds incidents by text, check, subject, time and scope."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+
+from django.db.models import Q
+
+from dashboard.models import Incident, IncidentIndex
+from dashboard.store.scope import Scope
+
+
+@dataclass
+class Search:
+    text: str = ""
+    check: str = ""
+    subject: str = ""  # a prefix of an ID
+    state: str | None = None
+    severity: str | None = None
+    since: float | None = None  # those that were open at any time from `since` to `until`
+    until: float | None = None
+    scope: Scope = field(default_factory=Scope)
+
+    def run(self, clusters: Iterable[str], limit: int, after: Incident | None = None) -> list[Incident]:
+        """Newest first. `clusters` are those that hold anything of the scope."""
+        wanted = [self.scope.condition(clusters), *(Q(text__contains=word) for word in self.text.lower().split()[:10])]
+        if self.check:
+            wanted.append(Q(checks__contains=f" {self.check} "))
+        if prefix := self.subject.strip("/ "):
+            wanted.append(Q(subjects__contains=f" {prefix} ") | Q(subjects__contains=f" {prefix}/"))
+        if self.state:
+            wanted.append(Q(resolved_at__isnull=self.state == "open"))
+        if self.severity:
+            wanted.append(Q(incident__severity=self.severity))
+        if self.since is not None:
+            wanted.append(Q(resolved_at=None) | Q(resolved_at__gte=self.since))
+        if self.until is not None:
+            wanted.append(Q(opened_at__lte=self.until))
+        if after:
+            wanted.append(Q(opened_at__lt=after.opened_at) | Q(opened_at=after.opened_at, pk__gt=after.pk))
+        rows = IncidentIndex.objects.filter(*wanted).order_by("-opened_at", "pk").values_list("pk", "scope")
+        keys = list(islice((key for key, scope in rows[: 10 * limit] if self.scope.holds_stored(scope)), limit))
+        found = Incident.objects.defer("told", "worst").in_bulk(keys)
+        return [found[key] for key in keys if key in found]
+
+
+def earlier_occurrences(incident: Incident, most: int = 10) -> list[Incident]:
+    same = Incident.objects.filter(root_subject=incident.root_subject, root__check=incident.root["check"])
+    return list(same.filter(opened_at__lt=incident.opened_at).order_by("-opened_at")[:most])

@@ -1,0 +1,112 @@
+"""Turns the difference between two states of an incident into entries of its timeline."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from dashboard.models import Event
+from probes.judge.causes import for_reading
+from probes.model import Change, Incident, Subject, short_hash
+from probes.wire import finding_json
+
+Kind = Literal[
+    "first-evidence", "opened", "finding", "finding-ended", "joined", "left", "severity", "verdict", "pod", "change",
+    "step", "restart-granted", "page", "silence", "not-watched", "taken", "note", "resolved",
+]  # fmt: skip
+JUST_BEFORE = 1800  # seconds before its first evidence, within which a change may be its cause
+MOST_EVENTS = 2000  # of kubevitals' own, for an incident that never settles
+
+
+class Told(Struct):
+    began_at: float = 0
+    severity: str = ""
+    restart: str = ""
+    subjects: list[str] = []
+    findings: dict[str, tuple[str, str]] = {}  # by ID: the subject and the check
+    containers: dict[str, str] = {}  # by pod
+    steps: list[str] = []
+    changes: list[str] = []
+    tags: list[str] = []
+    events: int = 0
+    written_at: float = 0
+
+
+class Timeline:
+    def __init__(self, incident: str, told: dict[str, Any] | None, now: float) -> None:
+        self._incident, self._now = incident, now
+        self.told = msgspec.convert(told or {}, Told)
+
+    def event(self, kind: Kind, text: str, at: float | None = None, **fields: Any) -> Event:
+        return Event(incident_id=self._incident, at=at or self._now, kind=kind, text=text, **fields)
+
+    def update(self, incident: Incident, subjects: Sequence[Subject], changes: Sequence[Change]) -> list[Event]:
+        told = self.told
+        events = [] if told.began_at else list(self._opening(incident, subjects))
+        told.tags = list(incident.tags)
+        events += [*self._findings(subjects), *self._standing(incident), *self._pods(subjects), *self._changes(changes)]
+        events += (self.event("step", s.text) for s in incident.plan if s.done and s.text not in told.steps)
+        told.steps = [step.text for step in incident.plan if step.done]
+        events = events[: max(0, MOST_EVENTS - told.events)]
+        told.events, told.written_at = told.events + len(events), self._now
+        return events
+
+    def end(self, subjects: Sequence[Subject], changes: Sequence[Change]) -> list[Event]:
+        return [
+            *self._changes(changes),
+            *self._pods(subjects),
+            *self._findings(()),
+            self.event("resolved", "It is over."),
+        ]
+
+    def _opening(self, incident: Incident, subjects: Sequence[Subject]) -> Iterator[Event]:
+        findings = [found for subject in subjects for found in subject.findings if found.counts] or [incident.root]
+        first = min(findings, key=lambda found: found.since)
+        self.told.began_at = max(first.since, 1)
+        self.told.subjects, self.told.severity = list(incident.subjects), incident.severity
+        yield self.event("first-evidence", first.summary, first.since, subject=first.subject, check_id=first.check)
+        yield self.event("opened", f"It opened as {incident.severity}.", subject=incident.root.subject)
+
+    def _findings(self, subjects: Sequence[Subject]) -> Iterator[Event]:
+        counting = [[found for found in subject.findings if found.counts] for subject in subjects]
+        current, known = {found.id: found for own in counting for found in for_reading(own)}, self.told.findings
+        for found in (found for key, found in current.items() if key not in known):
+            evidence = finding_json(found)["evidence"]
+            yield self.event("finding", found.summary, subject=found.subject, check_id=found.check, evidence=evidence)
+        for subject, check in (place for key, place in known.items() if key not in current):
+            yield self.event("finding-ended", "It no longer fires.", subject=subject, check_id=check)
+        self.told.findings = {key: (found.subject, found.check) for key, found in current.items()}
+
+    def _standing(self, incident: Incident) -> Iterator[Event]:
+        told, before, now = self.told, set(self.told.subjects), set(incident.subjects)
+        yield from (self.event("joined", "It is affected too.", subject=key) for key in sorted(now - before))
+        yield from (self.event("left", "It is no longer affected.", subject=key) for key in sorted(before - now))
+        if incident.severity != told.severity:
+            yield self.event("severity", f"It is now {'critical' if incident.severity == 'critical' else 'a warning'}.")
+        if incident.restart != told.restart:
+            yield self.event("verdict", f"Restart: {incident.restart}.", subject=incident.root.subject)
+        told.subjects, told.severity, told.restart = list(incident.subjects), incident.severity, incident.restart
+
+    def _pods(self, subjects: Sequence[Subject]) -> Iterator[Event]:
+        known = self.told.containers
+        for subject in subjects:
+            for pod in subject.pods:
+                if subject.id in known and pod.running and known.get(pod.name) != pod.container:
+                    text = (
+                        f"A new container runs in {pod.name}." if pod.name in known else f"The new pod {pod.name} runs."
+                    )
+                    yield self.event("pod", text, subject=subject.id)
+                if pod.running or subject.id not in known:
+                    known[pod.name] = pod.container
+            known[subject.id] = ""
+
+    def _changes(self, changes: Sequence[Change]) -> Iterator[Event]:
+        tags = set(self.told.tags)
+        for change in changes:
+            if change.at > self.told.began_at - JUST_BEFORE and not tags.isdisjoint(change.tags):
+                key = short_hash(change.text, round(change.at))
+                # A new worker lists every object, and takes each one's last edit for news.
+                if key not in self.told.changes and not (change.listed and change.at < self.told.written_at):
+                    self.told.changes.append(key)
+                    yield self.event("change", change.text, change.at, author=change.manager)

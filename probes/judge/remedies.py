@@ -1,0 +1,66 @@
+"""The way out of a deadlock outlasts the deadlock, whose first step already dissolves it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import structs
+
+from probes.catalogue import Check
+from probes.checks.context.subject import SubjectContext
+from probes.judge.causes import Findings
+from probes.judge.holds import apply_hold
+from probes.model import Finding, Incident, Proof, Restart, Step, Until
+
+REMEDY_UNFINISHED = Check(
+    "remedy-unfinished",
+    "A safeguard that was turned off to break a deadlock is still off.",
+    hold=0,
+    severity="warning",
+)
+Subjects = Mapping[str, SubjectContext]
+
+
+def unfinished(subjects: Subjects, findings: Findings, earlier: Sequence[Incident]) -> Iterator[Finding]:
+    troubled = {found.subject for found in findings.values() if found.counts and found.check != REMEDY_UNFINISHED.id}
+    for incident in (incident for incident in earlier if troubled.isdisjoint(subjects_of(incident.plan))):
+        for step in incident.plan:
+            subject = subjects.get(step.until[1]) if step.until and step.until[0] == Until.RESTORED else None
+            if subject and subject.is_safeguard_off:
+                state = (
+                    "its failurePolicy is still Ignore" if subject.kind == "webhook" else "its conversion is still off"
+                )
+                finding = subject.finding(
+                    REMEDY_UNFINISHED,
+                    since=subject.cluster.now,
+                    summary=f"The deadlock is over, and {state}.",
+                    proof=(Proof("api", subject.cluster.now, state),),
+                    steps=(step,),
+                    restart=Restart.USELESS,
+                    restart_reason="Nothing is broken; a setting is left to put back.",
+                )
+                yield apply_hold(subject, finding)
+
+
+def subjects_of(plan: Sequence[Step]) -> set[str]:
+    return {step.until[1] for step in plan if step.until and step.until[0] != Until.ENDED}
+
+
+def follow(incident: Incident, subjects: Subjects, findings: Findings) -> Incident:
+    """Takes up a deadlock's steps, and ticks off those that the cluster shows done."""
+    is_under_way = any(step.done for step in incident.plan)
+    plan = incident.root.steps if incident.root.cycle and not is_under_way else incident.plan
+    was_off = {step.until[1] for step in plan if step.done and step.until and step.until[0] == Until.TURNED_OFF}
+
+    def is_done(step: Step, until: Until, key: str) -> bool:
+        is_off = key not in subjects or subjects[key].is_safeguard_off
+        match until:
+            case Until.TURNED_OFF:  # put back too soon, it must be turned off again
+                return is_off or (step.done and not incident.root.cycle)
+            case Until.RESTORED:
+                return key in was_off and not is_off and not incident.root.cycle
+            case Until.ENDED:
+                return key not in findings
+            case Until.UP:
+                return not any(found.subject == key and found.counts for found in findings.values())
+
+    ticked = (structs.replace(step, done=is_done(step, *step.until)) if step.until else step for step in plan)
+    return structs.replace(incident, plan=tuple(ticked))

@@ -1,0 +1,35 @@
+"""Names that tie a changed object to the incidents that it may have caused."""
+
+from collections.abc import Iterator
+
+from probes.kube.extensions import ApiService, Crd, WebhookConfiguration
+from probes.kube.objects import Service, Workload
+from probes.kube.rbac import Binding
+
+
+def account(key: str) -> str:
+    return f"account {key}"
+
+
+def service(key: str) -> str:
+    return f"service {key}"
+
+
+def kind(name: str) -> str:
+    """`name` is as a log has it: `widgets.example.com`, `Widget.example.com` or `Widget`."""
+    return f"kind {name}"
+
+
+def of(item: object) -> Iterator[str]:
+    if isinstance(item, Workload):
+        yield f"workload {item.key}"
+    elif isinstance(item, Service):
+        yield service(item.metadata.key)
+    elif isinstance(item, WebhookConfiguration):
+        yield " ".join(item.identity)
+    elif isinstance(item, ApiService):
+        yield f"apiservice {item.metadata.name}"
+    elif isinstance(item, Binding):
+        yield from map(account, item.accounts)
+    elif isinstance(item, Crd):
+        yield from map(kind, (item.metadata.name, f"{item.spec.names.kind}.{item.spec.group}", item.spec.names.kind))
