@@ -139,8 +139,8 @@ class Attention(Struct, frozen=True, kw_only=True):
     answered_at: float | None = None  # when a new or edited object last got a status
     worked_at: float | None = None  # the latest write of a status that reports no failure
     backlog_moved_at: float | None = None  # when an object that had had to wait was last answered or let go
-    ignored: Objects = Objects()  # new ones whose peers have a status, and after which nothing was answered
-    passed_over: Objects = Objects()  # the same, where something was
+    ignored: Objects = Objects()  # new ones just like peers that have a status, after which nothing was answered
+    passed_over: Objects = Objects()  # the same where something was, or where their likeness is in doubt
     strangers: Objects = Objects()  # without a status, and without a peer that has one
     edited: Objects = Objects()  # with no generation to tell by, and no status written since
     answers_edits: bool = False  # every edit so far has changed a status

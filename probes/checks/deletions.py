@@ -20,6 +20,12 @@ DELETION_STUCK = Check(
     severity="warning",
     needs=("objects",),
 )
+_FRAMEWORKS = (
+    "zalando.org",
+    "crossplane.io",
+    "javaoperatorsdk.io",
+    "operatorframework.io",
+)  # name their users' finalizers
 
 
 @detects(DELETION_STUCK, on="controller")
@@ -32,9 +38,7 @@ def kept_by_it(controller: Controller) -> Answers:
             container = controller.at_work[0] if controller.at_work else None
             if container:
                 latest = objects.some[-1].since
-                deaf = hearing.deafness(
-                    controller, DELETION_STUCK, progress.resource, progress.kind, latest, attention.answered_at
-                )
+                deaf = hearing.deafness(controller, DELETION_STUCK, progress.resource, progress.kind, latest)
                 advice = hearing.advice(controller, deaf)
                 stuck |= {**advice, "steps": advice["steps"] if deaf else (advice["steps"][0], *stuck["steps"])}
             yield controller.finding(DELETION_STUCK, container, **stuck)
@@ -46,7 +50,7 @@ def kept_by_nobody(subject: Definition) -> Answers:
     for progress, attention, finalizer, objects in cluster.deletions:
         is_orphan = progress.resource == subject.crd.metadata.name and not _owner(cluster, progress, finalizer)
         if is_orphan and (stuck := _stuck(cluster, progress, attention, finalizer, objects)):
-            stuck["summary"] += " No controller that could remove it is running."
+            stuck["summary"] += " No running controller is known to own it."
             stuck["steps"] = (Step("Install or scale up its controller, and let that clean up."), *stuck["steps"])
             yield subject.finding(
                 DELETION_STUCK, restart=Restart.USELESS, restart_reason="There is nothing to restart.", **stuck
@@ -57,15 +61,15 @@ def _owner(cluster: ClusterContext, progress: Progress, finalizer: str) -> Contr
     """The kind's controller, unless the finalizer's domain is that of another's API group."""
     running = [controller for controller in cluster.controllers if controller.workload.wanted]
     domain, slash, _ = finalizer.partition("/")
-    if not (slash or domain.count(".") > 1) or _site(domain) == _site(progress.resource):
+    if not (slash or domain.count(".") > 1) or _site(domain) in (_site(progress.resource), *_FRAMEWORKS):
         return next((controller for controller in running if progress in controller.owned), None)
     watchers = [controller for controller in running if progress.resource in controller.seen.watches]
     by_domain = [each for each in watchers if _site(domain) in map(_site, each.seen.may_own)]
     return by_domain[0] if len(by_domain) == 1 else None
 
 
-def _site(domain: str) -> list[str]:
-    return domain.split(".")[-2:]
+def _site(domain: str) -> str:
+    return ".".join(domain.split(".")[-2:])
 
 
 def _stuck(

@@ -56,13 +56,12 @@ def looked_once(controller: Controller) -> Answers:
         container, arrived = controller.at_work[0], cluster.evidence.local(established.last_transition_time)
         said = container.absence_of(progress.resource, progress.kind)
         # Without its word, only queues that the objects never reached tell this from a kind that gets no status.
-        unheard = (
-            hearing.got_no_add(container, progress.kind, waiting.since, None) and crd and crd.has_status_subresource
-        )
+        unheard = hearing.got_no_add(container, progress.kind, waiting.since)
         started_before = all(each.started_at + slack.ROUNDING < arrived for each in controller.at_work) or (
             said and said.at < arrived + slack.ROUNDING
         )
-        if started_before and (said or unheard):
+        is_its_kind = progress.resource in controller.seen.watches or len(controller.owned) > 1
+        if started_before and is_its_kind and crd and crd.has_status_subresource and (said or unheard):
             yield controller.finding(
                 MAPPER_STALE,
                 container,

@@ -6,6 +6,7 @@ from probes.checks.context import hearing, owed, slack
 from probes.checks.context.controller import Controller
 from probes.evidence import Attention, Objects, Progress
 from probes.model import Finding
+from probes.parse.logs.digest import RECONCILE_PAUSE
 
 OBJECTS_UNATTENDED = Check(
     "objects-unattended", "New or edited objects get no attention.", hold=120, needs=("objects",)
@@ -19,49 +20,74 @@ def unattended(controller: Controller) -> Answers:
         yield CannotTell(OBJECTS_UNATTENDED)
         return
     for progress, attention in controller.custom_kinds():
-        if not (attention.ignored or attention.passed_over or attention.edited):
-            continue
-        if any(hearing.is_behind_with_work(container, progress.kind) for container in containers):
+        waits = [objects.since for objects in (attention.ignored, attention.passed_over, attention.edited) if objects]
+        waiting_since = max(min(waits, default=0), attention.answered_at or 0)
+        if waits and any(hearing.is_behind_with_work(each, progress.kind, waiting_since) for each in containers):
             yield CannotTell(OBJECTS_UNATTENDED)
-        elif found := (
+        elif found := waits and (
             _ignored(controller, progress, attention)
             or _edited(controller, progress, attention)
             or _passed_over(controller, progress, attention)
         ):
             yield found
+        elif _nothing_has_happened_since_it_was_found(controller, progress, attention):
+            yield CannotTell(OBJECTS_UNATTENDED)
 
 
-def _owed(controller: Controller, progress: Progress, objects: Objects) -> Objects:
-    """Without those that it has tried and failed, or listed at its start and left."""
-    containers, objects = controller.at_work, owed.not_failing(controller, objects)
-    earlier = controller.cluster.confirmed(controller.id, OBJECTS_UNATTENDED.id)
-    if not any(found.about == progress.resource for found in earlier):
-        began_at = min(container.acting_since for container in containers)
-        objects = objects.where(lambda each: each.since >= began_at - slack.ROUNDING)
-    if not objects:
+def _nothing_has_happened_since_it_was_found(controller: Controller, progress: Progress, attention: Attention) -> bool:
+    """An unanswered edit leaves no trace that a new worker could find, and any later add would hide it."""
+    earlier = controller.confirmed(controller.at_work[0], OBJECTS_UNATTENDED)
+    latest = max(attention.answered_at or 0, attention.worked_at or 0, attention.changed_at or 0)
+    waits = (
+        proof.at
+        for found in earlier
+        if found.about == progress.resource
+        for proof in found.proof
+        if proof.source == "objects"
+    )
+    return any(latest <= at + slack.ROUNDING for at in waits)
+
+
+def _owed(controller: Controller, progress: Progress, objects: Objects, from_time: float) -> Objects:
+    """Without those that it has tried and failed, or that have waited since before `from_time`."""
+    objects = owed.not_failing(controller, objects).where(lambda each: each.since >= from_time - slack.ROUNDING)
+    if not objects or _was_found(controller, progress):
         return objects
-    # Failures that name no object may be of these.
-    for container in containers:
-        failures = [
-            each for each in (container.log.failed_objects if container.log else ()) if each.at >= objects.since
-        ]
-        counted = any((q.failed_at or 0) > objects.since for q in hearing.queues_for(container, progress.kind))
-        if (counted and not any(each.name for each in failures)) or (
-            objects.count == 1 and any(not each.name for each in failures)
-        ):
+    # Failures that name no object may be of these, for as long as they recur.
+    lately = max(objects.since, controller.cluster.now - RECONCILE_PAUSE)
+    for container in controller.at_work:
+        named = {
+            bool(each.name) for each in (container.log.failed_objects if container.log else ()) if each.at >= lately
+        }
+        counted = any((queue.failed_at or 0) > lately for queue in hearing.queues_for(container, progress.kind))
+        if (counted and True not in named) or (objects.count == 1 and False in named):
             return Objects()
     return objects
 
 
+def _was_found(controller: Controller, progress: Progress) -> bool:
+    return any(
+        found.about == progress.resource for found in controller.cluster.confirmed(controller.id, OBJECTS_UNATTENDED.id)
+    )
+
+
+def _began_at(controller: Controller) -> float:
+    return min(container.acting_since for container in controller.at_work)
+
+
 def _ignored(controller: Controller, progress: Progress, attention: Attention) -> Finding | None:
-    if not (objects := _owed(controller, progress, attention.ignored)):
+    # What waited before both this container and our watch began, it has listed and left, perhaps on purpose.
+    from_time = (
+        0
+        if _was_found(controller, progress)
+        else min(_began_at(controller), controller.cluster.evidence.readable_since)
+    )
+    if not (objects := _owed(controller, progress, attention.ignored, from_time)):
         return None
     latest, container = objects.some[-1].since, controller.at_work[0]
-    deaf = hearing.deafness(
-        controller, OBJECTS_UNATTENDED, progress.resource, progress.kind, latest, attention.answered_at
-    )
+    deaf = hearing.deafness(controller, OBJECTS_UNATTENDED, progress.resource, progress.kind, latest)
     # One object that reached a queue may be waiting for something that its reconcile needs.
-    queued = container.queues and not hearing.got_no_add(container, progress.kind, latest, attention.answered_at)
+    queued = container.queues and not hearing.got_no_add(container, progress.kind, latest)
     return controller.finding(
         OBJECTS_UNATTENDED,
         container,
@@ -77,12 +103,11 @@ def _ignored(controller: Controller, progress: Progress, attention: Attention) -
 def _edited(controller: Controller, progress: Progress, attention: Attention) -> Finding | None:
     """An edit need not change a status. So it counts where it reached no queue, or where edits always have."""
     container = controller.at_work[0]
-    objects = _owed(controller, progress, attention.edited.where(lambda each: each.since > container.acting_since))
+    objects = _owed(controller, progress, attention.edited, container.acting_since + slack.ROUNDING)
     if not objects:
         return None
     latest = objects.some[-1].since
-    # Any add may be for the edit, since nothing shows which change an earlier one was for.
-    deaf = hearing.deafness(controller, OBJECTS_UNATTENDED, progress.resource, progress.kind, latest, None)
+    deaf = hearing.deafness(controller, OBJECTS_UNATTENDED, progress.resource, progress.kind, latest)
     if not deaf and (container.queues or not attention.answers_edits or objects.count == 1):
         return None
     if deaf:  # the edits before may have been heard
@@ -101,7 +126,7 @@ def _edited(controller: Controller, progress: Progress, attention: Attention) ->
 
 
 def _passed_over(controller: Controller, progress: Progress, attention: Attention) -> Finding | None:
-    if not (objects := _owed(controller, progress, attention.passed_over)):
+    if not (objects := _owed(controller, progress, attention.passed_over, _began_at(controller))):
         return None
     since = max(objects.since, attention.backlog_moved_at or 0)
     if controller.cluster.now - since <= controller.cluster.config.max_age:

@@ -1,7 +1,9 @@
 """Follows whether the objects of one custom kind get attention: a status when new or edited, release when deleted."""
 
+import re
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from probes.collect.expectations import Expectations, objects_of
 from probes.evidence import Attention
@@ -14,6 +16,17 @@ _FEWEST_ANSWERS = 3
 _VERSION_SPACING = 10  # seconds
 _MOST_CLASSES = 1000
 _GARBAGE_COLLECTORS = ("foregroundDeletion", "orphan")
+_SAME_BATCH = 60  # seconds between the arrivals of objects that are one backlog
+_BOOKKEEPING = re.compile(
+    r"kubernetes\.io/|helm\.sh/|fluxcd\.io/|argoproj\.io/"
+)  # labels that tools put on all they apply
+
+
+class _New(NamedTuple):
+    since: float
+    routing: str
+    namespace: str
+    labels: dict[str, str]
 
 
 class AttentionTracker:
@@ -21,7 +34,8 @@ class AttentionTracker:
         self._has_status_subresource, self.expectations = has_status_subresource, expectations
         self._attended: dict[str, bool] = {}
         self._peers: dict[str, set[str]] = {}  # by class and shard: the namespaces in which objects got a status
-        self._new: dict[str, tuple[float, str, str]] = {}  # since when, its class and shard, and its namespace
+        self._new: dict[str, _New] = {}
+        self._shared_labels: dict[tuple[str, str], set[tuple[str, str]]] = {}  # of all peers, by routing and namespace
         self._edited: dict[str, float] = {}
         self._deleting: dict[str, tuple[float, list[str]]] = {}
         self._versions: deque[tuple[int, float]] = deque(maxlen=30)
@@ -29,7 +43,10 @@ class AttentionTracker:
         self._changed_at = self._answered_at = self._worked_at = self._backlog_moved_at = 0.0
 
     def attention(self, now: float) -> Attention:
-        with_peers = {key: since for key, (since, *place) in self._new.items() if self._has_peers(*place)}
+        with_peers = {key: new.since for key, new in self._new.items() if self._has_peers(new.routing, new.namespace)}
+        ignored = {
+            key: since for key, since in with_peers.items() if since > self._answered_at and self._is_like_them(key)
+        }
         by_finalizer: dict[str, dict[str, float]] = defaultdict(dict)
         for key, (since, finalizers) in self._deleting.items():
             for finalizer in finalizers:
@@ -42,9 +59,9 @@ class AttentionTracker:
             answered_at=self._answered_at or None,
             worked_at=self._worked_at or None,
             backlog_moved_at=self._backlog_moved_at or None,
-            ignored=objects_of({k: since for k, since in with_peers.items() if since > self._answered_at}),
-            passed_over=objects_of({k: since for k, since in with_peers.items() if since <= self._answered_at}),
-            strangers=objects_of({key: since for key, (since, *_) in self._new.items() if key not in with_peers}),
+            ignored=objects_of(ignored),
+            passed_over=objects_of({k: since for k, since in with_peers.items() if k not in ignored}),
+            strangers=objects_of({key: new.since for key, new in self._new.items() if key not in with_peers}),
             edited=objects_of(fresh_edits),
             answers_edits=self._answered_edits >= _FEWEST_ANSWERS and len(fresh_edits) == len(self._edited),
             versions=tuple(self._versions),
@@ -76,13 +93,13 @@ class AttentionTracker:
         left_alone = is_paused(after)
         self._note_deletion(before, after, now, local, left_alone)
         if left_alone or metadata.deletion_timestamp:
-            self._stop_waiting(key)
+            self._changed_at = now if before and self._stop_waiting(key) else self._changed_at
             self.expectations.forget(key)
             return None
         if not attended:
             known, routing = self._new.get(key), routing_of(after)
-            since = known[0] if known and known[1] == routing else now if before else created_at
-            self._new[key] = (since, routing, metadata.namespace)
+            since = known.since if known and known.routing == routing else now if before else created_at
+            self._new[key] = _New(since, routing, metadata.namespace, metadata.labels)
         elif before and routing_of(before) != routing_of(after):
             self._edited.pop(key, None)
         elif edited and not (written or after.facts.observed_generation):
@@ -104,12 +121,21 @@ class AttentionTracker:
         namespaces = self._peers.get(routing, ())
         return namespace in namespaces or len(namespaces) >= WATCHES_EVERYWHERE
 
+    def _is_like_them(self, key: str) -> bool:
+        """It has peers in its own namespace, and every label that they share and might be selected by."""
+        new = self._new[key]
+        shared = self._shared_labels.get((new.routing, new.namespace))
+        return shared is not None and shared <= new.labels.items()
+
     def _note_peer(self, item: CustomObject, before: CustomObject | None) -> None:
         # What was done for an object before it moved says nothing of its new class.
         if not before or before.facts.status_digest != item.facts.status_digest:
             for routing in {routing_of(each) for each in (item, before) if each and len(self._peers) < _MOST_CLASSES}:
                 if len(namespaces := self._peers.setdefault(routing, set())) < WATCHES_EVERYWHERE:
                     namespaces.add(item.metadata.namespace)
+                # As it came, since its controller may label it too.
+                labels = {pair for pair in (before or item).metadata.labels.items() if not _BOOKKEEPING.search(pair[0])}
+                self._shared_labels.setdefault((routing, item.metadata.namespace), labels).intersection_update(labels)
 
     def _note_version(self, item: CustomObject, now: float) -> None:
         version = item.metadata.resource_version[-15:]  # as client-go's gauge has it
@@ -126,15 +152,20 @@ class AttentionTracker:
             self._worked_at = max(self._worked_at, written_at)
         self._answered_edits += key in self._edited
         asked_at = self._stop_waiting(key)
-        if asked_at and written_at - asked_at > HAD_TO_WAIT:
-            self._backlog_moved_at = written_at
+        if asked_at:
+            self._note_turn(asked_at, written_at, (new.since for new in self._new.values()))
         is_caught_up = item.facts.observed_generation >= item.metadata.generation > 1
         if asked_at or created_at or (is_caught_up and self._changed_at > self._answered_at):
             self._answered_at = max(self._answered_at, created_at or written_at)
 
+    def _note_turn(self, since: float, now: float, still_waiting: Iterator[float]) -> None:
+        """A latecomer that overtakes the longest waiting shows no backlog being worked off."""
+        if now - since > HAD_TO_WAIT and since < next(still_waiting, since) + _SAME_BATCH:
+            self._backlog_moved_at = now
+
     def _stop_waiting(self, key: str) -> float | None:
         new, edited_at = self._new.pop(key, None), self._edited.pop(key, None)
-        return new[0] if new else edited_at
+        return new.since if new else edited_at
 
     def _note_deletion(
         self,
@@ -159,8 +190,8 @@ class AttentionTracker:
 
     def _forget(self, key: str, now: float) -> None:
         deleting = self._deleting.pop(key, None)
-        if deleting and now - deleting[0] > HAD_TO_WAIT:
-            self._backlog_moved_at = now
+        if deleting:
+            self._note_turn(deleting[0], now, (since for since, _ in self._deleting.values()))
         self._changed_at = now
         self._attended.pop(key, None)
         self._stop_waiting(key)

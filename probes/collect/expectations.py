@@ -15,7 +15,9 @@ from probes.kube.custom import CustomObject, time_of
 from probes.text import clean
 
 TOGETHER = 1800  # seconds; each object finds out about a shared fault at its own next run
-_FIRST_VERDICT = 60  # seconds after its creation, within which not being Ready is how an object begins
+_FIRST_VERDICT = 60  # seconds after its creation or an edit, within which not being Ready is that change's doing
+_LONGEST_ATTEMPT = 3 * 86400
+_FEWEST_PERIODS = 3
 _MOST_NAMED = 10  # of those that have waited longest, and of the latest
 
 
@@ -29,6 +31,8 @@ class Expectations:
     def __init__(self, deadlines: Sequence[Deadline] = (), conditions: Sequence[ConditionRule] = ()) -> None:
         self.rules = (list(deadlines), list(conditions))
         self._due: dict[str, float] = {}
+        self._stated: dict[str, float] = {}
+        self._kept_periods = 0
         self._periods: dict[str, float] = {}
         self._namespaces: dict[str, str] = {}  # of those that have a Ready condition
         self._turned_unready: dict[str, float] = {}
@@ -55,6 +59,7 @@ class Expectations:
         key, conditions = item.metadata.key, item.facts.conditions
         was_ready, unready_since = key in self._ready, self._turned_unready.get(key)
         unmet_since = {condition: keys.get(key) for condition, keys in self._unmet.items()}
+        stated_before = self._stated.get(key)
         self.forget(key)
         deadlines, wanted = self.rules
         for rule in wanted:
@@ -64,23 +69,30 @@ class Expectations:
         if ready := conditions.get("Ready"):
             self._namespaces[key] = item.metadata.namespace
             turned_at = ready.since - skew if ready.since else written_at
+            edit = item.metadata.edited
+            follows_an_edit = (
+                item.metadata.generation > 1 and edit and abs(turned_at - edit.timestamp() + skew) < _FIRST_VERDICT
+            )
+            is_unprovoked = (was_ready or turned_at > created_at + _FIRST_VERDICT) and not follows_an_edit
             if ready.status == "True":
                 self._ready.add(key)
             # A retry may pass through Unknown, which is no recovery.
-            elif unready_since or (ready.status == "False" and (was_ready or turned_at > created_at + _FIRST_VERDICT)):
+            elif unready_since or (ready.status == "False" and is_unprovoked):
                 self._turned_unready[key] = unready_since or turned_at
         # An object that reports its own trouble has had its attention, and the trouble is its tenant's.
         if written_at and (not ready or ready.status == "True"):
             for deadline in deadlines:
-                self._note_deadline(item, deadline, written_at, skew)
+                self._note_deadline(item, deadline, written_at, skew, stated_before)
 
     def forget(self, key: str) -> None:
-        for by_key in (self._due, self._periods, self._turned_unready, *self._unmet.values()):
+        for by_key in (self._due, self._stated, self._periods, self._turned_unready, *self._unmet.values()):
             by_key.pop(key, None)
         self._namespaces.pop(key, None)
         self._ready.discard(key)
 
-    def _note_deadline(self, item: CustomObject, rule: Deadline, written_at: float, skew: float) -> None:
+    def _note_deadline(
+        self, item: CustomObject, rule: Deadline, written_at: float, skew: float, before: float | None
+    ) -> None:
         key, values = item.metadata.key, item.facts.values
         period = _period(values[rule.every]) if rule.every in values else rule.default_every
         turned_off = (rule.every or rule.default_every) and not period
@@ -91,9 +103,16 @@ class Expectations:
         if not rule.at and period:
             self._periods[key] = period + rule.grace / MISSED_PERIODS
         elif stated := time_of(values.get(rule.at or "")):
-            others = (state.since or 0 for name, state in item.facts.conditions.items() if name != "Ready")
-            if max(others, default=0) < stated + (period or 0):  # otherwise it is being worked on, as by `Issuing`
-                self._due[key] = max(written_at, stated - skew + MISSED_PERIODS * (period or 0) + rule.grace)
+            self._stated[key], period = stated, period or 0
+            self._kept_periods += bool(before and period / 2 <= stated - before <= 2 * period)
+            due = stated + MISSED_PERIODS * period + rule.grace
+            taken_up_at = max(
+                (state.since or 0 for name, state in item.facts.conditions.items() if name != "Ready"), default=0
+            )
+            if taken_up_at >= stated + period:  # it is being worked on, as cert-manager's `Issuing` says
+                due = max(due, taken_up_at + _LONGEST_ATTEMPT)
+            if not rule.only_if_seen or self._kept_periods >= _FEWEST_PERIODS:
+                self._due[key] = max(written_at, due - skew)
 
     def _unready_together(self) -> Objects:
         turned = sorted((at, key) for key, at in self._turned_unready.items())

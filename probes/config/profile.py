@@ -34,6 +34,7 @@ class Deadline(Section):
     at: FieldPath | None = None
     every: FieldPath | None = None
     default_every: Duration | None = None
+    only_if_seen: bool = False  # its period is a guess, until objects have been seen to keep it
     grace: Hold = 0
     unless: dict[FieldPath, list[str]] = {}
 

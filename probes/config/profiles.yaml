@@ -19,10 +19,11 @@ controllers:
     main_queues: [app_reconciliation_queue, app_operation_processing_queue]
     relays_errors: true
     deadlines:
-      # Its period is 3 min by default, but is often raised, in a ConfigMap that kubevitals does not read.
+      # Its period can be raised or turned off, in a ConfigMap that kubevitals does not read.
       - resource: applications.argoproj.io
         at: status.reconciledAt
-        default_every: 1h
+        default_every: 3m
+        only_if_seen: true
         unless: {status.health.status: [Unknown]}
   - match: {name: "*applicationset-controller", image: "*argocd*"}
     metrics_port: 8080

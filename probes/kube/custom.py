@@ -11,7 +11,9 @@ from msgspec import Struct, field
 
 from probes.kube.objects import Metadata, Object, Workload
 
-_ROUTING = re.compile(r"(?i)class|shard|^controller|^type$|^managedBy$|istio\.io/rev|watch-filter")
+_ROUTING = re.compile(
+    r"(?i)(?<!storage)(?<!priority)(?<!runtime)(?<!instance)class|shard(?!s$)|^controller|^type$|^managedBy$|istio\.io/rev|watch-filter"
+)
 _PAUSE = re.compile(r"(?i)paus|suspend|skip-reconcile|^stopPolicy$")
 _SWITCH = re.compile(r"/reconcil(e|iationLoop)$")
 

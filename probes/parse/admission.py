@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from probes.parse.metrics import labels_in
 
-MOST_REPLICAS = 16
+REPLICA_GONE = 300  # seconds without an answer from it
 SLOWEST_QUICK = 0.9  # seconds: nearly all of the shortest timeout that a webhook can have
 _SERIES = re.compile(
     rb"\napiserver_admission_webhook_(rejection_count|fail_open_count|admission_duration_seconds_(?:sum|count))"
@@ -34,33 +34,41 @@ def calls_key(webhook: str, mutating: bool) -> str:
     return f"{webhook} {'admit' if mutating else 'validating'}"
 
 
+class _Replica(Struct):
+    totals: Totals
+    seen_at: float
+    calls: dict[str, Calls] = {}
+
+
 class CallCounter:
     """Each replica has counters of its own, and any may answer. So a page is compared with that replica's last."""
 
     def __init__(self) -> None:
-        self.calls: dict[str, Calls] = {}
-        self._replicas: dict[bytes, Totals] = {}
+        self.calls: dict[str, Calls] = {}  # of the replica that fares worst
+        self._replicas: dict[bytes, _Replica] = {}
 
     def feed(self, page: bytes, at: float) -> None:
-        started = _STARTED.search(page)
-        replica, totals = started[1] if started else b"", _totals(page)
-        before, self._replicas[replica] = self._replicas.pop(replica, None), totals
-        if len(self._replicas) > MOST_REPLICAS:
-            del self._replicas[next(iter(self._replicas))]
-        if before is not None:
-            grown = {key: total - before.get(key, Counter()) for key, total in totals.items()}
-            self.calls = self.calls | {key: self._after(key, more, at) for key, more in grown.items() if more["count"]}
+        started, totals = _STARTED.search(page), _totals(page)
+        replica = self._replicas.setdefault(started[1] if started else b"", _Replica(totals, at))
+        for key, total in totals.items():
+            if (grown := total - replica.totals.get(key, Counter()))["count"]:
+                replica.calls[key] = _after(replica.calls.get(key), grown, at)
+        replica.totals, replica.seen_at = totals, at
+        self._replicas = {name: each for name, each in self._replicas.items() if at - each.seen_at <= REPLICA_GONE}
+        every = (entry for each in self._replicas.values() for entry in each.calls.items())
+        self.calls = dict(sorted(every, key=lambda e: (bool(e[1].failing_since), bool(e[1].slow_since), e[1].at)))
 
-    def _after(self, key: str, grown: Counter[str], at: float) -> Calls:
-        count, failed = int(grown["count"]), int(grown["failed"])
-        sample = Calls(at=at, count=count, failed=failed, seconds=grown["sum"] / count)
-        before, fails = self.calls.get(key, sample), 2 * failed >= count
-        return structs.replace(
-            sample,
-            succeeded_at=before.succeeded_at if fails else at,
-            failing_since=before.failing_since or at if fails else None,
-            slow_since=before.slow_since or at if sample.seconds > SLOWEST_QUICK else None,
-        )
+
+def _after(before: Calls | None, grown: Counter[str], at: float) -> Calls:
+    count, failed = int(grown["count"]), int(grown["failed"])
+    sample = Calls(at=at, count=count, failed=failed, seconds=grown["sum"] / count)
+    before, fails = before or sample, 2 * failed > count
+    return structs.replace(
+        sample,
+        succeeded_at=before.succeeded_at if fails else at,
+        failing_since=before.failing_since or at if fails else None,
+        slow_since=before.slow_since or at if sample.seconds > SLOWEST_QUICK else None,
+    )
 
 
 def _totals(page: bytes) -> Totals:

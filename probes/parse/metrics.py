@@ -238,6 +238,7 @@ def _queue(
     if before is None or done < before.done or values["adds"] < before.adds:
         before = Queue(name=name)  # new, or its counters were reset: all that they show is growth
     succeeded, failed = done - errors > before.successes, errors > before.errors
+    arrived = values["adds"] > before.adds if values["adds"] else done > before.done
     failing_since = None if succeeded else before.failing_since or (at if failed else None)
     longest = values["longest"] or values["unfinished"]  # some releases of Knative set only the latter
     active = values.get("active", float(longest > 0))
@@ -252,7 +253,7 @@ def _queue(
         longest=longest,
         unfinished=values["unfinished"],
         rate=(done - before.done) / (at - then) if then and at > then else 0,
-        added_at=at if then and values["adds"] > before.adds else before.added_at,
+        added_at=at if then and arrived else before.added_at,
         succeeded_after=then if succeeded else before.succeeded_after,
         failed_at=at if failed else before.failed_at,
         failing_since=failing_since,

@@ -80,13 +80,66 @@ def test_an_object_with_no_peer_or_left_alone_on_purpose_is_not_counted(name, sh
     assert (story.run(4000, step=20).status, is_quiet(story)) == ("healthy", True)
 
 
-def test_a_controller_seen_at_work_in_many_namespaces_is_taken_to_watch_a_new_one():
+def test_in_a_new_namespace_of_a_controller_that_works_in_many_it_is_only_a_warning():
     story = operator()
     for number in range(5):
         story.put(f"team-{number}/first", ready())
     story.run(60)
     story.put("newcomer/first")
-    assert story.run(130).status == "failing"
+    assert (story.run(130).status, story.run(5).restart) == ("degraded", "unknown")
+
+
+def test_without_the_label_that_its_peers_share_it_is_only_a_warning_until_a_new_container_leaves_it_too():
+    story = operator(widgets=0)
+    story.put("ops/mine", ready(), labels={"strimzi.io/cluster": "a"})
+    story.run(60)
+    story.put("ops/theirs", labels={"strimzi.io/cluster": "b"})
+    assert (story.run(130).status, story.run(5).restart) == ("degraded", "unknown")
+    story.pod.start()
+    assert counting(story.run(60, lambda: story.pod.queue(adds=1, success=1))) == set()
+
+
+def test_a_counter_of_unrelated_work_is_no_proof_that_an_edit_went_unheard():
+    story = operator(metrics=False, work_counter="admissions_total")
+    story.pod.counters["admissions_total"] = 5
+    story.run(60)
+    story.put("ops/w0", ready(), {"size": 2})
+    assert counting(story.run(600)) == set()
+
+
+def test_an_add_just_after_another_objects_answer_may_be_for_the_new_one():
+    story = operator()
+    story.put("ops/answered", ready())
+    story.now += 1
+    story.put("ops/waits-for-a-secret")
+    story.pod.queue(adds=2, success=2)
+    assert (story.run(130).status, story.run(5).restart) == ("degraded", "unknown")
+
+
+@pytest.mark.parametrize("stray", [{"adds": 1, "error": 1}, {"adds": 1, "success": 1}])
+@pytest.mark.parametrize("name", ["ops/new", "ops/w0"])
+def test_a_stray_reconcile_does_not_end_a_stall(name, stray):
+    story = operator()
+    story.put(name, ready() if name == "ops/w0" else None, {"size": 2})
+    story.run(130)
+    story.pod.queue(**stray)
+    assert "objects-unattended" in counting(story.run(600))
+
+
+def test_a_stall_that_spans_a_restart_is_found():
+    story = operator()
+    story.put("ops/new")
+    story.run(60)
+    story.pod.start()
+    assert counting(story.run(130, lambda: story.pod.queue(adds=1, success=1))) == {"objects-unattended"}
+
+
+@pytest.mark.parametrize(("refreshes", "checks"), [(0, set()), (5, {"objects-overdue"})])
+def test_a_period_that_is_a_guess_counts_only_once_it_has_been_kept(refreshes, checks):
+    guess = {"resource": "widgets.example.test", "at": "status.at", "default_every": "3m", "only_if_seen": True}
+    story = operator(deadlines=[guess])
+    story.run(180 * (1 + refreshes), lambda: story.put("ops/w0", ready(at=stamp(story.now))), step=180)
+    assert counting(story.run(900)) == checks
 
 
 def test_a_bulk_import_is_quiet_while_it_moves_and_a_warning_when_it_stops():
@@ -186,6 +239,17 @@ def test_a_deletion_is_stuck_after_ten_minutes_without_progress():
     assert counting(story.run(20)) == {"deletion-stuck"}
     story.remove("ops/w0")
     assert counting(story.run(5)) == set()
+
+
+def test_other_deletions_that_overtake_it_are_no_progress():
+    story = operator()
+    delete(story, "kopf.zalando.org/KopfFinalizerMarker")
+    for _ in range(3):
+        story.run(200)
+        story.put("ops/other", ready(), finalizers=["example.test/cleanup"], deletionTimestamp=stamp(story.now))
+        story.run(10)
+        story.remove("ops/other")
+    assert counting(story.run(5)) == {"deletion-stuck"}
 
 
 def test_another_programs_finalizer_is_not_blamed_on_the_kinds_controller():

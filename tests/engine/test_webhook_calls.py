@@ -94,3 +94,10 @@ def test_a_controllers_log_shows_failed_calls_too(working):
 
     working.run(30, write)
     assert counting(webhook(working)) == {"webhook-failing"}
+
+
+def test_one_replica_whose_calls_all_fail_is_not_hidden_by_another(working):
+    api = ApiServers(working)
+    for replica in (1, 0) * 6:
+        working.run(5, lambda replica=replica: api.call("calling_webhook_error" if replica else "", replica=replica))
+    assert counting(webhook(working)) == {"webhook-failing"}

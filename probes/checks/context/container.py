@@ -40,6 +40,7 @@ class Container:
         queues = tuple(queue for queue in queues if not is_side_job(queue.name))
         self.queues = [q for q in queues if not any(fnmatchcase(q.name, name) for name in profile.ignore_queues)]
         self.main_queues = [q for q in self.queues if any(fnmatchcase(q.name, n) for n in profile.main_queues or "*")]
+        self.work_counter = profile.work_counter
         self.went_quiet = seen.old_metrics is not None
         self.synced_at = self.log.synced_at if self.log else None
 

@@ -12,28 +12,40 @@ from probes.text import iso
 if TYPE_CHECKING:
     from probes.checks.context.controller import Controller
 
+LONGEST_TURN = 5
+
 
 def queues_for(container: Container, kind: str) -> list[Queue]:
     return container.queues_named(kind) or container.queues
 
 
-def is_behind_with_work(container: Container, kind: str) -> bool:
-    interval = container.cluster.config.interval
-    return any(queue.depth or queue.longest > interval for queue in queues_for(container, kind))
+def is_behind_with_work(container: Container, kind: str, waiting_since: float) -> bool:
+    """A backlog on the kind's own queue explains any wait. One on some other queue, only a short one."""
+    cluster = container.cluster
+    if (
+        not container.queues_named(kind)
+        and cluster.now - waiting_since > LONGEST_TURN * cluster.thresholds.silent_watch
+    ):
+        return False
+    return any(
+        (queue.depth and not container.is_stalled(queue)) or queue.longest > cluster.config.interval
+        for queue in queues_for(container, kind)
+    )
 
 
-def got_no_add(container: Container, kind: str, changed_at: float, answered_at: float | None) -> bool:
-    """`answered_at` is when it last answered another change of that kind."""
+def got_no_add(container: Container, kind: str, changed_at: float, answered_at: float | None = None) -> bool:
+    """`answered_at` is when it last observed another edit, for a kind whose every edit is observed."""
     queues, answered_at = queues_for(container, kind), answered_at or 0
     added_at = max((queue.added_at or 0 for queue in queues), default=0)
     # An add that was sampled just after the change may belong to one that was answered just before it.
     one_sample = container.cluster.config.interval + slack.ROUNDING
     explained = answered_at < changed_at - slack.SAME_BURST and added_at - answered_at <= one_sample
-    return bool(queues) and (added_at < changed_at - slack.SAME_BURST or explained)
+    counts_arrivals = any(queue.name != container.work_counter for queue in queues)  # that may count anything
+    return counts_arrivals and (added_at < changed_at - slack.SAME_BURST or explained)
 
 
 def deafness(
-    controller: "Controller", check: Check, about: str, kind: str, changed_at: float, answered_at: float | None
+    controller: "Controller", check: Check, about: str, kind: str, changed_at: float, answered_at: float | None = None
 ) -> Proof | None:
     """That this very container is idle, and has not heard of a change that came in its lifetime."""
     container, *others = controller.at_work
