@@ -104,6 +104,7 @@ def play(referee: Referee, scores: list[Score], healthy: list[LookAlike], patien
     for score in scores:
         score.mended_at = time.time()
         score.fault.mend()
+        time.sleep(1)
         referee.look()
     deadline = time.time() + 180
     while any(math.isnan(score.cleared) for score in scores) and time.time() < deadline:

@@ -7,10 +7,15 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
+from dashboard import models
 from dashboard.store import changes, ownership
 from dashboard.store.recording import Recorder
 from probes.judge.incidents import group
 from probes.model import Finding, Memory, Report, Restart, Status, Subject
+
+
+def _copy(row, **changed):
+    return type(row)(**{field.attname: getattr(row, field.attname) for field in row._meta.fields} | changed)
 
 
 class SyntheticFleet:
@@ -37,6 +42,26 @@ class SyntheticFleet:
                 changed = self._recorders[cluster].record(report, Memory())
             if changed:
                 self._loop.run_until_complete(changes.publish())
+
+    def add_history(self, incidents: int) -> str:
+        """Resolved copies of the open incidents, over the last month. Returns an open one's ID."""
+        originals = list(models.Incident.objects.select_related("index").prefetch_related("events"))
+        for first in range(0, incidents, len(originals)):
+            rows, indexes, events = [], [], []
+            for number, original in enumerate(originals, first):
+                key, opened_at = f"{number:012x}", time.time() - 50 * (number + 100)
+                times = {"opened_at": opened_at, "resolved_at": opened_at + 600}
+                rows.append(_copy(original, id=key, told=None, worst=None, **times))
+                indexes.append(_copy(original.index, incident_id=key, **times))
+                events += (_copy(event, id=None, incident_id=key, at=opened_at) for event in original.events.all())
+            with self._lock, transaction.atomic():
+                for model, objects in (
+                    (models.Incident, rows),
+                    (models.IncidentIndex, indexes),
+                    (models.Event, events),
+                ):
+                    model.objects.bulk_create(objects)
+        return originals[0].id
 
     def _controller(self, cluster: str, number: int) -> Subject:
         name = f"controller-{number}"

@@ -69,13 +69,13 @@ def healthz(service: Service, fleet) -> None:
         target("/healthz during a burst of 1,000 transitions, p99", load.result()[1], " ms", most=50)
 
 
-def fleet_page(service: Service, state: str) -> None:
+def page(service: Service, path: str, state: str) -> None:
     times = []
     for _ in range(21):
         began = time.perf_counter()
-        assert service.status("/") == 200
+        assert service.status(path) == 200
         times.append(1000 * (time.perf_counter() - began))
-    target(f"Fleet page, {state}, slowest of 21 (median {percentile(times, 0.5):.0f} ms)", max(times), " ms", most=300)
+    target(f"{path}, {state}, slowest of 21 (median {percentile(times, 0.5):.0f} ms)", max(times), " ms", most=300)
 
 
 async def sockets(service: Service, fleet) -> None:
@@ -127,10 +127,20 @@ with TemporaryDirectory() as scratch, Redis() as redis:
 
         fleet = SyntheticFleet(CLUSTERS, 50)
         wait_for(lambda: service.status("/healthz") == 200, "a healthy fleet")
-        fleet_page(service, "all healthy")
+        page(service, "/", "all healthy")
         asyncio.run(sockets(service, fleet))
         healthz(service, fleet)
-        fleet_page(service, "1,000 failing")
+        incident = fleet.add_history(50_000)
+        searches = ("/incidents", "/incidents?q=nothing-says-this", "/incidents?check=hot-loop&namespace=fleet")
+        for path in (
+            "/",
+            "/?namespace=fleet",
+            *searches,
+            f"/incidents/{incident}",
+            "/history?q=nothing-says-this",
+            f"/subjects/{CLUSTERS[0]}/controller/fleet/controller-0",
+        ):
+            page(service, path, "1,000 failing and 50,000 incidents kept")
         burst(fleet, 0)
         tab(service, fleet)
 finish()

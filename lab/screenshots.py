@@ -15,6 +15,7 @@ SCREENS = {
     "missing-crds": "/subjects/demo-eu/controller/ingress/traefik",
     "stale-mapper": "/subjects/demo-us/controller/search/widget-operator",
     "healthy": "/subjects/demo-us/controller/orders/widget-operator",
+    "incidents": "/incidents",
     "history": "/history",
     "alerts": "/alerts",
     "checks": "/docs/checks",
@@ -31,12 +32,13 @@ def take(folder: Path) -> None:
     ):
         wait_for(lambda: len(service.items("incidents?state=open")) >= 4, "the demo's incidents", 90, every=1)
         wait_for(lambda: "Queue depth" in service.text(SCREENS["healthy"]), "a chart", 90, every=1)
+        incident = service.items("incidents?check=startup-deadlock")[0]["id"]
         with firefox() as browser:
             for look, size in LOOKS.items():
                 resize(browser, *size)
                 browser.get(service.url)
                 browser.execute_script("localStorage.theme = arguments[0]", "dark" if look == "dark" else "light")
-                for name, path in SCREENS.items():
+                for name, path in {**SCREENS, "incident": f"/incidents/{incident}"}.items():
                     browser.get(service.url + path)
                     wait_for(lambda: browser.find_element("id", "link").text == "live", "the page to connect")
                     browser.save_screenshot(folder / f"{name}-{look}.png")

@@ -99,32 +99,36 @@ class Finalizing(WhileWorking):
 
     def prepare(self) -> None:
         super().prepare()
-        held = {**self.widget(), "metadata": {"name": "held", "namespace": f"{self.namespace}-tenant"}}
-        self.api.apply(m.namespace(f"{self.namespace}-tenant"), held)
-        wait_for(lambda: self.api.get(path_of(held)).get("status"), "its finalizer", every=0.3)
+        self.held = {**self.widget(), "metadata": {"name": "held", "namespace": f"{self.namespace}-tenant"}}
+        self.api.apply(m.namespace(f"{self.namespace}-tenant"), self.held)
+        wait_for(lambda: self.api.get(path_of(self.held)).get("status"), "its finalizer", every=0.3)
+
+    def delete_tenant(self) -> None:
+        # Beside other scenarios' unlistable kinds, the namespace controller takes minutes to reach this one.
+        self.api.delete(self.held)
+        self.api.delete(m.namespace(f"{self.namespace}-tenant"))
 
 
 class FinalizerStuck(Finalizing):
     """It never hears that an object was deleted, and that keeps a namespace Terminating."""
 
     restart_verdict = "helps"
-    begins_after = 6  # the namespace controller waits before it deletes
 
     def strike(self) -> None:
         self.inject("dead-watch")
-        self.api.delete(m.namespace(f"{self.namespace}-tenant"))
+        self.delete_tenant()
 
 
 class FinalizerOrphaned(Finalizing):
     """The operator was uninstalled before its objects."""
 
     subject = WIDGETS
-    begins_after = 10
+    begins_after = 4  # the operator has to go first
 
     def strike(self) -> None:
         self.api.delete(self.operator())
         wait_for(lambda: not self.api.pods(self.namespace), "the operator to go", every=0.5)
-        self.api.delete(m.namespace(f"{self.namespace}-tenant"))
+        self.delete_tenant()
 
     def mend(self) -> None:
         self.run_operator(*self.flags)

@@ -15,6 +15,7 @@ from probes.text import clean, some
 
 KEPT_FOR = 3600
 MOST_KEPT = 2000
+_KINDS: dict[type, str] = {Crd: "CRD", Service: "Service", ApiService: "APIService"}
 _LIVE = 3  # seconds within which a new object's time, which is rounded, shows that it has just been made
 
 
@@ -63,7 +64,7 @@ def _kind_of(item: Any) -> str:
         return item.kind
     if isinstance(item, Role | Binding):
         return ("" if item.metadata.namespace else "Cluster") + ("Role" if isinstance(item, Role) else "RoleBinding")
-    return {Crd: "CRD", Service: "Service", ApiService: "APIService"}.get(type(item), "")
+    return _KINDS.get(type(item), "")
 
 
 def _what_happened(before: Any, after: Any) -> str:

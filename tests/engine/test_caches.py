@@ -1,5 +1,6 @@
 import pytest
 
+from dashboard.cli.terminal import print_report
 from lab.story import Actor, Story
 from tests.engine import lines
 from tests.engine.conftest import counting, never_alarmed
@@ -193,3 +194,22 @@ def test_a_silent_replica_beside_one_that_works_may_stand_by_for_a_lock_that_is_
     story.pod.queue(adds=1, success=1)
     story.denied.add("widgets")
     assert counting(story.run(30, lambda: silent.log(DENIED_LIST))) == {"rollout-stuck", "forbidden"}
+
+
+def test_a_fault_that_returns_has_a_new_start(working):
+    def lose_the_crd():
+        del working.installed["Widget"]
+        return working.run(30, lambda: working.pod.log(lines.failed_list(lines.NOT_FOUND)))
+
+    first = lose_the_crd()
+    working.installed["Widget"] = working.now
+    assert working.run(40, lambda: working.pod.queue(adds=1, success=1)).findings == ()
+    mended_until = working.now
+    assert first.findings[0].since < mended_until < min(finding.since for finding in lose_the_crd().findings)
+
+
+def test_the_missing_kinds_of_one_group_read_as_one_in_the_terminal(story, capsys):
+    missing = [lines.failed_list(lines.NOT_FOUND.replace("widgets", f"kind{n}s"), f"Kind{n}") for n in range(10)]
+    subject = story.run(30, lambda: [story.pod.log(line) for line in missing])
+    print_report([subject])
+    assert (len(subject.findings), capsys.readouterr().out.count("kind-missing")) == (11, 1)

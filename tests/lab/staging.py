@@ -1,7 +1,11 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
+from html import unescape
 
 from lab.waiting import wait_for
+from tests.commands import paste
 
 
 def each(scenarios, act):
@@ -39,3 +43,51 @@ def is_settled(faults, healthy):
 def alarms_about(name, seen):
     own = (subject for subject in seen if any(part.split(".")[:2].count(name) for part in subject["id"].split("/")))
     return [subject for subject in own if subject["status"] in ("failing", "degraded") or subject["restart"]]
+
+
+def steps_on(page):
+    """Each one's kind, whether it is done, its text and its command."""
+    remedy = page.partition('<section id="remedy">')[2].partition("</section>")[0]
+    found = re.findall(
+        r'<li class="(\w+)( done)?"><span class="who">.*?</span> ([^<]*)(?:<div.*?<code>(.*?)</code>)?', remedy
+    )
+    return [(kind, bool(done), unescape(text), unescape(command)) for kind, done, text, command in found]
+
+
+def follow_remedy(lab, service, fault):
+    """Takes each step on the live page, which is read again after each. Returns the commands that failed.
+
+    A restart and the way out of a deadlock must cure it alone. Any other fault needs a person, which `mend` stands for.
+    """
+    taken, failed, address = set(), [], f"/subjects/{fault.subject_id()}"
+    is_deadlock = "startup-deadlock" in fault.checks
+
+    def left():
+        return [step for step in steps_on(service.text(address)) if not step[1] and step[2] not in taken]
+
+    while steps := left():
+        kind, _, text, command = steps[0]
+        taken.add(text)
+        if kind == "manual":
+            continue
+        # What would destroy the scenario, or is only a last resort, is tried and not done.
+        is_drastic = re.search(r"delete (validating|apiservice)|finalizers", command) or text.startswith(
+            "If that shows"
+        )
+        done = paste(lab, f"cd {lab.directory} && {command}{' --dry-run=server' if is_drastic else ''}")
+        failed += [(command, done.stderr)] if done.returncode and "logs" not in command.split() else []
+        if is_deadlock and "rollout status" in command:
+            wait_for(
+                lambda text=text: text not in [s[2] for s in steps_on(service.text(address)) if not s[1]], text, 120, 1
+            )
+        if "delete pod" in command and not is_drastic:
+            break
+    if not (is_deadlock or fault.restart_verdict == "helps"):
+        fault.mend()
+    return failed
+
+
+def follow_remedies(lab, service, faults):
+    with ThreadPoolExecutor(6) as pool:
+        in_order = sorted(faults.values(), key=lambda fault: "startup-deadlock" not in fault.checks)
+        return [failure for failed in pool.map(partial(follow_remedy, lab, service), in_order) for failure in failed]

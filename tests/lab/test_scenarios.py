@@ -11,7 +11,7 @@ from lab.servers import Alertmanager
 from lab.service import Service
 from lab.waiting import wait_for
 from tests.commands import check, kubevitals, short_config
-from tests.lab.staging import alarms_about, are_diagnosed, each, is_settled, look_until
+from tests.lab.staging import alarms_about, are_diagnosed, each, follow_remedies, is_settled, look_until
 
 
 @dataclass
@@ -52,7 +52,7 @@ def outcome(lab, tmp_path_factory):
             kubevitals("snapshot", folder / "snapshot", f"--kubeconfig={kubeconfig}", f"--config={config}")
             outcome.table = kubevitals("check", f"--from={folder}/snapshot", f"--config={config}")
             outcome.all_incidents = service.items("incidents")
-            each(contained, "mend")
+            outcome.failed_commands = follow_remedies(lab, service, contained)
             outcome.mended = look_until(service, settled, outcome.seen)
             each(spreading, "strike")
             later = look_until(service, are_diagnosed(spreading), outcome.seen)
@@ -62,6 +62,7 @@ def outcome(lab, tmp_path_factory):
             with suppress(TimeoutError):
                 wait_for(lambda: not alertmanager.alerts(), "the alerts to resolve", 20)
             outcome.alerts_left, outcome.transitions = alertmanager.alerts(), service.items("transitions")
+            outcome.history = service.items("incidents")
             outcome.log = service.log.read_text()
     return outcome
 
@@ -89,6 +90,37 @@ def test_a_look_alike_raises_no_alarm(outcome, name):
     assert [t for t in outcome.transitions if name in t["subject"].split("/") and t["to"] == "failing"] == []
     if name != "slow-hand-over":  # its hand-over outlasts this test
         assert outcome.mended.get(scenario.subject_id(), {}).get("status", "") == scenario.settles_as
+
+
+def test_every_command_of_every_remedy_runs(outcome):
+    assert outcome.failed_commands == []
+
+
+@pytest.mark.parametrize("name", ["conversion-deadlock", "admission-deadlock"])
+def test_a_cured_deadlock_is_remembered_at_its_worst_with_nothing_left_off(outcome, name):
+    (incident,) = (found for found in outcome.history if outcome.faults[name].subject_id() in found["subjects"])
+    assert (incident["root"]["check"], incident["severity"], len(incident["subjects"])) == (
+        "startup-deadlock",
+        "critical",
+        2,
+    )
+    assert incident["resolved_at"] and incident["plan"][-1]["done"]
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("crd-deleted", "The CRD widgets.crd-deleted.example.test was deleted."),
+        ("watch-forbidden", "The ClusterRole watch-forbidden-widget-operator was edited."),
+        ("stuck-rollout", "was rolled out with widget-operatr:1.1, after widget-operator:1.0."),
+        ("webhook-down", "The Deployment webhook-down/widget-operator was scaled from 1 to 0."),
+    ],
+)
+def test_an_incident_names_what_changed_on_its_own_chain_alone(outcome, name, change):
+    incident = next(found for found in outcome.history if outcome.faults[name].subject_id() in found["subjects"])
+    changes = [entry for entry in incident["timeline"] if entry["kind"] == "change"]
+    assert {entry["author"] for entry in changes if change in entry["text"]} == {"" if "deleted" in name else "lab"}
+    assert [entry["text"] for entry in changes if name not in entry["text"]] == []
 
 
 def test_the_stuck_programs_call_themselves_healthy(outcome):

@@ -17,7 +17,7 @@ from lab.waiting import wait_for
 from probes.text import iso
 from tests.clients import account
 from tests.commands import SHORT, check, kubevitals, paste, short_config
-from tests.lab.staging import alarms_about, are_diagnosed, each, is_settled, look_until
+from tests.lab.staging import alarms_about, are_diagnosed, each, follow_remedies, is_settled, look_until
 from tests.receiver import Receiver
 
 THRESHOLDS = {**yaml.safe_load(SHORT.read_text())["thresholds"], "proof_age": "30s", "silent_watch": "12s"}
@@ -49,7 +49,7 @@ def outcome(lab, tmp_path_factory):
             by_check = service.items("subjects?check=custom-ready")
             silence = {"matcher": {"check": "custom-ready"}, "reason": "known", "expires_at": iso(time.time() + 60)}
             silenced = fetch(f"{service.url}/api/v1/silences", "POST", json=silence).status
-            each(faults, "mend")
+            failed_commands = follow_remedies(lab, service, faults)
             mended = look_until(service, is_settled(faults, healthy.values()), seen)
             transitions = service.items("transitions")
             log = service.log.read_text()
@@ -107,7 +107,7 @@ def test_a_canary_shows_on_the_page_and_in_the_metrics(outcome):
 
 
 def test_nothing_went_wrong_inside_kubevitals(outcome):
-    assert "Traceback" not in outcome.log
+    assert ("Traceback" in outcome.log, outcome.failed_commands) == (False, [])
     assert [gap for subject in outcome.seen for gap in subject["gaps"] if gap["source"] == "kubevitals"] == []
 
 

@@ -44,7 +44,7 @@ def test_an_incident_is_announced_once_signed_and_again_when_it_is_over(report, 
     assert headers["X-Kubevitals-Signature"] == f"sha256={signature.hexdigest()}"
     message = receiver.accepted[0]
     assert (message["cause"], message["restart"]) == ("It is stuck.", "useless")
-    assert message["url"].endswith("/subjects/prod/controller/ops/web")
+    assert message["url"].endswith(f"/incidents/{message['incident']}")
     report(controller("web"))
     assert deliver(59) == ["firing"]
     assert deliver(2) == deliver(9999) == ["firing", "resolved"]

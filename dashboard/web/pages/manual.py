@@ -17,6 +17,7 @@ from dashboard.web.filters import scoped
 PAGES = {
     "checks": "Checks",
     "configuration": "Configuration",
+    "dashboard": "Dashboard",
     "alerts": "Alerts",
     "restarts": "Restarts",
     "commands": "Commands",
