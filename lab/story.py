@@ -50,6 +50,7 @@ class Actor:
     def __init__(self, story: "Story", name: str) -> None:
         self.story, self.name, self.created_at = story, name, story.now
         self.restarts, self.ready, self.log_readable = -1, True, True
+        self.log_age = 0.0
         self.previous: Log | None = None
         self.ended: dict[str, Any] = {}
         self.start()
@@ -87,7 +88,7 @@ class Actor:
         page = self.page or "".join(f"{name} {value}\n" for name, value in self.counters.items()).encode()
         if self.running:
             self.metrics = fold(self.metrics, parse_page(page, profile), profile, story.now, "proxy") or self.metrics
-        log = self.reader.digest(story.now) if self.running and self.log_readable else None
+        log = self.reader.digest(story.now - self.log_age) if self.running and self.log_readable else None
         denials = [s.error for known in (log, self.previous) if known for s in known.errors]
         state = (
             {"running": {"startedAt": stamp(self.started_at)}}

@@ -38,6 +38,7 @@ class Freshness(Struct):
 
     unread: set[SourceId] = set()  # never read, or too long ago
     awaited: set[SourceId] = set()  # its first attempt has not ended
+    late: set[SourceId] = set()  # unread, but only just
     cut_short: set[SourceId] = set()
     gaps: dict[SourceId, tuple[Gap, ...]] = {}
 

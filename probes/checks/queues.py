@@ -90,6 +90,8 @@ def _failing(controller: Controller, container: Container, metrics: Metrics, que
 
 def _is_its_own_fault(controller: Controller, container: Container, queue: Queue, since: float) -> bool:
     """On a controller with nothing else to do, one tenant's bad object is all that its queue shows."""
+    if controller.may_have_an_excuse:
+        return False
     failing = len(owed.failing_objects(container, queue.name, since - controller.cluster.config.max_age))
     totals = [
         seen.total for progress, seen in controller.custom_kinds() if queue in container.queues_named(progress.kind)

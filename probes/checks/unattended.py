@@ -16,7 +16,7 @@ OBJECTS_UNATTENDED = Check(
 @detects(OBJECTS_UNATTENDED, on="controller")
 def unattended(controller: Controller) -> Answers:
     containers = controller.at_work
-    if not containers or any(writes.refusals(controller, container) for container in containers):
+    if not containers or controller.may_have_an_excuse or any(writes.refusals(controller, each) for each in containers):
         yield CannotTell(OBJECTS_UNATTENDED)
         return
     for progress, attention in controller.custom_kinds():

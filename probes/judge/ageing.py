@@ -11,6 +11,7 @@ from probes.parse.metrics import PROMETHEUS_LAG
 from probes.text import iso
 
 Value = TypeVar("Value")
+ONLY_JUST = 120  # seconds past its limit, within which a source is more likely slow than gone
 
 
 def age(evidence: Evidence, config: Config, now: float) -> tuple[Evidence, Freshness]:
@@ -63,6 +64,8 @@ class _Clock:
     def _expire_if_old(self, source: SourceId, seen_at: float, max_age: float) -> None:
         if self._now - seen_at > max_age:
             self.freshness.unread.add(source)
+            if self._now - seen_at < max_age + ONLY_JUST:
+                self.freshness.late.add(source)
             remedy = "It is tried again by itself. If this lasts, see whether the worker is short of CPU."
             self.freshness.gaps.setdefault(source, (Gap(source[0], f"it was last read at {iso(seen_at)}", remedy),))
 

@@ -171,6 +171,16 @@ def test_a_failing_tenant_is_its_own_affair_and_hides_no_stall():
     assert counting(story.run(130, lambda: fail(story, "tenant"))) == {"objects-unattended"}
 
 
+def test_a_log_that_is_read_late_does_not_make_a_tenants_failure_the_controllers():
+    story = operator(widgets=4)
+    story.put("ops/tenant")
+    story.run(900, lambda: fail(story, "tenant"))
+    story.pod.log_age = 45
+    assert counting(story.run(10, lambda: fail(story, "tenant"))) == set()
+    story.pod.log_age = 600
+    assert counting(story.run(10, lambda: fail(story, "tenant"))) == {"reconcile-failing"}
+
+
 @pytest.mark.parametrize(("failing", "checks"), [(2, set()), (5, {"reconcile-failing"})])
 def test_a_relay_of_errors_is_at_fault_when_many_objects_fail_and_none_succeeds(failing, checks):
     story = operator(widgets=20, relays_errors=True)

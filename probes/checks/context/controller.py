@@ -87,6 +87,12 @@ class Controller(SubjectContext):
         running = [each for each in self.acting if each.running and not each.standby]
         return [] if any(each.waits() for each in running) else running
 
+    @property
+    def may_have_an_excuse(self) -> bool:
+        """Its log or objects are late, and only they tell one tenant's failure from its own."""
+        late = self.cluster.freshness.late
+        return bool(late) and any(source[0] in ("log", "objects") and source in late for source in self.sources())
+
     def custom_kinds(self) -> Iterator[tuple[Progress, Attention]]:
         return ((progress, progress.attention) for progress in self.owned if progress.attention)
 
