@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -51,7 +51,9 @@ def _pods(
 
 
 @contextmanager
-def prometheus_stack(lab: Lab, webhooks: Sequence[str]) -> Iterator[tuple[Prometheus, Alertmanager]]:
+def prometheus_stack(
+    lab: Lab, webhooks: Sequence[str], hooks: Mapping[str, str] | None = None, clusters: Sequence[str] = ("lab",)
+) -> Iterator[tuple[Prometheus, Alertmanager]]:
     """`webhooks` names the namespaces whose webhook Service is probed, through the API server as kubevitals does."""
     token = {"authorization": {"credentials": lab.api.headers["Authorization"].split()[1]}}
     answers = {"valid_status_codes": [200, 404], "fail_if_body_matches_regexp": ['"kind": ?"Status"']}
@@ -60,7 +62,7 @@ def prometheus_stack(lab: Lab, webhooks: Sequence[str]) -> Iterator[tuple[Promet
         "webhook": {"prober": "http", "http": {**_INSECURE, **token, **answers}},
         "certificate": {"prober": "tcp", "tcp": {"tls": True, **_INSECURE}},
     }
-    with Blackbox(modules) as blackbox, Alertmanager() as alertmanager:
+    with Blackbox(modules) as blackbox, Alertmanager(hooks) as alertmanager:
         via = [
             _set("__param_target", ["__address__"]),
             _set("instance", ["__address__"]),
@@ -80,7 +82,9 @@ def prometheus_stack(lab: Lab, webhooks: Sequence[str]) -> Iterator[tuple[Promet
         }
         proxy = lab.api.server + "/api/v1/namespaces/{}/services/https:webhook:443/proxy/"
         services = [
-            {"targets": [proxy.format(namespace)], "labels": {"namespace": namespace}} for namespace in webhooks
+            {"targets": [proxy.format(namespace)], "labels": {"namespace": namespace, "cluster": cluster}}
+            for namespace in webhooks
+            for cluster in clusters
         ]
         jobs = [
             _pods(lab, "pods", "widget-operator", "{}:8443", scheme="https", **_INSECURE, **token),

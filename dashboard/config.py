@@ -36,6 +36,8 @@ class Receiver(Section):
     signing_key: Secret | None = None
     token: Secret | None = None
     ca_file: File | None = None
+    rate_limit: int = Field(5, gt=0)  # these two are for people, who are reached through apprise
+    rate_period: Duration = 300
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -66,6 +68,7 @@ class Notify(Section):
     receivers: list[Receiver] = []
     routes: list[Route] = []
     resolve_after: Hold = 60
+    group_wait: Hold | None = None
     heartbeat: SecretUrl | None = None
 
     @model_validator(mode="after")
@@ -127,6 +130,11 @@ class ServiceConfig(Config):
     def claim_lifetime(self) -> float:
         """A worker may miss one renewal, and its successor can still report before the evidence is too old."""
         return 2 * self.interval
+
+    @property
+    def group_wait(self) -> float:
+        """Clusters are looked at out of step, so one fault shows in all of them within an interval."""
+        return 1.5 * self.interval if self.notify.group_wait is None else self.notify.group_wait
 
 
 def load_config(path: Path | None) -> ServiceConfig:

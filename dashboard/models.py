@@ -114,21 +114,44 @@ class Keeper(models.Model):
 
 
 class Alert(models.Model):
-    """The outbox: what one receiver is owed about one incident. Its key is the receiver's handle on it."""
+    """One receiver's handle on an incident. store.outbox says how its times make its state."""
 
     key = models.TextField()
     receiver = models.TextField()
     incident = models.ForeignKey(Incident, models.CASCADE)
     severity = models.TextField()
-    message = models.JSONField()
-    labels = models.JSONField(default=dict)
-    due_at = models.FloatField(null=True, db_index=True)
+    message = models.JSONField()  # the latest
+    labels = models.JSONField(default=dict)  # by which Alertmanager knows it
+    hits = models.JSONField(null=True)  # the subjects for which it pages, as silences see them
+    told = models.JSONField(null=True)  # what it gave a person to do
+    thread = models.TextField(db_default="")  # the key of the message in which people were told of it
     fired_at = models.FloatField(null=True)
     resolved_at = models.FloatField(null=True)
-    closed_at = models.FloatField(null=True)  # when the receiver was told that it is over
-    muted = models.BooleanField(default=False)
-    failures = models.IntegerField(default=0)
+    closed_at = models.FloatField(null=True, db_index=True)
+
+
+class Notification(models.Model):
+    """One message that a receiver is owed. What it says never changes."""
+
+    class State(models.TextChoices):
+        OWED = "owed"
+        SENT = "sent"
+        FOLDED = "folded"  # another message says it
+        REFUSED = "refused"
+
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="notifications")
+    receiver = models.TextField()
+    message = models.JSONField()
+    resolved_at = models.FloatField(null=True)  # set if it tells of the end
+    owed_at = models.FloatField()
+    state = models.TextField(choices=State, default=State.OWED)
+    attempts = models.IntegerField(default=0)
+    due_at = models.FloatField(default=0)  # of the next attempt
+    sent_at = models.FloatField(null=True, db_index=True)
     error = models.TextField(default="")
+
+    class Meta:
+        indexes = [models.Index(fields=["state", "receiver", "id"])]
 
 
 class Silence(models.Model):
@@ -139,6 +162,7 @@ class Silence(models.Model):
     reason = models.TextField()
     created_at = models.FloatField()
     expires_at = models.FloatField()
+    ended_by = models.TextField(db_default="")
 
 
 class ApiToken(models.Model):

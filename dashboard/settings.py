@@ -99,6 +99,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 64 << 10
 ALLOWED_HOSTS = ["*"]
 CSRF_TRUSTED_ORIGINS = ["/".join(PUBLIC_URL.split("/")[:3])]
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "kubevitals_session", "kubevitals_csrf"
+CSRF_FAILURE_VIEW = "dashboard.web.access.login.stale_form"
 SESSION_COOKIE_AGE = 12 * 3600  # then the identity provider is asked again
 SECURE_SSL_REDIRECT = CONFIG.web.behind_proxy and PUBLIC_URL.startswith("https")
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT
@@ -130,15 +131,19 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "{asctime} {levelname} {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "plain"},
+        "none": {"class": "logging.NullHandler"},
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "dashboard": {"level": "INFO"},
         "django": {"handlers": [], "level": "ERROR"},
+        "apprise": {"handlers": ["none"], "propagate": False},  # its warnings are read for the status, and hold secrets
         # These retry by themselves, with a traceback each time, or quote addresses that hold secrets.
         **{
             name: {"level": "CRITICAL"}
-            for name in ("celery.worker.consumer", "channels_redis", "apprise", "urllib3", "psycopg", "kombu")
+            for name in ("celery.worker.consumer", "channels_redis", "urllib3", "psycopg", "kombu")
         },
     },
 }

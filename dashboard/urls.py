@@ -1,9 +1,10 @@
 from allauth.account import views as accounts
 from django.conf import settings
 from django.http import Http404
-from django.urls import include, path
+from django.urls import path
 
 from dashboard.web import errors, exposition
+from dashboard.web.access.login import catching_outages
 from dashboard.web.api import api
 from dashboard.web.pages import alerts, cluster, fleet, history, incidents, manual, subject
 
@@ -14,6 +15,7 @@ urlpatterns = [
     path("history", history.page, name="history"),
     path("alerts", alerts.page, name="alerts"),
     path("alerts/silences/<int:key>/expire", alerts.expire, name="expire-silence"),
+    path("alerts/receivers/<name>/send-again", alerts.send_again, name="send-again"),
     path("incidents", incidents.search, name="incidents"),
     path("incidents/<key>", incidents.record, name="incident"),
     path("docs/<name>", manual.page, name="manual"),
@@ -25,6 +27,15 @@ urlpatterns = [
     path("accounts/logout/", accounts.logout, name="account_logout"),
 ]
 if settings.CONFIG.web.oidc:
-    urlpatterns.append(path("accounts/", include("allauth.socialaccount.providers.openid_connect.urls")))
+    from allauth.socialaccount.providers.openid_connect import views as oidc
+
+    urlpatterns += [
+        path("accounts/oidc/<provider_id>/login/", catching_outages(oidc.login), name="openid_connect_login"),
+        path(
+            "accounts/oidc/<provider_id>/login/callback/",
+            catching_outages(oidc.callback),
+            name="openid_connect_callback",
+        ),
+    ]
 
 handler400, handler404, handler500 = errors.bad_request, errors.not_found, errors.server_error

@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -117,8 +117,17 @@ class Prometheus(Server):
 class Alertmanager(Server):
     ready_path = "/-/ready"
 
+    def __init__(self, hooks: Mapping[str, str] | None = None) -> None:
+        """`hooks` gives a URL for each label by which it is to group its pages."""
+        super().__init__()
+        self._hooks = hooks or {}
+
     def command(self) -> Sequence[str | Path]:
-        config = self.save("config", {"route": {"receiver": "nobody"}, "receivers": [{"name": "nobody"}]})
+        routes = [{"receiver": label, "group_by": [label], "continue": True} for label in self._hooks]
+        receivers = [{"name": label, "webhook_configs": [{"url": url}]} for label, url in self._hooks.items()]
+        config = self.save(
+            "config", {"route": {"receiver": "nobody", "routes": routes}, "receivers": [{"name": "nobody"}, *receivers]}
+        )
         if not (self.directory / "usr").exists():
             (self.directory / "usr").symlink_to(program("prometheus-alertmanager").parent.parent)
         alone = ["--cluster.listen-address=", "--storage.path=data"]

@@ -32,7 +32,6 @@ class Check:
     severity: Severity = "critical"
     needs: tuple[str, ...] = ()  # while one of these sources is unread, it cannot tell that a finding is over
     blocks: bool = False  # when critical, it is why whatever waits for its subject fails
-    is_shared: bool = False  # subjects with the same finding of this check are in one incident
     explains: tuple[str, ...] = ()  # checks whose otherwise unexplained findings it causes, on its subject or resources
 
     def __post_init__(self) -> None:

@@ -157,6 +157,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     caused_by: tuple[str, ...] = ()
     waits_for: tuple[str, ...] = ()  # subjects whose trouble, if they have any, is the cause
     cycle: tuple[str, ...] = ()
+    shares: tuple[str, ...] = ()  # tags of what is at fault, where that may hit other subjects too
     hold: float | None = None  # None takes the check's
     blocks: bool = False  # its subject cannot serve those that wait for it
     resources: tuple[str, ...] = ()  # the kinds of object that it concerns
@@ -211,6 +212,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     last_known: Status | None = None  # while its cluster is out of sight
     rolling_out: bool = False
     served_from: str | None = None  # for a subject outside any namespace, that of its Service
+    served_by: tuple[str, ...] = ()  # the controllers behind that Service
 
     @property
     def id(self) -> str:
@@ -227,6 +229,9 @@ class Incident(Struct, frozen=True, kw_only=True):
     restart: Restart
     plan: tuple[Step, ...] = ()  # the way out of a deadlock, which outlasts the deadlock
     tags: tuple[str, ...] = ()  # of the objects on its chain of causes
+    findings: tuple[str, ...] = ()
+    cause: tuple[str, ...] = ()  # its root's subject and shares, from when they last held all its subjects together
+    unwinding_since: float | None = None  # since when they have not
 
 
 class Report(Struct, frozen=True, kw_only=True):

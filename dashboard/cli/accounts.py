@@ -10,12 +10,12 @@ from dashboard.cli import migrate
 from probes.errors import UsageError
 
 
-def add_user(name: str, role: str, password: str, data_dir: Path | None) -> None:
+def add_user(name: str, role: str | None, password: str, data_dir: Path | None) -> None:
     migrate.run(data_dir=data_dir)
     from dashboard.cli.users import save_user
 
-    save_user(name, role, password)
-    print(f"{name} may log in as {'an' if role == 'operator' else 'a'} {role}.")
+    user = save_user(name, role, password)
+    print(f"{name} may log in as {'an operator' if user.is_staff else 'a viewer'}. Stored in {_database()}.")
 
 
 def remove_user(name: str, data_dir: Path | None) -> None:
@@ -23,7 +23,7 @@ def remove_user(name: str, data_dir: Path | None) -> None:
     from django.contrib.auth.models import User
 
     if not User.objects.filter(username=name).delete()[0]:
-        raise UsageError(f"there is no user {name}")
+        raise UsageError(f"there is no user {name} in {_database()}")
 
 
 def create_token(name: str, role: str, data_dir: Path | None) -> None:
@@ -35,6 +35,7 @@ def create_token(name: str, role: str, data_dir: Path | None) -> None:
     if not ApiToken.objects.get_or_create(name=name, defaults={"digest": digest(token), "role": role})[1]:
         raise UsageError(f"a token named {name} exists; revoke it first")
     print(token)
+    print(f"kubevitals: stored in {_database()}", file=sys.stderr)
 
 
 def list_tokens(data_dir: Path | None) -> None:
@@ -44,7 +45,7 @@ def list_tokens(data_dir: Path | None) -> None:
     for token in (tokens := ApiToken.objects.order_by("name")):
         print(f"{token.name}\t{token.role}")
     if not tokens:
-        print(f"kubevitals: there is no token in {settings.DATABASES['default']['NAME']}", file=sys.stderr)
+        print(f"kubevitals: there is no token in {_database()}", file=sys.stderr)
 
 
 def revoke_token(name: str, data_dir: Path | None) -> None:
@@ -52,4 +53,9 @@ def revoke_token(name: str, data_dir: Path | None) -> None:
     from dashboard.models import ApiToken
 
     if not ApiToken.objects.filter(name=name).delete()[0]:
-        raise UsageError(f"there is no token {name}")
+        raise UsageError(f"there is no token {name} in {_database()}")
+
+
+def _database() -> str:
+    database = settings.DATABASES["default"]
+    return f"the database {database['NAME']} on {database['HOST']}" if database.get("HOST") else str(database["NAME"])

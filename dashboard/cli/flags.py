@@ -171,7 +171,7 @@ def migrate(**given: Any) -> None:
     migrate.run(**given)
 
 
-role = click.option("--role", type=click.Choice(["viewer", "operator"]), default="viewer", show_default=True)
+ROLES = click.Choice(["viewer", "operator"])
 
 
 @kubevitals.group()
@@ -181,7 +181,8 @@ def user() -> None:
 
 @user.command("add")
 @click.argument("name")
-@options(role, data_dir)
+@click.option("--role", type=ROLES, help="Without it, a new user is a viewer, and another keeps their role.")
+@options(data_dir)
 @click.password_option(envvar="KUBEVITALS_PASSWORD")
 def add_user(**given: Any) -> None:
     """Create an account, or set its password and role."""
@@ -207,7 +208,8 @@ def token() -> None:
 
 @token.command("create")
 @click.argument("name")
-@options(role, data_dir)
+@click.option("--role", type=ROLES, default="viewer", show_default=True)
+@options(data_dir)
 def create_token(**given: Any) -> None:
     """Print a new token. Only its hash is kept."""
     from dashboard.cli import accounts

@@ -3,8 +3,9 @@
 import time
 from pathlib import Path
 
-from dashboard.config import load_config
-from dashboard.keeper.notify.senders import Undelivered, send
+from dashboard.config import Receiver, load_config
+from dashboard.keeper.notify import people, senders
+from dashboard.keeper.notify.wording import text_of
 from dashboard.store.message import Message
 from probes.errors import UsageError
 from probes.text import iso
@@ -38,13 +39,21 @@ def run(config: Path | None) -> int:
     failures = 0
     for receiver in settings.notify.receivers:
         try:
-            if receiver.alertmanager:  # one message does both: it fires until its end
-                send(receiver, message, time.time() + _PAST_GROUP_WAIT)
-            else:
-                send(receiver, message, None)
-                send(receiver, message, time.time())
+            _fire_and_resolve(receiver, message)
             print(f"✔ {receiver.name}")
-        except Undelivered as failure:
+        except (senders.Undelivered, UsageError) as failure:
             failures += 1
             print(f"✖ {receiver.name}: {failure}")
     return int(failures > 0)
+
+
+def _fire_and_resolve(receiver: Receiver, message: Message) -> None:
+    if receiver.alertmanager:  # one message does both: it fires until its end
+        ends_at = time.time() + _PAST_GROUP_WAIT
+        senders.to_alertmanager(receiver, [senders.as_alert(message, ends_at, senders.identity(message))])
+    elif receiver.apprise:
+        people.tell(receiver.apprise.reveal(), text_of([message]), message["key"])
+        people.tell(receiver.apprise.reveal(), text_of([message], "resolved"), message["key"])
+    else:
+        senders.to_webhook(receiver, message, "firing", None)
+        senders.to_webhook(receiver, message, "resolved", time.time())

@@ -23,11 +23,11 @@ def hint_at_first_login() -> None:
         log.warning("login is on, and nobody can log in yet: run `kubevitals user add NAME --role operator`")
 
 
-def save_user(name: str, role: str, password: str) -> None:
+def save_user(name: str, role: str | None, password: str) -> User:
+    """With no role, a new user is a viewer, and another keeps theirs."""
     if len(password) < SHORTEST_PASSWORD:
         raise UsageError(f"the password needs at least {SHORTEST_PASSWORD} characters")
     if not 0 < len(name) <= 150:
         raise UsageError("a user's name has 1 to 150 characters")
-    User.objects.update_or_create(
-        username=name, defaults={"password": make_password(password), "is_staff": role == "operator"}
-    )
+    rights = {"is_staff": role == "operator"} if role else {}
+    return User.objects.update_or_create(username=name, defaults={"password": make_password(password), **rights})[0]

@@ -15,7 +15,7 @@ from dashboard.keeper.charts import keep_charts
 from dashboard.keeper.notify import delivery
 from dashboard.keeper.retention import forget
 from dashboard.keeper.staleness import record_silence
-from dashboard.store import ownership
+from dashboard.store import outbox, ownership
 from dashboard.store.outages import outlasting_outages
 
 _TERM = 1.5  # intervals, so that a successor is in office before a cluster's evidence is too old
@@ -39,14 +39,18 @@ class Keeper:
         self._repeat("record stale evidence", lambda: record_silence(self._on_duty_since, time.time()), tick)
         self._repeat("keep the charts of incidents", keep_charts, settings.CONFIG.max_age)
         self._repeat("forget old history", forget, _RETENTION_PAUSE)
+        self._repeat("close alerts, and release silenced ones", lambda: outbox.settle(time.time()), tick)
         for receiver in notify.receivers:
-            self._repeat(f"deliver to {receiver.name}", delivery.Notifier(receiver).deliver_due, tick)
+            self._repeat(f"deliver to {receiver.name}", delivery.Notifier(receiver, self.is_elected).deliver_due, tick)
         if notify.heartbeat:
             self._repeat(
                 "send the heartbeat",
                 partial(delivery.send_heartbeat, notify.heartbeat),
                 _HEARTBEAT_PAUSE * self._interval,
             )
+
+    def is_elected(self) -> bool:
+        return time.time() < self._elected_until and not self._stopped.is_set()
 
     def stop(self) -> None:
         self._stopped.set()
@@ -56,7 +60,7 @@ class Keeper:
     def _repeat(self, what: str, work: Callable[[], None], pause: float, always: bool = False) -> None:
         def loop() -> None:
             while not self._stopped.is_set():
-                if always or time.time() < self._elected_until:
+                if always or self.is_elected():
                     with outlasting_outages(what):
                         work()
                     self._stopped.wait(pause)

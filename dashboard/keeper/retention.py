@@ -19,7 +19,7 @@ def forget() -> None:
         models.TransitionSequence.objects.update(forgotten=last)
         models.Transition.objects.filter(seq__lte=last).delete()
     receivers = [receiver.name for receiver in settings.CONFIG.notify.receivers]
-    owed = models.Alert.objects.filter(receiver__in=receivers, due_at__isnull=False).values("incident")
+    owed = models.Notification.objects.filter(receiver__in=receivers, state="owed").values("alert__incident")
     models.Incident.objects.filter(resolved_at__lt=horizon).exclude(id__in=owed).delete()
     models.Silence.objects.filter(expires_at__lt=horizon).delete()
     cooled = now - max(settings.CONFIG.restarts.cooldown, grants.GRANT_SECONDS)

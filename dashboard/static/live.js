@@ -95,6 +95,15 @@ function applyFilters(event) {
   refresh();
 }
 
+// The server draws the preview, from the fields that the address carries.
+function previewForm({ target }) {
+  if (!target.form?.dataset.preview?.split(" ").includes(target.name)) return;
+  const address = new URL(location);
+  address.searchParams.set(target.name, target.value);
+  history.replaceState(null, "", address);
+  refresh();
+}
+
 function moveInMatrix(event) {
   const cell = event.target.closest(".dense tbody td");
   const [down, across] = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key] ?? [];
@@ -119,6 +128,7 @@ async function copy(button) {
 }
 
 document.addEventListener("input", applyFilters);
+document.addEventListener("input", previewForm);
 document.addEventListener("submit", applyFilters);
 document.addEventListener("click", ({ target }) => target.matches("[data-copy]") && copy(target));
 document.addEventListener("keydown", (event) => {

@@ -4,7 +4,7 @@ from django.conf import settings
 
 from dashboard import models
 from dashboard.models import RestartGrant
-from dashboard.store.incidents import add_event
+from dashboard.store.timeline import add_event
 from probes.model import Restart, Status, Subject
 
 GRANT_SECONDS = 60

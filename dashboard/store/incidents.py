@@ -1,6 +1,5 @@
 """Writes incidents: how each stands, how it stood at its worst, its timeline, and what it can be found by."""
 
-import time
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Annotated, Any
 
@@ -9,9 +8,9 @@ from django.db import transaction
 from pydantic import StringConstraints
 
 from dashboard import models
-from dashboard.store import outbox
+from dashboard.store import paging
 from dashboard.store.scope import stored_scope
-from dashboard.store.timeline import Kind, Timeline
+from dashboard.store.timeline import Timeline, add_event
 from probes.model import Incident, Report, Restart, Subject
 from probes.wire import finding_json, step_json
 
@@ -29,10 +28,7 @@ def write(report: Report, subjects: Mapping[str, Subject], touched: Set[str], no
         unchanged = row and (row.subjects, row.plan or []) == (list(incident.subjects), plan)
         if not (unchanged and touched.isdisjoint(incident.subjects)):
             _update(row, incident, report, [subjects[key] for key in incident.subjects if key in subjects], now)
-
-
-def add_event(incident: str, kind: Kind, text: str, at: float | None = None, **fields: Any) -> None:
-    models.Event.objects.create(incident_id=incident, at=at or time.time(), kind=kind, text=text, **fields)
+            paging.announce(incident, subjects, now)
 
 
 @transaction.atomic
@@ -68,7 +64,6 @@ def _update(
     if events:
         models.Event.objects.bulk_create(events)
         _index(row, events, subjects)
-    outbox.announce(row, subjects)
 
 
 def _resolve(row: models.Incident, report: Report, subjects: Mapping[str, Subject], now: float) -> None:
@@ -83,7 +78,7 @@ def _resolve(row: models.Incident, report: Report, subjects: Mapping[str, Subjec
     row.save(update_fields=[*_STANDING, "plan", "resolved_at", "told", "worst"])
     models.Event.objects.bulk_create(events)
     _index(row, events, ())
-    outbox.resolve(row)
+    paging.resolve(row.id, now)
 
 
 def _worst(row: models.Incident, findings: int) -> dict[str, Any]:

@@ -1,9 +1,13 @@
-"""What a notification says."""
+"""What a notification says. A webhook gets these fields as they are."""
 
-import re
+from collections.abc import Sequence
 from typing import TypedDict
 
-from probes.text import some
+from django.conf import settings
+
+from probes.model import Incident, Subject
+from probes.text import iso
+from probes.wire import remedy_text
 
 
 class Message(TypedDict):
@@ -25,26 +29,24 @@ class Message(TypedDict):
     opened_at: str
 
 
-def title(message: Message, resolved: bool) -> str:
-    return f"[{'resolved' if resolved else message['severity']}] {message['check']} on {message['subject']}"
-
-
-def body(message: Message, resolved: bool) -> str:
-    if resolved:
-        return _inert(f"It is over. It began at {message['opened_at']}: {message['cause']}\n{message['url']}")
-    others = [subject for subject in message["subjects"] if subject != message["subject"]]
-    lines = [
-        message["summary"],
-        f"Cause: {message['cause']}" if message["cause"] != message["summary"] else "",
-        f"Also affected: {some(others)}" if others else "",
-        f"Restart: {message['restart']}. {message['restart_reason']}",
-        message["remedy"],
-        message["url"],
-    ]
-    return _inert("\n".join(filter(None, lines)))
-
-
-def _inert(text: str) -> str:
-    """Chat services would turn these parts of a cluster's text into mentions and disguised links."""
-    text = re.sub(r"@(?=everyone|here|channel|all)|\](?=\()", "\\g<0>\N{WORD JOINER}", text)
-    return text.replace("<", "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}")
+def message_of(incident: Incident, subjects: Sequence[Subject]) -> Message:
+    root = next((subject for subject in subjects if subject.id == incident.root.subject), None)
+    gravest = {f.check for s in subjects for f in s.findings if f.counts and f.severity == incident.severity}
+    return Message(
+        key="",
+        incident=incident.id,
+        cluster=incident.cluster,
+        severity=incident.severity,
+        subject=incident.root.subject,
+        subjects=list(incident.subjects),
+        labels=root.labels if root else {},
+        check=incident.root.check,
+        checks=sorted(gravest | {incident.root.check}),
+        summary=root.summary if root else incident.root.summary,
+        cause=incident.root.summary,
+        restart=incident.restart,
+        restart_reason=root.restart_reason if root else "",
+        remedy=remedy_text(incident.root),
+        url=f"{settings.PUBLIC_URL}/incidents/{incident.id}",
+        opened_at=iso(incident.opened_at),
+    )

@@ -1,95 +1,107 @@
-"""Notes what each receiver is owed, in the transaction that records the incident."""
+"""The life of an alert. Two of its steps make a notification owed, and none depends on how the receiver fares.
+
+held ──(owes `firing`)──> firing <──> ending ──(owes `resolved`)──> closed
+  └──────────────────(it ended under a silence)───────────────────────┘
+"""
 
 import secrets
-import time
 from collections.abc import Sequence
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db import transaction
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
-from dashboard.config import Route
-from dashboard.models import Alert, Incident
+from dashboard.models import Alert, Notification, Silence
+from dashboard.store import hits
 from dashboard.store.message import Message
-from probes.model import Subject
-from probes.text import iso
+from dashboard.store.timeline import add_event
+
+OPEN = Q(closed_at=None)
+HELD = OPEN & Q(fired_at=None)
+ENDING = OPEN & Q(resolved_at__isnull=False)
+_WORTH_A_RETRY = 86400  # seconds for which a refused end is still of interest
 
 
-def announce(incident: Incident, subjects: Sequence[Subject]) -> None:
-    """Pages once for an incident, and again whenever it turns critical. Other changes only update the text."""
-    notify, message = settings.CONFIG.notify, _message(incident, subjects)
-    if incident.severity != "critical":
-        _end(Alert.objects.filter(incident=incident, severity="critical"), time.time())
-    routed = {route.receiver for route in notify.routes if _matches(route, message, subjects)}
-    repeating = {receiver.name for receiver in notify.receivers if receiver.alertmanager}
-    for receiver in routed if notify.routes else [receiver.name for receiver in notify.receivers]:
-        told = Alert.objects.filter(receiver=receiver)
-        carried_on = _carry_on(told, incident, message, repeats=receiver in repeating)
-        eased = incident.severity != "critical" and told.filter(incident=incident, severity="critical").exists()
-        if incident.severity not in carried_on and not eased:
-            key = new_key(incident.id)
-            fields = {"incident": incident, "severity": incident.severity, "message": {**message, "key": key}}
-            Alert.objects.create(key=key, receiver=receiver, due_at=time.time(), **fields)
+def open_alerts(*conditions: Q, **fields: object) -> list[Alert]:
+    """Locked, since a worker and the keeper may both move one on."""
+    return list(Alert.objects.select_for_update(of=["self"]).filter(OPEN, *conditions, **fields).order_by("id"))
 
 
-def resolve(incident: Incident) -> None:
-    _end(Alert.objects.filter(incident=incident), incident.resolved_at)
-
-
-def new_key(incident: str) -> str:
-    return f"{incident}-{secrets.token_hex(3)}"
-
-
-def _carry_on(told: QuerySet[Alert], incident: Incident, message: Message, repeats: bool) -> set[str]:
-    """Updates the incident's alerts, and returns their severities.
-
-    One that came back before its end was announced goes on as the same alert.
-    """
-    ending = Q(resolved_at__isnull=False, incident__cluster=incident.cluster)
-    live = told.select_for_update(of=["self"]).filter(Q(incident=incident) | ending, closed_at=None)
-    severities = set()
-    for alert in live.filter(severity__in=[incident.severity, "warning"]):
-        if alert.incident_id == incident.id or set(alert.message["subjects"]) & set(incident.subjects):
-            alert.incident, alert.resolved_at = incident, None
-            # An incident's root changes as it unwinds. Its end should name what the page named.
-            text = alert.message if alert.fired_at and not repeats else message
-            alert.message = {**text, "key": alert.key, "severity": alert.severity, "subjects": message["subjects"]}
-            alert.due_at = alert.due_at if alert.failures else time.time()
-            alert.save()
-            severities.add(alert.severity)
-    return severities
-
-
-def _end(alerts: QuerySet[Alert], at: float | None) -> None:
-    alerts.filter(resolved_at=None, failures=0).update(due_at=time.time())
-    alerts.filter(resolved_at=None).update(resolved_at=at)
-
-
-def _matches(route: Route, message: Message, subjects: Sequence[Subject]) -> bool:
-    return (
-        message["severity"] in route.severities
-        and (not route.checks or bool(set(route.checks) & set(message["checks"])))
-        and any(route.covers(s.cluster, s.namespace or s.served_from or "", s.labels) for s in subjects)
+def begin(receiver: str, message: Message, now: float, **fields: object) -> None:
+    key = f"{message['incident']}-{secrets.token_hex(3)}"
+    alert = Alert.objects.create(
+        key=key,
+        receiver=receiver,
+        incident_id=message["incident"],
+        severity=message["severity"],
+        message={**message, "key": key},
+        **fields,
     )
+    if not fire(alert, hits.in_force(now), now):
+        add_event(alert.incident_id, "silence", f"A silence holds back the page to {receiver}.", now)
 
 
-def _message(incident: Incident, subjects: Sequence[Subject]) -> Message:
-    root = next((subject for subject in subjects if subject.id == incident.root_subject), None)
-    gravest = {f.check for s in subjects for f in s.findings if f.counts and f.severity == incident.severity}
-    return Message(
-        key="",
-        incident=incident.id,
-        cluster=incident.cluster,
-        severity=incident.severity,
-        subject=incident.root_subject,
-        subjects=incident.subjects,
-        labels=root.labels if root else {},
-        check=incident.root["check"],
-        checks=sorted(gravest | {incident.root["check"]}),
-        summary=root.summary if root else incident.root["summary"],
-        cause=incident.root["summary"],
-        restart=incident.restart,
-        restart_reason=root.restart_reason if root else "",
-        remedy=incident.root["remedy"],
-        url=f"{settings.PUBLIC_URL}/incidents/{incident.id}",
-        opened_at=iso(incident.opened_at),
-    )
+def fire(alert: Alert, silences: Sequence[Silence] | QuerySet[Silence], now: float) -> bool:
+    """Unless it is silenced."""
+    if not (alert.fired_at or hits.are_silenced(alert.hits or [], silences)):
+        alert.fired_at = now
+        alert.save(update_fields=["fired_at"])
+        Notification.objects.create(alert=alert, receiver=alert.receiver, message=alert.message, owed_at=now)
+    return bool(alert.fired_at)
+
+
+def end(alert: Alert, now: float) -> None:
+    """The receiver is not told yet, since the fault may come back."""
+    alert.resolved_at = alert.resolved_at or now
+    alert.closed_at = None if fire(alert, hits.in_force(now), now) else now
+    alert.save(update_fields=["resolved_at", "closed_at"])
+
+
+def close(alert: Alert, now: float) -> None:
+    alert.closed_at = now
+    alert.save(update_fields=["closed_at"])
+    # An incident's root changes as it unwinds. Its end names what the page named.
+    if page := alert.notifications.order_by("id").first():
+        message = {**page.message, "subjects": alert.message["subjects"]}
+        fields = {"message": message, "resolved_at": alert.resolved_at, "owed_at": now}
+        Notification.objects.create(alert=alert, receiver=alert.receiver, **fields)
+
+
+def has_stayed_away(now: float) -> Q:
+    return ENDING & Q(resolved_at__lte=now - settings.CONFIG.notify.resolve_after)
+
+
+def settle(now: float) -> None:
+    """Takes the steps that time alone brings about."""
+    silences = list(hits.in_force(now))
+    held = Alert.objects.filter(HELD).values_list("id", "hits")
+    free = Q(id__in=[key for key, own in held if not hits.are_silenced(own or [], silences)])
+    if Alert.objects.filter(OPEN, free | has_stayed_away(now)).exists():
+        with transaction.atomic():
+            for alert in open_alerts(free):
+                fire(alert, silences, now)
+            for alert in open_alerts(has_stayed_away(now)):
+                close(alert, now)
+
+
+def refused(now: float) -> QuerySet[Notification]:
+    """Those that still matter, and that no later one has overtaken."""
+    later = Notification.objects.filter(alert=OuterRef("alert"), id__gt=OuterRef("id"))
+    matters = Q(alert__closed_at=None) | Q(owed_at__gt=now - _WORTH_A_RETRY)
+    return Notification.objects.filter(matters, ~Exists(later), state=Notification.State.REFUSED)
+
+
+def owe_again(receiver: str, now: float) -> None:
+    refused(now).filter(receiver=receiver).update(state=Notification.State.OWED, attempts=0, due_at=0, error="")
+
+
+def failing_receivers(now: float) -> dict[str, tuple[int, str]]:
+    """For each, how many notifications have not reached it, and why."""
+    names = [receiver.name for receiver in settings.CONFIG.notify.receivers]
+    unrepeated = Notification.objects.filter(alert__in=Alert.objects.filter(OPEN), state="sent").exclude(error="")
+    owed = Notification.objects.filter(state=Notification.State.OWED)
+    failing: dict[str, tuple[int, str]] = {}
+    for rows in (unrepeated, refused(now), owed):
+        tally = rows.filter(receiver__in=names).values_list("receiver").annotate(Count("id"), Max("error"))
+        failing |= {name: (failing.get(name, (0,))[0] + number, error) for name, number, error in tally if error}
+    return failing

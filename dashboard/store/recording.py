@@ -16,6 +16,7 @@ from msgspec import structs
 from dashboard import models
 from dashboard.store import grants, incidents
 from dashboard.store.scope import stored_scope
+from dashboard.store.timeline import add_event
 from probes.model import Memory, Report, Restart, Status, Subject, unseen
 from probes.text import span
 
@@ -96,7 +97,7 @@ class Recorder:
         self._write_transitions(self._known, list(lapsed.values()), set(), lapsed_at)
         text = f"kubevitals was not watching for {span(now - lapsed_at)}, and cannot say how it stood."
         for key in models.Incident.objects.filter(cluster=self.name, resolved_at=None).values_list("id", flat=True):
-            incidents.add_event(key, "not-watched", text, lapsed_at)
+            add_event(key, "not-watched", text, lapsed_at)
         return {key: (subject, lapsed_at) for key, subject in lapsed.items()}
 
     def _write_subjects(self, changed: Sequence[tuple[Subject, float]], gone: set[str], revision: int) -> None:

@@ -1,22 +1,22 @@
 """Silences mute notifications, and never change a status."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from django.db import transaction
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
-from dashboard.models import Incident, Silence
-from dashboard.store.incidents import add_event
-from dashboard.store.message import Message
+from dashboard.models import Incident, Keeper, Silence
+from dashboard.store import hits, outbox
 from dashboard.store.mirror import mirror
+from dashboard.store.timeline import add_event
 from probes.config.fields import AnyCheckId
-from probes.model import is_covered_by
 from probes.text import iso
 
 LONGEST = 366 * 86400
+DOUBLE_CLICK = 10  # seconds within which the same silence is made only once
 Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000, pattern=r"^[^\x00]*$")]
 
 
@@ -24,9 +24,12 @@ class Matcher(BaseModel):
     """Every part that is given must match."""
 
     model_config = ConfigDict(extra="forbid")
-    subject: Line = Field("", description="A prefix of the root cause's subject, or a shell pattern")
+    subject: Line = Field("", description="A prefix of a subject's ID, or a shell pattern")
     check: AnyCheckId | None = None
-    labels: dict[Line, Line] = Field({}, max_length=20, description="Labels of the root cause's subject")
+    labels: dict[Line, Line] = Field({}, max_length=20, description="Labels of a subject")
+
+    def as_fields(self) -> dict[str, Any]:
+        return {"subject": self.subject, "check_id": self.check or "", "labels": self.labels}
 
 
 class NewSilence(BaseModel):
@@ -54,36 +57,48 @@ class NewSilence(BaseModel):
 
     @transaction.atomic
     def save(self, author: str) -> Silence:
-        silence = Silence.objects.create(
-            subject=self.matcher.subject,
-            check_id=self.matcher.check or "",
-            labels=self.matcher.labels,
-            author=author,
-            reason=self.reason,
-            created_at=time.time(),
-            expires_at=self.expires_at.timestamp(),
-        )
-        for incident in Incident.objects.filter(resolved_at=None, index__isnull=False).select_related("index"):
-            root = mirror.fleet.subject(incident.root_subject, time.time())
-            has_check = not silence.check_id or f" {silence.check_id} " in incident.index.checks
-            if has_check and covers(silence, incident.root_subject, root.labels if root else {}):
-                text = f"Silenced until {iso(silence.expires_at)}: {silence.reason}"
-                add_event(incident.id, "silence", text, author=silence.author)
+        now, expires_at = time.time(), self.expires_at.timestamp()
+        Keeper.objects.select_for_update().first()  # any one row will do, to make two requests take turns
+        fields = {**self.matcher.as_fields(), "author": author, "reason": self.reason}
+        same_end = (expires_at - DOUBLE_CLICK, expires_at + DOUBLE_CLICK)
+        if twin := hits.in_force(now).filter(**fields, created_at__gt=now - DOUBLE_CLICK, expires_at__range=same_end):
+            return twin[0]
+        silence = Silence.objects.create(**fields, created_at=now, expires_at=expires_at)
+        for incident, _ in touched_by(silence, now):
+            add_event(incident.id, "silence", f"Silenced until {iso(expires_at)}: {self.reason}", author=author)
         return silence
 
 
-def expire(key: int) -> bool:
-    Silence.objects.filter(pk=key, expires_at__gt=time.time()).update(expires_at=time.time())
+@transaction.atomic
+def expire(key: int, author: str) -> bool:
+    now = time.time()
+    if silence := hits.in_force(now).select_for_update().filter(pk=key).first():
+        silence.expires_at, silence.ended_by = now, author
+        silence.save()
+        for incident, _ in touched_by(silence, now):
+            add_event(incident.id, "silence", f"Ended the silence: {silence.reason}", author=author)
+        outbox.settle(now)
     return Silence.objects.filter(pk=key).exists()
 
 
-def mutes(message: Message, now: float) -> bool:
-    return any(_matches(silence, message) for silence in Silence.objects.filter(expires_at__gt=now))
+def hits_of(incident: Incident, now: float) -> list[hits.Hit]:
+    cluster = mirror.fleet.clusters.get(incident.cluster)
+    subjects = cluster.as_of(now).subjects if cluster else {}
+    return [
+        hits.hit_of(subjects[key], subjects, incident.root["check"]) for key in incident.subjects if key in subjects
+    ]
 
 
-def covers(silence: Silence, subject: str, labels: dict[str, str]) -> bool:
-    return (not silence.subject or is_covered_by(subject, silence.subject)) and silence.labels.items() <= labels.items()
+def every_hit(now: float) -> Iterator[hits.Hit]:
+    for cluster in mirror.fleet.clusters.values():
+        subjects = cluster.as_of(now).subjects
+        yield from (hits.hit_of(subject, subjects) for subject in subjects.values())
 
 
-def _matches(silence: Silence, message: Message) -> bool:
-    return covers(silence, message["subject"], message["labels"]) and silence.check_id in ("", *message["checks"])
+def touched_by(silence: Silence, now: float) -> Iterator[tuple[Incident, list[str]]]:
+    """The open incidents of which it covers anything, each with the subjects for which it would still page."""
+    silences = [silence, *hits.in_force(now)]
+    for incident in Incident.objects.filter(resolved_at=None).defer("told", "worst"):
+        own = hits_of(incident, now)
+        if any(hits.covers(silence, hit) for hit in own):
+            yield incident, [hit["names"][0] for hit in own if not hits.are_silenced([hit], silences)]

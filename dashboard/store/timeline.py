@@ -1,5 +1,6 @@
-"""Turns the difference between two states of an incident into entries of its timeline."""
+"""The entries of an incident's timeline. Most come from the difference between two of its states."""
 
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
@@ -17,6 +18,10 @@ Kind = Literal[
 ]  # fmt: skip
 JUST_BEFORE = 1800  # seconds before its first evidence, within which a change may be its cause
 MOST_EVENTS = 2000  # of kubevitals' own, for an incident that never settles
+
+
+def add_event(incident: str, kind: Kind, text: str, at: float | None = None, **fields: Any) -> None:
+    Event.objects.create(incident_id=incident, at=at or time.time(), kind=kind, text=text, **fields)
 
 
 class Told(Struct):

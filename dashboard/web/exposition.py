@@ -11,7 +11,8 @@ from django.http import HttpRequest, HttpResponse
 from prometheus_client import PROCESS_COLLECTOR, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
-from dashboard.models import Alert, Incident, Keeper
+from dashboard.models import Incident, Keeper
+from dashboard.store import outbox
 from dashboard.store.mirror import mirror
 
 
@@ -61,10 +62,12 @@ def _from_memory() -> Iterator[Metric]:
 
 def _from_database() -> Iterator[Metric]:
     incidents = Counter(Incident.objects.filter(resolved_at=None).values_list("cluster", "severity"))
-    failing = Counter(Alert.objects.filter(failures__gt=0).values_list("receiver", flat=True))
+    failing = Counter({name: number for name, (number, _) in outbox.failing_receivers(time.time()).items()})
     receivers = (([receiver.name], failing[receiver.name]) for receiver in settings.CONFIG.notify.receivers)
     yield _gauge("open_incidents", "Incidents that are not resolved.", ["cluster", "severity"], incidents.items())
-    yield _gauge("failing_deliveries", "Notifications whose last attempt failed.", ["receiver"], receivers)
+    yield _gauge(
+        "failing_deliveries", "Notifications that have not reached a failing receiver.", ["receiver"], receivers
+    )
     yield _gauge(
         "keeper_age_seconds", "Since a keeper last renewed.", [], [([], time.time() - Keeper.objects.get().renewed_at)]
     )

@@ -1,6 +1,7 @@
 """CRDs and aggregated APIs that cannot be used."""
 
 from probes.catalogue import Answers, CannotTell, Check, detects
+from probes.checks.context.backend import shares_of
 from probes.checks.context.extensions import AggregatedApi, Definition
 from probes.model import Proof, Restart, Step
 from probes.text import clean
@@ -47,6 +48,7 @@ def conversion(subject: Definition) -> Answers:
             proof=tuple(proof),
             steps=(bring_back, *(fault.steps if fault else ())),
             waits_for=fault.waits_for if fault else tuple(server.id for server in backend.servers),
+            shares=backend.shares,
             proven=bool(failed and failed.has_failed_for(hold / 2)) or bool(fault and fault.is_proven(hold)),
         )
         yield from fault.explain(symptom) if fault else [symptom]
@@ -108,4 +110,5 @@ def unavailable(subject: AggregatedApi) -> Answers:
                 ),
             ),
             waits_for=tuple(server.id for server in subject.servers),
+            shares=shares_of(cluster, service) if service else (),
         )

@@ -5,9 +5,7 @@ from probes.checks.context.extensions import AdmissionWebhook
 from probes.model import Proof, Step
 from probes.parse.admission import calls_key
 
-WEBHOOK_FAILING = Check(
-    "webhook-failing", "It answers, and the API server's calls to it fail.", blocks=True, is_shared=True
-)
+WEBHOOK_FAILING = Check("webhook-failing", "It answers, and the API server's calls to it fail.", blocks=True)
 WEBHOOK_SLOW = Check("webhook-slow", "It holds up the writes that it guards.", hold=120, needs=("admission",))
 NEARLY_ALL = 0.9  # of its timeout; the mean takes in calls that were cancelled a little earlier
 
@@ -36,6 +34,7 @@ def failing(subject: AdmissionWebhook) -> Answers:
             summary=f"{subject.effect_of_failure}: it can be reached, and the API server's calls to it fail.",
             proof=(found.proof,),
             steps=_steps(subject),
+            shares=subject.backend.shares,
         )
 
 
@@ -68,6 +67,7 @@ def slow(subject: AdmissionWebhook) -> Answers:
             summary=f"Writes to {subject.guarded} wait {wait}.",
             proof=(Proof("admission", calls.at, f"its last {calls.count} calls took {calls.seconds:.1f} s each"),),
             steps=(*_steps(subject), Step("If writes cannot wait, lower its timeoutSeconds.")),
+            shares=subject.backend.shares,
         )
 
 

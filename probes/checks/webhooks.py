@@ -53,6 +53,7 @@ def late_renewal(subject: AdmissionWebhook | Definition) -> Answers:
             hold=0,
             summary=f"{expiry.text[0].upper()}{expiry.text[1:]}.",
             proof=(expiry,),
+            shares=subject.backend.shares,
             steps=(Step("Renew it, or find out why its issuer has not."),),
         )
 
@@ -81,5 +82,6 @@ def _broken(subject: AdmissionWebhook, fault: Fault) -> Finding:
         restart=Restart.USELESS if orphaned else None,
         restart_reason="There is nothing to restart." if orphaned else "",
         waits_for=fault.waits_for,
+        shares=subject.backend.shares,
         proven=fault.is_proven(subject.hold(check)),
     )

@@ -19,6 +19,7 @@ from probes.judge.causes import Findings, link, verdict
 from probes.judge.deadlocks import break_cycles
 from probes.judge.examine import examine
 from probes.judge.holds import align_causes, apply_hold, causes_of, ended, retract_advice
+from probes.judge.nodes import blame_nodes
 from probes.judge.visibility import blind_report, cluster_subject
 from probes.model import SEVERITIES, Finding, Incident, Listed, Memory, Report, Status, Subject
 
@@ -31,13 +32,16 @@ def judge(evidence: Evidence, memory: Memory, config: Config, now: float) -> tup
     contexts = subjects_of(cluster)
     subjects = [examine(context) for context in contexts.values()]
     raw = {found.id: found for subject in subjects for found in subject.findings if found.subject in contexts}
+    raw = blame_nodes(cluster, contexts, raw)
     findings = {key: apply_hold(contexts[found.subject], found, causes_of(found, raw)) for key, found in raw.items()}
     findings = break_cycles(contexts, link(align_causes(findings)))
     findings, advised = retract_advice(findings, memory.advised)
     findings |= {found.id: found for found in remedies.unfinished(contexts, findings, memory.incidents)}
     open_incidents = tuple(
         _with_tags(remedies.follow(incident, contexts, findings), contexts, findings)
-        for incident in incidents.group(evidence.cluster, findings, memory.incidents, now)
+        for incident in incidents.group(
+            evidence.cluster, findings, memory.incidents, now, config.thresholds.startup_grace
+        )
     )
 
     report = Report(

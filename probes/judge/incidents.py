@@ -2,56 +2,95 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from probes.catalogue import Role, check_of, role_of
+from probes.catalogue import Role, role_of
 from probes.judge.causes import Findings, ancestry, as_one, verdict
 from probes.judge.remedies import subjects_of
 from probes.model import SEVERITIES, Finding, Incident, Restart, short_hash
 
+UNWINDING = 1.5  # start-up graces that subjects get to recover, once what they shared is mended
 
-def group(cluster: str, findings: Findings, earlier: Sequence[Incident], now: float) -> tuple[Incident, ...]:
-    unclaimed = sorted(earlier, key=lambda incident: incident.opened_at)
+
+@dataclass(eq=False)
+class _Component:
+    """Findings that hang together by a subject, or by something that they share."""
+
+    members: list[Finding]
+    marks: set[str]
+
+
+def group(
+    cluster: str, findings: Findings, earlier: Sequence[Incident], now: float, grace: float = 0
+) -> tuple[Incident, ...]:
+    free = {component: _root(component.members, findings) for component in _components(findings)}
+    earlier = sorted(earlier, key=lambda incident: incident.opened_at)
+    heirs = {known.id: _take_heir(known, free) for known in earlier}
     incidents = []
-    for members in sorted(_components(findings), key=len, reverse=True):
-        root, subjects = _root(members, findings), {finding.subject for finding in members}
-        # An incident goes on for as long as any of its subjects is affected, whatever its root turns out to be.
-        known = next(
-            (incident for incident in unclaimed if subjects & {*incident.subjects, *subjects_of(incident.plan)}), None
-        )
-        if known:
-            unclaimed.remove(known)
-        incidents.append(
-            Incident(
-                id=known.id if known else short_hash(root.id, now),
-                cluster=cluster,
-                root=as_one(root, members),
-                plan=known.plan if known else (),
-                tags=known.tags if known else (),
-                severity=min((finding.severity for finding in members), key=SEVERITIES.index),
-                subjects=tuple(sorted(subjects)),
-                opened_at=known.opened_at if known else now,
-                restart=verdict((f for f in findings.values() if f.subject == root.subject), findings)[0]
-                or Restart.UNKNOWN,
+    for known in earlier:
+        # Without their cause, subjects that have yet to recover would each open an incident.
+        unwinding_since, own, heir = known.unwinding_since or now, set(known.findings), heirs[known.id]
+        is_patient = now - unwinding_since < UNWINDING * grace
+        stragglers = [component for component, root in free.items() if is_patient and root.id in own]
+        roots = [free.pop(component) for component in stragglers]
+        if members := [finding for component in (*heir, *stragglers) for finding in component.members]:
+            root = _root(heir[0].members, findings) if heir else roots[0]
+            incidents.append(
+                _incident(cluster, root, members, findings, now, known, unwinding_since if roots else None)
             )
-        )
+    incidents += [_incident(cluster, root, component.members, findings, now) for component, root in free.items()]
     return tuple(incidents)
 
 
-def _components(findings: Findings) -> Iterable[list[Finding]]:
-    components: list[tuple[set[str], list[Finding]]] = []
-    for finding in findings.values():
-        if finding.counts:
-            chain = ancestry(finding, findings)
-            marks = {found.subject for found in chain}
-            marks |= {
-                f"{found.check} {found.about}" for found in chain if found.about and check_of(found.check).is_shared
-            }
-            members = [finding]
-            for component in [component for component in components if component[0] & marks]:
-                components.remove(component)
-                marks, members = marks | component[0], members + component[1]
-            components.append((marks, members))
-    return [members for _, members in components]
+def _take_heir(known: Incident, free: dict[_Component, Finding]) -> list[_Component]:
+    """An incident goes on for as long as its cause or its plan does, whatever its root turns out to be."""
+    marks = {*(known.cause or known.subjects), *subjects_of(known.plan)}
+    heirs = sorted((each for each in free if each.marks & marks), key=lambda each: -len(each.members))[:1]
+    for heir in heirs:
+        del free[heir]
+    return heirs
+
+
+def _incident(
+    cluster: str,
+    root: Finding,
+    members: list[Finding],
+    findings: Findings,
+    now: float,
+    known: Incident | None = None,
+    unwinding_since: float | None = None,
+) -> Incident:
+    # Which of the subjects that share a fault has the root is chance, so that one has no claim on the incident.
+    sharers = {finding.subject for finding in members if set(finding.shares) & set(root.shares)}
+    cause = root.shares if len(sharers) > 1 else (root.subject, *root.shares)
+    return Incident(
+        id=known.id if known else short_hash(root.id, now),
+        cluster=cluster,
+        root=as_one(root, members),
+        plan=known.plan if known else (),
+        tags=known.tags if known else (),
+        severity=min((finding.severity for finding in members), key=SEVERITIES.index),
+        subjects=tuple(sorted({finding.subject for finding in members})),
+        opened_at=known.opened_at if known else now,
+        restart=verdict((f for f in findings.values() if f.subject == root.subject), findings)[0] or Restart.UNKNOWN,
+        findings=tuple(finding.id for finding in members),
+        cause=known.cause if known and unwinding_since else cause,
+        unwinding_since=unwinding_since,
+    )
+
+
+def _components(findings: Findings) -> Iterable[_Component]:
+    by_mark: dict[str, _Component] = {}
+    for finding in (finding for finding in findings.values() if finding.counts):
+        marks = {mark for found in ancestry(finding, findings) for mark in (found.subject, *found.shares)}
+        touched = dict.fromkeys(by_mark[mark] for mark in sorted(marks) if mark in by_mark)
+        *smaller, largest = sorted([_Component([finding], marks), *touched], key=lambda each: len(each.members))
+        for other in smaller:
+            largest.members += other.members
+            largest.marks |= other.marks
+            by_mark |= dict.fromkeys(other.marks, largest)
+        by_mark |= dict.fromkeys(marks, largest)
+    return dict.fromkeys(by_mark.values())
 
 
 def _root(members: list[Finding], findings: Findings) -> Finding:
@@ -64,5 +103,6 @@ def _root(members: list[Finding], findings: Findings) -> Finding:
             SEVERITIES.index(root.severity),
             -reach[root.id],
             root.about,
+            root.subject,
         ),
     )

@@ -1,4 +1,4 @@
-"""Names that tie a changed object to the incidents that it may have caused."""
+"""Names for objects. They tie a change to the incidents that it may have caused, and findings to what they share."""
 
 from collections.abc import Iterator
 
@@ -33,3 +33,15 @@ def of(item: object) -> Iterator[str]:
         yield from map(account, item.accounts)
     elif isinstance(item, Crd):
         yield from map(kind, (item.metadata.name, f"{item.spec.names.kind}.{item.spec.group}", item.spec.names.kind))
+
+
+def group(name: str) -> str:
+    return f"group {name}"
+
+
+def namespace(name: str) -> str:
+    return f"namespace {name}"
+
+
+def node(name: str) -> str:
+    return f"node {name}"

@@ -32,19 +32,21 @@ def service(lab, tmp_path_factory):
     WebhookOrphaned(lab.api).strike()
     admin = {"KUBEVITALS_ADMIN_PASSWORD": PASSWORD}
     with Service(folder, "serve", f"--kubeconfig={lab.kubeconfig}", f"--config={config}", env=admin) as service:
-        callback = f"{service.url}/accounts/oidc/sso/login/callback/"
-        provider = processes.spawn(
-            [sys.executable, "-m", "lab.programs.identity_provider", str(port), folder / "idp", callback]
-        )
+        provider = start_provider(port, service)
         manage(service, "user", "add", "watcher", f"--password={PASSWORD}")
         service.token = manage(service, "token", "create", "robot", "--role=operator").strip()
         service.headers = {"Authorization": f"Bearer {service.token}"}
-        wait_for(
-            lambda: "webhook-orphaned:" in service.text("/healthz") and fetch(oidc["issuer"]),
-            "the fault and the provider",
-        )
+        wait_for(lambda: "webhook-orphaned:" in service.text("/healthz"), "the fault")
         yield service
         processes.stop(provider)
+
+
+def start_provider(port, service):
+    callback = f"{service.url}/accounts/oidc/sso/login/callback/"
+    program = [sys.executable, "-m", "lab.programs.identity_provider"]
+    provider = processes.spawn([*program, str(port), service.directory / "idp", callback])
+    wait_for(lambda: fetch(f"http://127.0.0.1:{port}"), "the identity provider")
+    return provider
 
 
 def manage(service, *arguments):
@@ -101,7 +103,7 @@ def test_every_route(service, name):
             assert write.status_code in (302, 401, 403) and "orphaned" not in read.text + write.text, route
         else:
             assert read.status_code == 200 or (
-                read.status_code in (404, 405) and re.search(r"/0|incident_id|v1/$", route)
+                read.status_code in (404, 405) and re.search(r"/0|incident_id|send-again|v1/$", route)
             ), route
             assert (write.status_code == 403) == (name == "watcher"), route
 
@@ -183,6 +185,46 @@ def test_oidc_admits_only_the_allowed_groups_and_domains(service, person, status
     session.cookies["person"] = person
     assert submit(session, service, "/accounts/oidc/sso/login/").status_code == (403 if "stranger" in person else 200)
     assert [session.get(url).status_code, session.post(url, json=new_silence()).status_code] == statuses
+
+
+def test_logging_in_from_a_second_tab_leads_to_the_page_that_was_asked_for(service):
+    session, url = requests.Session(), f"{service.url}/accounts/login/"
+    form = {"login": "admin", "password": PASSWORD, "next": "/history"}
+    form["csrfmiddlewaretoken"] = re.search(r'csrfmiddlewaretoken" value="(\w+)', session.get(url).text)[1]
+    assert [session.post(url, form).url for _ in range(2)] == [f"{service.url}/history"] * 2
+    outdated = session.post(f"{service.url}/alerts", form)
+    assert (outdated.status_code, "This form is out of date" in outdated.text) == (403, True)
+
+
+def test_changing_a_password_keeps_the_role_and_names_the_database(service):
+    manage(service, "user", "add", "ada", "--role=operator", f"--password={PASSWORD}!")
+    said = manage(service, "user", "add", "ada", f"--password={PASSWORD}")
+    assert said == f"ada may log in as an operator. Stored in {service.directory}/data/kubevitals.sqlite3.\n"
+    assert logged_in(service, "ada").post(f"{service.url}/api/v1/silences", json=new_silence()).status_code == 201
+
+
+def test_a_provider_that_is_away_or_refuses_our_secret_is_named(lab, tmp_path):
+    port = free_port()
+    oidc = {"issuer": f"http://127.0.0.1:{port}", "client_id": "kubevitals", "client_secret": "mistyped"}
+    config = short_config(tmp_path, web={"oidc": {**oidc, "allowed_groups": ["dev"]}})
+    flags, no_redis = (f"--kubeconfig={lab.kubeconfig}", f"--config={config}"), {"REDIS_URL": f"unix://{tmp_path}/none"}
+    with Service(tmp_path, "web", *flags, env=no_redis) as web:
+        session = requests.Session()
+        session.cookies["person"] = "ada.dev.other.test"
+        away = submit(session, web, "/accounts/oidc/sso/login/")
+        provider = start_provider(port, web)
+        refused = submit(session, web, "/accounts/oidc/sso/login/")
+        processes.stop(provider)
+    assert (away.status_code, "cannot be reached" in away.text) == (502, True)
+    assert (refused.status_code, "client ID or secret" in refused.text) == (401, True)
+    assert "invalid_client" in web.log.read_text() and "Traceback" not in web.log.read_text()
+
+
+def test_the_example_in_the_api_docs_is_accepted(service):
+    description = json.loads(service.text("/api/v1/openapi.json"))
+    example = description["components"]["schemas"]["NewSilence"]["examples"][0]
+    assert requests.post(f"{service.url}/api/v1/silences", json=example, headers=service.headers).status_code == 201
+    assert description["components"]["securitySchemes"]
 
 
 def test_schemathesis_finds_no_server_error_and_no_mismatch(service, tmp_path):

@@ -9,6 +9,7 @@ import pytest
 
 from lab import manifests as m
 from lab import pki
+from lab.receiver import Receiver
 from lab.relay import Relay
 from lab.scenarios.lookalikes import Busy, FirewalledMetrics
 from lab.scenarios.programs import ControllerManager
@@ -23,7 +24,6 @@ from probes.kube.reflector import Reflector
 from probes.parse.logs.digest import LogReader
 from tests.clients import account, connection, with_client
 from tests.commands import SHORT, check, kubevitals, paste, short_config
-from tests.receiver import Receiver
 
 HOSTILE = {
     "endless": "larger than the limit",

@@ -14,6 +14,7 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
 from lab import manifests
+from lab.receiver import Receiver
 from lab.relay import Relay
 from lab.scenarios.extensions import WebhookOrphaned
 from lab.scenarios.incidents import MissingCrd
@@ -23,7 +24,6 @@ from lab.service import Service
 from lab.tools import program
 from lab.waiting import wait_for
 from tests.commands import SHORT, paste, short_config
-from tests.receiver import Receiver
 
 CLUSTERS = ("a", "b", "far")
 WORKING = "/healthz/{}/controller/busy"
@@ -168,6 +168,32 @@ def test_a_web_process_killed_in_the_middle_of_a_send_loses_nothing(lab, site):
     wait_for(lambda: sent("firing"), "the page")
     fault.mend()
     wait_for(lambda: sent("resolved"), "its end")
+
+
+def test_of_two_web_processes_one_sends_and_the_other_takes_over_when_it_freezes(lab, site):
+    def sent():
+        own = (
+            m for m in site.pager.accepted[before:] if m["check"] == "webhook-orphaned" and "/twice/" in m["subject"]
+        )
+        return sorted((m["status"], m["cluster"]) for m in own)
+
+    fault, before = WebhookOrphaned(lab.api, "twice"), len(site.pager.accepted)
+    firing, resolved = ([(status, name) for name in CLUSTERS] for status in ("firing", "resolved"))
+    with Service(site.folder, "web", f"--config={site.config}", env=site.environment) as second:
+        fault.strike()
+        wait_for(lambda: len(sent()) >= 3 and "queued since" not in hook_rows(second), "the pages")
+        site.web.process.send_signal(signal.SIGSTOP)
+        try:
+            fault.mend()
+            wait_for(lambda: len(sent()) >= 6, "their ends, from the second")
+        finally:
+            site.web.process.send_signal(signal.SIGCONT)
+        wait_for(lambda: is_well(site.web), "the first to run again")
+    assert sent() == firing + resolved
+
+
+def hook_rows(web):
+    return "".join(row for row in web.text("/alerts").split("<tr") if "<td>pager</td>" in row)
 
 
 def test_without_redis_healthz_stays_truthful(lab, site):

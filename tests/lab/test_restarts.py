@@ -8,12 +8,12 @@ import yaml
 from dashboard.cli import processes
 from lab import manifests as m
 from lab.cluster import REPOSITORY
+from lab.receiver import Receiver
 from lab.roles import install_default_role
 from lab.scenarios.incidents import StaleMapper
 from lab.service import KUBEVITALS, Service, fetch, free_port
 from lab.waiting import wait_for
 from tests.commands import SHORT, paste
-from tests.receiver import Receiver
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from lab import manifests as m
+from lab.receiver import Receiver
 from lab.roles import install_default_role
 from lab.scenarios import lulls, stalls
 from lab.scenarios.base import profiles
@@ -18,7 +19,6 @@ from probes.text import iso
 from tests.clients import account
 from tests.commands import SHORT, check, kubevitals, paste, short_config
 from tests.lab.staging import alarms_about, are_diagnosed, each, follow_remedies, is_settled, look_until
-from tests.receiver import Receiver
 
 THRESHOLDS = {**yaml.safe_load(SHORT.read_text())["thresholds"], "proof_age": "30s", "silent_watch": "12s"}
 

@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from lab import manifests as m
+from lab.receiver import Receiver
 from lab.relay import Relay
 from lab.roles import install_default_role
 from lab.scenarios.controllers import StuckRollout
@@ -15,7 +16,6 @@ from lab.waiting import wait_for
 from tests.clients import account, subject_of, until, watcher
 from tests.commands import check, kubevitals, short_config
 from tests.lab.test_load import FLOW_CONTROL, allow_one_request_at_a_time
-from tests.receiver import Receiver
 
 BUSY = "lab/controller/busy/widget-operator"
 

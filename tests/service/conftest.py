@@ -1,12 +1,16 @@
 import time
+from types import SimpleNamespace
 
 import pytest
 from django.db import transaction
 
 from dashboard import models
 from dashboard.config import ServiceConfig
+from dashboard.keeper.notify.delivery import Notifier
+from dashboard.store import outbox
 from dashboard.store.mirror import mirror
 from dashboard.store.recording import Recorder
+from lab.receiver import Receiver
 from probes.judge import incidents
 from probes.model import Finding, Memory, Replica, Report, Restart, Status, Subject
 
@@ -18,6 +22,7 @@ def controller(name, status="healthy", restart="useless", container="run-1", clu
     )
     verdict = {"restart": Restart(restart)} if severity else {}
     found = {"check": "mapper-stale", "since": 1, "summary": "It is stuck.", "container": container, "pending": False}
+    found |= fields.pop("finding", {})
     return Subject(
         cluster=cluster,
         kind="controller",
@@ -76,6 +81,54 @@ def configure(settings):
         return settings.CONFIG
 
     return configure
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """It stands still, until a test adds to `now`."""
+    clock = SimpleNamespace(now=time.time())
+    monkeypatch.setattr(time, "time", lambda: clock.now)
+    return clock
+
+
+class Post:
+    """The keeper's part in notifying. Calling it lets that many seconds pass, and delivers what is due."""
+
+    def __init__(self, clock, receivers):
+        self._clock, self._receivers = clock, receivers
+        self.restart()
+
+    def restart(self):
+        self._notifiers = [Notifier(receiver) for receiver in self._receivers]
+
+    def __call__(self, seconds=0):
+        self._clock.now += seconds
+        outbox.settle(self._clock.now)
+        for notifier in self._notifiers:
+            notifier.deliver_due()
+
+
+@pytest.fixture
+def post_to(configure, clock):
+    return lambda *receivers, **more: Post(clock, configure(notify={"receivers": receivers, **more}).notify.receivers)
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def deliver(post_to, receiver):
+    """As a Post to one webhook, and returns the statuses of all that it has accepted."""
+    post = post_to({"name": "hook", "webhook": receiver.url, "signing_key": "shared"})
+
+    def deliver(seconds=0):
+        post(seconds)
+        return [message["status"] for message in receiver.accepted]
+
+    return deliver
 
 
 @pytest.fixture

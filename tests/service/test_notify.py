@@ -1,39 +1,16 @@
+"""What a program that receives notifications is told, and when."""
+
 import hashlib
 import hmac
-import time
 
 import pytest
-from msgspec import structs
 
-from dashboard.keeper.notify.delivery import Notifier
-from dashboard.models import Alert, Silence
-from dashboard.store.message import body
-from dashboard.web import health
+from dashboard.models import Alert, Notification
+from lab.servers import Alertmanager
 from lab.service import free_port
+from lab.waiting import wait_for
 from tests.commands import kubevitals, short_config
-from tests.receiver import Receiver
 from tests.service.conftest import controller
-
-
-@pytest.fixture
-def receiver():
-    with Receiver() as receiver:
-        yield receiver
-
-
-@pytest.fixture
-def deliver(configure, receiver):
-    """Lets that many seconds pass, and returns the statuses of all that the receiver has accepted."""
-    config = configure(notify={"receivers": [{"name": "hook", "webhook": receiver.url, "signing_key": "shared"}]})
-    ahead = [0]
-    notifier = Notifier(config.notify.receivers[0], lambda: time.time() + ahead[0])
-
-    def deliver(seconds=0):
-        ahead[0] += seconds
-        notifier.deliver_due()
-        return [message["status"] for message in receiver.accepted]
-
-    return deliver
 
 
 def test_an_incident_is_announced_once_signed_and_again_when_it_is_over(report, deliver, receiver):
@@ -74,7 +51,7 @@ def test_a_receiver_that_was_down_gets_both_messages_with_a_stable_key(report, d
     deliver(119)
     assert len(receiver.requests) == 1
     assert "It answered 503" in client.get("/alerts").text
-    assert 'kubevitals_failing_deliveries{receiver="hook"} 1' in client.get("/metrics").text
+    assert 'kubevitals_failing_deliveries{receiver="hook"} 2' in client.get("/metrics").text
     receiver.status = 200
     deliver(2)
     assert deliver() == ["firing", "resolved"]
@@ -87,15 +64,6 @@ def test_retries_back_off(report, deliver, receiver):
     for _ in range(64):
         deliver(1)
     assert len(receiver.requests) == 7
-
-
-def test_a_silence_mutes_until_it_ends_and_leaves_healthz_alone(report, deliver, client):
-    form = {"subject": "prod/controller/ops", "reason": "upgrade", "duration": "1h", "author": "on call"}
-    assert client.post("/alerts", form).status_code == 302
-    fleet = report(controller("web", "failing"), controller("other", "failing", namespace="ops-2"))
-    assert deliver(3000) == ["firing"]
-    assert health.answer(fleet, "prod/controller/ops", "", time.time()).status == 500
-    assert deliver(700) == ["firing", "firing"]
 
 
 @pytest.mark.parametrize(
@@ -119,12 +87,6 @@ def test_routes(report, configure, route, matches):
     )
     report(controller("web", "failing", labels={"team": "shop"}))
     assert Alert.objects.exists() == matches
-
-
-def test_cluster_text_cannot_mention_anyone_in_a_chat(report, deliver):
-    report(controller("web", "failing"))
-    text = body({**Alert.objects.get().message, "summary": "<!channel> @everyone [here](https://evil.example)"}, False)
-    assert not any(part in text for part in ("<!", "@everyone", "]("))
 
 
 def test_notify_test_tries_each_receiver_and_quotes_no_address(tmp_path, receiver):
@@ -155,27 +117,131 @@ def test_a_receiver_added_later_hears_of_an_open_incident(report, configure):
     assert Alert.objects.get().receiver == "late"
 
 
-def test_lifting_a_silence_does_not_page_for_what_is_over(report, deliver, client):
-    client.post("/alerts", {"subject": "prod", "reason": "upgrade", "duration": "1h"})
-    report(controller("web", "failing"))
-    deliver()
-    report(controller("web"))
-    client.post(f"/alerts/silences/{Silence.objects.get().pk}/expire")
-    assert deliver(10) == deliver(100) == []
-
-
-@pytest.mark.parametrize(("subject", "mutes"), [("prod/controller/o*", True), ("ops/web", False)])
-def test_a_silence_takes_a_pattern_and_the_page_says_if_it_matches_nothing(report, deliver, client, subject, mutes):
-    client.post("/alerts", {"subject": subject, "reason": "upgrade", "duration": "1h"})
-    report(controller("web", "failing"))
-    assert (deliver() == [], "matches no subject now" not in client.get("/alerts").text) == (mutes, mutes)
-
-
 def test_the_end_of_an_incident_names_what_its_page_named(report, deliver, receiver):
-    stuck = controller("web", "failing")
-    report(stuck)
+    report(controller("web", "failing"))
     deliver()
-    report(structs.replace(stuck, findings=(structs.replace(stuck.findings[0], check="workload-down"),)))
+    report(controller("web", "failing", finding={"check": "workload-down"}))
     report(controller("web"))
     assert deliver(61) == ["firing", "resolved"]
     assert [message["check"] for message in receiver.accepted] == ["mapper-stale"] * 2
+
+
+def told(receiver, *fields):
+    return [tuple(message[field] for field in fields) for message in receiver.accepted]
+
+
+def test_a_receiver_that_was_down_learns_of_each_time_that_a_subject_broke(report, deliver, receiver):
+    receiver.status = 503
+    for check in ("mapper-stale", "mapper-stale", "workload-down"):
+        report(controller("web", "failing", finding={"check": check}))
+        deliver(10)
+        report(controller("web"))
+        deliver(70)
+    receiver.status = 200
+    assert deliver(300) == ["firing", "resolved"] * 3
+    assert [check for (check,) in told(receiver, "check")] == ["mapper-stale"] * 4 + ["workload-down"] * 2
+    assert len(set(told(receiver, "key"))) == 3
+    assert all(message["resolved_at"] for message in receiver.accepted)
+
+
+def test_another_fault_soon_after_does_not_replace_an_undelivered_page(report, deliver, receiver):
+    receiver.status = 503
+    report(controller("web", "failing"))
+    deliver()
+    report(controller("web"))
+    report(controller("web", "failing", finding={"check": "forbidden"}))
+    receiver.status = 200
+    deliver(5)
+    expected = [("firing", "mapper-stale"), ("resolved", "mapper-stale"), ("firing", "forbidden")]
+    assert told(receiver, "status", "check") == expected
+
+
+@pytest.mark.parametrize("mended_between", [False, True])
+@pytest.mark.parametrize(
+    ("first", "then", "pages"),
+    [("helps", "harms", 2), ("helps", "useless", 2), ("unknown", "helps", 2), ("unknown", "useless", 1)],
+)
+def test_a_new_verdict_pages_again_if_it_changes_what_to_do(
+    report, deliver, receiver, mended_between, first, then, pages
+):
+    report(controller("web", "failing", first))
+    deliver()
+    if mended_between:
+        report(controller("web"))
+    report(controller("web", "failing", then))
+    deliver(10)
+    assert [verdict for status, verdict in told(receiver, "status", "restart") if status == "firing"] == [
+        first,
+        then,
+    ][:pages]
+    report(controller("web"))
+    assert deliver(61).count("resolved") == pages
+
+
+def test_a_refusal_stops_is_shown_and_can_be_sent_again(report, deliver, receiver, client):
+    receiver.status = 400
+    report(controller("web", "failing"))
+    for _ in range(5):
+        deliver(400)
+    assert len(receiver.requests) == 1
+    for page in ("/", "/subjects/prod/controller/ops/web"):
+        assert "1 notification cannot be delivered to hook" in client.get(page).text
+    assert "and not tried again" in client.get("/alerts").text
+    receiver.status = 200
+    client.post("/alerts/receivers/hook/send-again")
+    assert deliver() == ["firing"]
+    assert "cannot be delivered" not in client.get("/").text
+
+
+def test_a_message_that_breaks_the_receiver_holds_up_no_other(report, deliver, receiver):
+    receiver.judge = lambda _, body: 500 if b"poison" in body else 200
+    report(controller("poison", "failing"))
+    report(controller("poison", "failing"), controller("web", "failing"))
+    for _ in range(10):
+        deliver(300)
+    assert told(receiver, "subject") == [("prod/controller/ops/web",)]
+    assert Notification.objects.filter(state="refused").count() == 1
+
+
+def test_what_ended_long_ago_does_not_fire(report, deliver, receiver):
+    receiver.status = 503
+    report(controller("web", "failing"))
+    report(controller("web"))
+    deliver(61)
+    receiver.status = 200
+    assert deliver(14 * 86400) == ["resolved"]
+
+
+def test_a_removed_receiver_is_promised_nothing(report, deliver, receiver, configure, client):
+    receiver.status = 503
+    report(controller("web", "failing"))
+    deliver()
+    configure()
+    page = client.get("/alerts").text
+    assert "its receiver is no longer configured" in page and "the next at" not in page
+    assert "cannot be delivered" not in client.get("/").text
+
+
+def test_the_list_has_pages_and_open_alerts_come_first(report, deliver, client):
+    lasting = controller("lasting", "failing")
+    report(lasting)
+    report(lasting, *(controller(f"brief-{n}", "failing") for n in range(60)))
+    report(lasting)
+    deliver(61)
+    first, second = (client.get(f"/alerts?page={n}").text for n in (1, 2))
+    assert ("ops/lasting" in first, "ops/lasting" in second) == (True, False)
+    assert (first.count('id="alert-'), second.count('<tr id="alert-')) == (51, 11)
+
+
+def test_alertmanager_gets_each_incident_and_gets_it_again_after_a_restart(report, post_to):
+    with Alertmanager() as alertmanager:
+        post = post_to({"name": "pager", "alertmanager": [alertmanager.url]})
+        for cluster in ("a", "b"):
+            report(controller("web", "failing", cluster=cluster), cluster=cluster)
+        post()
+        assert sorted(alert["labels"]["cluster"] for alert in alertmanager.alerts()) == ["a", "b"]
+        alertmanager.stop()
+        alertmanager.start()
+        report(controller("web", cluster="a"), cluster="a")
+        post(61)
+        wait_for(lambda: [alert["labels"]["cluster"] for alert in alertmanager.alerts()] == ["b"], "the repeat", 10)

@@ -1,99 +1,108 @@
-"""Drains the outbox. An alert is marked only after it was sent, so a crash repeats it and never loses it."""
+"""Drains the outbox, in order. A notification is marked after it was sent, so a crash repeats it and never loses it."""
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import F
 
 from dashboard.config import Receiver
-from dashboard.keeper.notify import senders
-from dashboard.models import Alert
-from dashboard.store import outbox, silences
-from dashboard.store.incidents import add_event
+from dashboard.keeper.notify.channels import Parcel, channel_to
+from dashboard.keeper.notify.senders import Undelivered, request
+from dashboard.models import Alert, Notification
+from dashboard.store import outbox
+from dashboard.store.timeline import add_event
 from probes.config.fields import Secret
+from probes.errors import UsageError
 
 log = logging.getLogger(__name__)
-REPEAT = 60  # Alertmanager keeps no alerts across a restart, so it is told again
-REPEAT_RESOLVED_FOR = 300
+State = Notification.State
+REPEAT = 60
 LONGEST_BACKOFF = 300
-SILENCE_RECHECK = 5
+SUSPECT_AFTER = 8  # attempts that were answered 500, after which the message itself may be what breaks the receiver
+_MOST_AT_ONCE = 1000
 
 
 class Notifier:
-    def __init__(self, receiver: Receiver, clock: Callable[[], float] = time.time) -> None:
-        self._receiver, self._clock = receiver, clock
-        self._paused_until = 0.0
+    def __init__(self, receiver: Receiver, is_keeper: Callable[[], bool] = lambda: True) -> None:
+        self._channel, self._name, self._is_keeper = channel_to(receiver), receiver.name, is_keeper
+        self._repeated_at: float | None = None
 
     def deliver_due(self) -> None:
-        due = Alert.objects.filter(receiver=self._receiver.name, due_at__lte=self._clock())
-        new_before_repeats = due.order_by(F("fired_at").asc(nulls_first=True), "id")
-        for key in list(new_before_repeats.values_list("pk", flat=True)[:100]):
-            if self._clock() >= self._paused_until:
-                self._deliver(Alert.objects.get(pk=key))
+        if self._repeated_at is None:  # whatever made it refuse may have been mended with this start
+            outbox.owe_again(self._name, time.time())
+            self._repeated_at = time.time()
+        while self._is_keeper() and (owed := self._owed()) and owed[0].due_at <= time.time():
+            if not self._deliver_first(owed):
+                return
+        if time.time() - self._repeated_at >= REPEAT and not self._owed():
+            self._repeat()
 
-    def _deliver(self, alert: Alert) -> None:
-        now, repeats = self._clock(), bool(self._receiver.alertmanager)
-        over = alert.resolved_at is not None and now >= alert.resolved_at + settings.CONFIG.notify.resolve_after
-        # What began and ended under a silence stays unsaid, even if the silence is lifted a moment later.
-        if not alert.fired_at and (silences.mutes(alert.message, now) or (alert.muted and alert.resolved_at)):
-            self._note(alert, closed=over, wait=SILENCE_RECHECK)
-        elif not alert.fired_at or over or repeats:
-            ending = bool(alert.fired_at and over)
-            if not alert.labels:  # labels identify an alert, so they stay as first sent
-                alert.labels = senders.identity(alert.message)
-                alert.save(update_fields=["labels"])
-            try:
-                senders.send(self._receiver, alert.message, alert.resolved_at if ending else None, alert.labels)
-            except senders.Undelivered as failure:
-                self._note_failure(alert, failure)
-            else:
-                self._note(alert, fired=True, closed=ending)
-        else:
-            self._note(alert)
+    def _owed(self) -> list[Notification]:
+        owed = Notification.objects.filter(state=State.OWED, receiver=self._name).select_related("alert")
+        return list(owed.order_by("id")[: _MOST_AT_ONCE if self._channel.receiver.apprise else SUSPECT_AFTER])
 
-    def _note_failure(self, alert: Alert, failure: senders.Undelivered) -> None:
-        log.warning("cannot notify %s: %s", alert.receiver, failure)
-        self._paused_until = self._clock() + failure.retry_after
-        pause = max(failure.retry_after, min(2 ** min(alert.failures, 10), LONGEST_BACKOFF))
-        Alert.objects.filter(pk=alert.pk).update(
-            failures=alert.failures + 1, error=str(failure), due_at=self._clock() + pause
-        )
+    def _deliver_first(self, owed: Sequence[Notification]) -> bool:
+        """Returns whether it is out of the way."""
+        if not (parcel := self._channel.pack(owed, time.time())):
+            return False
+        if not (failure := self._attempt(parcel)):
+            return True
+        if failure.status == 500 and owed[0].attempts >= SUSPECT_AFTER and self._takes_another(parcel, owed):
+            if not (failure := self._attempt(parcel)):
+                return True
+            failure.is_final = failure.status == 500
+        log.warning("cannot notify %s: %s", self._name, failure)
+        pause = max(failure.retry_after, min(2 ** min(owed[0].attempts, 10), LONGEST_BACKOFF))
+        self._mark(parcel, State.REFUSED if failure.is_final else State.OWED, str(failure), time.time() + pause)
+        return failure.is_final
+
+    def _takes_another(self, stuck: Parcel, owed: Sequence[Notification]) -> bool:
+        alerts = {each.alert_id for each in stuck.notifications}
+        others = [each for each in owed if each.alert_id not in alerts and not each.resolved_at]
+        other = self._channel.pack(others, time.time()) if others else None
+        return bool(other and other.send and not self._attempt(other))
+
+    def _attempt(self, parcel: Parcel) -> Undelivered | None:
+        failure = _failure_of(parcel.send) if parcel.send else None
+        if not failure:
+            self._mark(parcel, State.SENT if parcel.send else State.FOLDED)
+        return failure
 
     @transaction.atomic
-    def _note(self, sent: Alert, fired: bool = False, closed: bool = False, wait: float | None = None) -> None:
-        # The incident may have ended, or come back, while we were sending.
-        alert, now = Alert.objects.select_for_update().get(pk=sent.pk), self._clock()
-        if (fired and not alert.fired_at) or (fired and closed and not alert.closed_at):
-            add_event(
-                alert.incident_id,
-                "page",
-                f"{alert.receiver} was told that it is {'over' if closed else alert.severity}.",
-            )
-        elif wait and not alert.muted:
-            add_event(alert.incident_id, "silence", f"A silence holds back the page to {alert.receiver}.")
-        alert.failures, alert.error, alert.muted = 0, "", bool(wait)
-        alert.fired_at = alert.fired_at or (now if fired else None)
-        if closed and alert.resolved_at is None:
-            alert.key = alert.message["key"] = outbox.new_key(alert.incident_id)
-            alert.fired_at, alert.labels, alert.due_at = None, {}, now
-        else:
-            alert.closed_at = alert.closed_at or (now if closed else None)
-            alert.due_at = now + wait if wait and not closed else self._next_due(alert, now)
-        alert.save()
+    def _mark(self, parcel: Parcel, state: State, error: str = "", due_at: float = 0) -> None:
+        sent_at = time.time() if state in (State.SENT, State.FOLDED) else None
+        Notification.objects.filter(id__in=[each.id for each in parcel.notifications]).update(
+            state=state, attempts=F("attempts") + 1, error=error, due_at=due_at, sent_at=sent_at
+        )
+        for each in parcel.notifications:
+            what = "over" if each.resolved_at else each.alert.severity
+            if state == State.SENT:
+                add_event(each.alert.incident_id, "page", f"{self._name} was told that it is {what}.")
+            elif state == State.REFUSED:
+                add_event(each.alert.incident_id, "page", f"{self._name} was not told that it is {what}: {error}.")
+        if parcel.thread and state == State.SENT:
+            Alert.objects.filter(id__in=[each.alert_id for each in parcel.notifications]).update(thread=parcel.thread)
 
-    def _next_due(self, alert: Alert, now: float) -> float | None:
-        repeat = now + REPEAT if self._receiver.alertmanager and alert.fired_at else None
-        if alert.closed_at:
-            return repeat if now < alert.closed_at + REPEAT_RESOLVED_FOR else None
-        end = alert.resolved_at + settings.CONFIG.notify.resolve_after if alert.resolved_at else None
-        return min(filter(None, [repeat, end]), default=None)
+    def _repeat(self) -> None:
+        self._repeated_at = time.time()
+        failure = _failure_of(lambda: self._channel.repeat(time.time()))
+        error, firing = str(failure or ""), Alert.objects.filter(outbox.OPEN, receiver=self._name)
+        if stale := list(Notification.objects.filter(alert__in=firing, state=State.SENT).exclude(error=error)):
+            Notification.objects.filter(id__in=[each.id for each in stale]).update(error=error)
+
+
+def _failure_of(send: Callable[[], None]) -> Undelivered | None:
+    try:
+        send()
+    except Undelivered as failure:
+        return failure
+    except UsageError as error:  # a secret that cannot be read
+        return Undelivered(str(error))
+    return None
 
 
 def send_heartbeat(address: Secret) -> None:
-    try:
-        senders.request("GET", address.reveal())
-    except senders.Undelivered as failure:
+    if failure := _failure_of(lambda: request("GET", address.reveal())):
         log.warning("cannot send the heartbeat: %s", failure)

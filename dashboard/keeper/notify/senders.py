@@ -1,45 +1,39 @@
-"""One attempt to hand a message to a receiver. Errors never quote an address, which may hold a secret."""
+"""One attempt to hand a message to a program. Errors never quote an address, which may hold a secret."""
 
 import hashlib
 import hmac
 import json
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 import requests
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from dashboard.config import Receiver
-from dashboard.store.message import Message, body, title
-from probes.errors import UsageError
+from dashboard.keeper.notify.wording import text_of
+from dashboard.store.message import Message
 from probes.model import SubjectId
 from probes.text import iso
 
 TIMEOUT = 10
 # While kubevitals itself is away, an open incident must not look resolved.
 ALERTMANAGER_PATIENCE = 24 * 3600
+_PASSING_REFUSALS = (408, 409, 423, 425, 429)
 
 
 class Undelivered(Exception):
-    def __init__(self, reason: str, retry_after: float = 0) -> None:
+    def __init__(self, reason: str, is_final: bool = False, status: int = 0, retry_after: float = 0) -> None:
         super().__init__(reason)
-        self.retry_after = retry_after
+        self.is_final, self.status, self.retry_after = is_final, status, retry_after
 
-
-def send(receiver: Receiver, message: Message, resolved_at: float | None, labels: dict[str, str] | None = None) -> None:
-    """`labels` are those that Alertmanager already knows the alert by."""
-    try:
-        if receiver.alertmanager:
-            _to_alertmanager(receiver, message, resolved_at, labels or identity(message))
-        elif receiver.webhook:
-            _to_webhook(receiver, receiver.webhook.reveal(), message, resolved_at)
-        elif receiver.apprise:
-            _to_apprise(receiver.apprise.reveal(), message, resolved_at is not None)
-    except UsageError as error:
-        raise Undelivered(str(error)) from None
+    @classmethod
+    def answering(cls, status: int, retry_after: float = 0) -> Self:
+        is_final = 400 <= status < 500 and status not in _PASSING_REFUSALS and not retry_after
+        return cls(f"it answered {status}", is_final, status, retry_after)
 
 
 def request(method: str, url: str, **options: Any) -> None:
@@ -58,7 +52,7 @@ def request(method: str, url: str, **options: Any) -> None:
         wait = 0.0
         with suppress(InvalidHeader):
             wait = Retry().parse_retry_after(delay)
-        raise Undelivered(f"it answered {status}", min(wait, 3600))
+        raise Undelivered.answering(status, min(wait, 3600))
 
 
 def identity(message: Message) -> dict[str, str]:
@@ -80,12 +74,12 @@ def _post(receiver: Receiver, url: str, content: bytes, headers: dict[str, str])
     request("POST", url, data=content, headers=headers, verify=str(receiver.ca_file) if receiver.ca_file else True)
 
 
-def _to_alertmanager(receiver: Receiver, message: Message, resolved_at: float | None, labels: dict[str, str]) -> None:
-    alert = {
+def as_alert(message: Message, resolved_at: float | None, labels: dict[str, str]) -> dict[str, Any]:
+    return {
         "labels": labels,
         "annotations": {
             "summary": message["summary"],
-            "description": body(message, resolved=False),
+            "description": text_of([message]).body(),
             "cause": message["cause"],
             "restart": message["restart"],
             "remedy": message["remedy"],
@@ -94,7 +88,10 @@ def _to_alertmanager(receiver: Receiver, message: Message, resolved_at: float | 
         "endsAt": iso(resolved_at or time.time() + ALERTMANAGER_PATIENCE),
         "generatorURL": message["url"],
     }
-    content = json.dumps([alert]).encode()
+
+
+def to_alertmanager(receiver: Receiver, alerts: Sequence[dict[str, Any]]) -> None:
+    content = json.dumps(alerts).encode()
     pool = ThreadPoolExecutor(len(receiver.alertmanager))
     posts = [
         pool.submit(_post, receiver, f"{url.rstrip('/')}/api/v2/alerts", content, {}) for url in receiver.alertmanager
@@ -105,8 +102,8 @@ def _to_alertmanager(receiver: Receiver, message: Message, resolved_at: float | 
         posts[0].result()
 
 
-def _to_webhook(receiver: Receiver, url: str, message: Message, resolved_at: float | None) -> None:
-    status = "resolved" if resolved_at else "firing"
+def to_webhook(receiver: Receiver, message: Message, status: str, resolved_at: float | None) -> None:
+    assert receiver.webhook
     content = json.dumps(
         {"status": status, **message, "resolved_at": iso(resolved_at) if resolved_at else None}
     ).encode()
@@ -115,17 +112,4 @@ def _to_webhook(receiver: Receiver, url: str, message: Message, resolved_at: flo
         stamp = str(int(time.time()))
         signature = hmac.new(receiver.signing_key.reveal().encode(), f"{stamp}.".encode() + content, hashlib.sha256)
         headers |= {"X-Kubevitals-Timestamp": stamp, "X-Kubevitals-Signature": f"sha256={signature.hexdigest()}"}
-    _post(receiver, url, content, headers)
-
-
-def _to_apprise(url: str, message: Message, resolved: bool) -> None:
-    import apprise  # slow to import, and most deployments do without
-
-    if url.startswith("pagerduty://"):  # so that the end closes the page, rather than opening another
-        url += f"{'&' if '?' in url else '?'}action=map&dedup={message['key']}"
-    services = apprise.Apprise()
-    if not services.add(url):
-        raise Undelivered("apprise does not understand its URL")
-    kind = "success" if resolved else "failure" if message["severity"] == "critical" else "warning"
-    if not services.notify(body(message, resolved), title(message, resolved), kind, body_format="text"):
-        raise Undelivered("the service refused it or cannot be reached; try the URL with `apprise -vv`")
+    _post(receiver, receiver.webhook.reveal(), content, headers)

@@ -1,15 +1,24 @@
 """Who may log in. There is no sign-up: local accounts are made by command, and OIDC ones by belonging."""
 
+import logging
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from django.conf import settings
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from requests import RequestException
 
 from dashboard.config import Oidc
 from dashboard.web.errors import refusal
+from probes.text import clean
+
+log = logging.getLogger(__name__)
+_GOOGLE = ("https://accounts.google.com", "accounts.google.com")
 
 
 def role_of(claims: dict[str, Any], rules: Oidc) -> str | None:
@@ -17,13 +26,24 @@ def role_of(claims: dict[str, Any], rules: Oidc) -> str | None:
     groups = set(map(str, claimed if isinstance(claimed, list) else [claimed]))
     if groups & set(rules.operator_groups):
         return "operator"
-    verified = str(claims.get("email_verified")).lower() == "true"
-    domain = str(claims.get("email", "")).rpartition("@")[2].lower()
-    return (
-        "viewer"
-        if groups & set(rules.allowed_groups) or (verified and domain in map(str.lower, rules.allowed_domains))
-        else None
-    )
+    is_allowed = groups & set(rules.allowed_groups) or _domain_of(claims) in map(str.lower, rules.allowed_domains)
+    return "viewer" if is_allowed else None
+
+
+def _domain_of(claims: dict[str, Any]) -> str | None:
+    """Anyone can register a Google account on a company's address, and keep it. Only `hd` says that it is managed."""
+    if str(claims.get("email_verified")).lower() != "true" or (claims.get("iss") in _GOOGLE and not claims.get("hd")):
+        return None
+    return str(claims.get("email", "")).rpartition("@")[2].lower()
+
+
+def why_refused(claims: dict[str, Any], rules: Oidc) -> str:
+    if rules.groups_claim in (claims.get("_claim_names") or ()) or claims.get("hasgroups"):
+        return (
+            "Your account is in too many groups for the identity provider to list them. Its administrator can send "
+            "only the groups that are assigned to this application, or use application roles."
+        )
+    return "Your account is in none of the allowed groups or domains."
 
 
 class LocalAccounts(DefaultAccountAdapter):
@@ -54,16 +74,49 @@ class OidcAccounts(DefaultSocialAccountAdapter):
         """Runs at each login, so that a change of group takes effect."""
         data = sociallogin.account.extra_data
         assert settings.CONFIG.web.oidc
-        role = role_of({**data.get("id_token", {}), **data.get("userinfo", {})}, settings.CONFIG.web.oidc)
+        claims, rules = {**data.get("id_token", {}), **data.get("userinfo", {})}, settings.CONFIG.web.oidc
+        role = role_of(claims, rules)
         if role is None or sociallogin.state.get("process") == "connect":
-            raise ImmediateHttpResponse(
-                refusal(request, 403, "Your account is in none of the allowed groups or domains.")
-            )
+            raise ImmediateHttpResponse(refusal(request, 403, why_refused(claims, rules)))
         sociallogin.user.is_staff = role == "operator"
         if sociallogin.is_existing:
             sociallogin.user.save()
 
-    def on_authentication_error(self, request: HttpRequest, *_: Any, **__: Any) -> None:
-        raise ImmediateHttpResponse(
-            refusal(request, 401, "The identity provider did not confirm the login. Try again.")
-        )
+    def on_authentication_error(
+        self, request: HttpRequest, provider: Any, error: Any = None, exception: Any = None, **_: Any
+    ) -> None:
+        if isinstance(exception, RequestException):
+            raise ImmediateHttpResponse(provider_unreachable(request, exception))
+        said = exception or request.GET.get("error_description") or request.GET.get("error") or error
+        log.warning("the identity provider did not confirm a login: %s", clean(str(said)))
+        is_our_fault = "invalid_client" in str(said)
+        advice = "It does not accept kubevitals' client ID or secret." if is_our_fault else "Try again."
+        raise ImmediateHttpResponse(refusal(request, 401, f"The identity provider did not confirm the login. {advice}"))
+
+
+def provider_unreachable(request: HttpRequest, error: BaseException) -> HttpResponse:
+    log.error("cannot reach the identity provider: %s", clean(str(error)))
+    return refusal(request, 502, "The identity provider cannot be reached. A local account can still log in.")
+
+
+def stale_form(request: Any, reason: str = "") -> HttpResponse:
+    """Logging in changes the CSRF token, which outdates the forms of every other tab."""
+    if request.path.startswith("/accounts/") and "/login/" in request.path and request.user.is_authenticated:
+        following = request.POST.get("next", "/")
+        return redirect(following if LocalAccounts().is_safe_url(following) else "/")
+    return refusal(
+        request, 403, "This form is out of date, or cookies are off. Go back, reload the page and try again."
+    )
+
+
+def catching_outages(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """allauth fetches the provider's configuration outside its own error handling."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: str) -> HttpResponse:
+        try:
+            return view(request, **arguments)
+        except RequestException as error:
+            return provider_unreachable(request, error)
+
+    return guarded

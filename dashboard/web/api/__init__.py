@@ -1,9 +1,11 @@
 """The REST API. Access is checked by dashboard.web.access, for every route alike."""
 
+import time
 from collections.abc import Callable
 from difflib import get_close_matches
 from functools import wraps
 from inspect import signature
+from typing import Any
 
 from django.conf import settings
 from django.db import Error as DatabaseError
@@ -14,13 +16,27 @@ from ninja.errors import HttpError, ValidationError
 from dashboard.store import feed
 from dashboard.web import errors
 from dashboard.web.api import incidents, silences, state
+from probes.text import iso
 
-api = NinjaAPI(
+
+class Api(NinjaAPI):
+    def get_openapi_schema(self, **options: Any) -> Any:
+        """Adds what django-ninja cannot know: the token, and an example that has not expired."""
+        schema = super().get_openapi_schema(**options)
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        example = {"matcher": {"subject": "prod/controller/ops"}, "reason": "upgrade"}
+        schema["components"]["schemas"]["NewSilence"]["examples"] = [{**example, "expires_at": iso(time.time() + 7200)}]
+        return schema
+
+
+api = Api(
     title="kubevitals",
     version="1",
     description=f"{settings.CONFIG.web.banner}\n\n"
-    "Where login is on, send a session cookie or `Authorization: Bearer`. Only operators may write.",
+    "Where login is on, send a session cookie or `Authorization: Bearer`. Only operators may write."
+    "\n\n[Back to the fleet](/)",
     docs=Swagger(settings={"validatorUrl": None}),
+    openapi_extra={"security": [{"token": []}, {}]},
 )
 
 

@@ -96,6 +96,7 @@ class Silence(BaseModel):
     reason: str
     created_at: Timestamp
     expires_at: Timestamp
+    ended_by: str | None
 
 
 def answers(model: Any, *errors: int, status: int = 200) -> dict[int, Any]:

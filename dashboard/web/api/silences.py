@@ -26,8 +26,8 @@ def create_silence(request: Any, payload: silences.NewSilence) -> JsonResponse:
 
 
 @router.delete("/silences/{silence_id}", response=answers(None, 404, status=204))
-def expire_silence(request: HttpRequest, silence_id: Serial) -> HttpResponse:
-    if not silences.expire(silence_id):
+def expire_silence(request: Any, silence_id: Serial) -> HttpResponse:
+    if not silences.expire(silence_id, request.caller.name):
         raise Http404("No such silence is kept.")
     return HttpResponse(status=204)
 
@@ -35,4 +35,5 @@ def expire_silence(request: HttpRequest, silence_id: Serial) -> HttpResponse:
 def _json(row: Silence) -> dict[str, Any]:
     matcher = silences.Matcher.model_construct(subject=row.subject, check=row.check_id or None, labels=row.labels)
     times = {"created_at": iso(row.created_at), "expires_at": iso(row.expires_at)}
-    return schemas.Silence(id=row.id, matcher=matcher, author=row.author, reason=row.reason, **times).model_dump()
+    people = {"author": row.author, "ended_by": row.ended_by or None}
+    return schemas.Silence(id=row.id, matcher=matcher, reason=row.reason, **people, **times).model_dump()

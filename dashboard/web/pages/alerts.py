@@ -1,63 +1,105 @@
-"""Silences, deliveries and the restarts that were asked for."""
+"""Notifications, silences and the restarts that were asked for."""
 
 import time
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.conf import settings
+from django.core.paginator import Paginator
+from django.db.models import Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
 from dashboard import models
-from dashboard.store import silences
+from dashboard.store import hits, outbox, silences
 from dashboard.store.mirror import mirror
 from dashboard.web.filters import scoped
 from probes.catalogue import all_checks
 from probes.config.fields import parse_duration
+
+PAGE_SIZE = 50
 
 
 def page(request: Any) -> HttpResponse:
     problem = ""
     if request.method == "POST" and not (problem := _add_silence(request)):
         return redirect(scoped("/alerts"))
-    fleet = mirror.refresh()
-    subjects, team = list(fleet.subjects(time.time())), fleet.within(request.team)
-    theirs = models.IncidentIndex.objects.filter(request.team.condition(team.clusters))
-    alerts = models.Alert.objects.filter(incident__index__in=theirs) if request.team else models.Alert.objects.all()
+    now, team, typed = time.time(), mirror.refresh().within(request.team), request.POST or request.GET
     grants = models.RestartGrant.objects.order_by("-granted_at")[:500]
-    in_force = models.Silence.objects.filter(expires_at__gt=time.time()).order_by("expires_at")[:200]
+    in_force = list(hits.in_force(now).order_by("expires_at")[:200])
+    every_hit = list(silences.every_hit(now)) if in_force or typed else []
     context = {
         "problem": problem,
-        "typed": request.POST or request.GET,
+        "typed": typed,
+        "preview": _preview(typed, every_hit, now),
         "checks": sorted({*all_checks(), *settings.CONFIG.custom_checks}),
-        "silences": [(row, any(silences.covers(row, s.id, s.labels) for s in subjects)) for row in in_force],
-        "receivers": settings.CONFIG.notify.receivers,
-        "alerts": alerts.order_by("-failures", "-id")[:50],
-        "grants": [grant for grant in grants if not request.team or team.subject(grant.subject, time.time())][:50],
+        "silences": [(row, any(hits.names(row, hit) for hit in every_hit)) for row in in_force],
+        "ended": models.Silence.objects.filter(expires_at__lte=now).order_by("-expires_at")[:PAGE_SIZE],
+        "receivers": [receiver.name for receiver in settings.CONFIG.notify.receivers],
+        "refusing": set(outbox.refused(now).values_list("receiver", flat=True)),
+        "failing_receivers": outbox.failing_receivers(now),
+        "alerts": _alerts(request, list(team.clusters)),
+        "grants": [grant for grant in grants if not request.team or team.subject(grant.subject, now)][:PAGE_SIZE],
     }
     return render(request, "alerts.html", context, status=400 if problem else 200)
 
 
 @require_POST
-def expire(request: HttpRequest, key: int) -> HttpResponse:
-    silences.expire(key)
+def expire(request: Any, key: int) -> HttpResponse:
+    silences.expire(key, request.caller.signing_as(request.POST.get("author", "")[:100].replace("\0", "")))
     return redirect(scoped("/alerts"))
+
+
+@require_POST
+def send_again(request: HttpRequest, name: str) -> HttpResponse:
+    outbox.owe_again(name, time.time())
+    return redirect(scoped("/alerts"))
+
+
+def _alerts(request: Any, clusters: list[str]) -> Any:
+    """Those that are open, or owe anything, come first."""
+    alerts = models.Alert.objects.all()
+    if request.team:
+        alerts = alerts.filter(
+            incident__index__in=models.IncidentIndex.objects.filter(request.team.condition(clusters))
+        )
+    owing = models.Notification.objects.filter(state="owed").values("alert")
+    ordered = alerts.alias(is_open=outbox.OPEN | Q(id__in=owing)).order_by("-is_open", "-id")
+    shown = Paginator(ordered.values_list("id", flat=True), PAGE_SIZE).get_page(request.GET.get("page"))
+    in_order = Prefetch("notifications", models.Notification.objects.defer("message").order_by("id"))
+    rows = models.Alert.objects.defer("hits", "told").prefetch_related(in_order).in_bulk(list(shown))
+    return {"page": shown, "rows": [rows[key] for key in shown if key in rows]}
+
+
+def _matcher(typed: Mapping[str, str]) -> silences.Matcher:
+    pairs = [pair.partition("=") for pair in typed.get("labels", "").replace(",", " ").split()]
+    if not all(key and equals for key, equals, _ in pairs):
+        raise ValueError("Write labels as key=value.")
+    labels = {key: value for key, _, value in pairs}
+    return silences.Matcher(subject=typed.get("subject", ""), check=typed.get("check") or None, labels=labels)
+
+
+def _preview(typed: Mapping[str, str], every_hit: Sequence[hits.Hit], now: float) -> dict[str, Any] | None:
+    try:
+        fields = _matcher(typed).as_fields()
+    except ValueError:
+        return None
+    if not any(fields.values()):
+        return None
+    silence = models.Silence(**fields)
+    return {
+        "subjects": [hit["names"][0] for hit in every_hit if hits.names(silence, hit)],
+        "incidents": list(silences.touched_by(silence, now))[:PAGE_SIZE],
+    }
 
 
 def _add_silence(request: Any) -> str:
     """Returns what is wrong with the form, if anything."""
     typed = request.POST
-    pairs = [pair.partition("=") for pair in typed.get("labels", "").replace(",", " ").split()]
-    if not all(key and equals for key, equals, _ in pairs):
-        return "Write labels as key=value."
     try:
-        matcher = {
-            "subject": typed.get("subject", ""),
-            "check": typed.get("check") or None,
-            "labels": {k: v for k, _, v in pairs},
-        }
-        fields = {"matcher": matcher, "reason": typed.get("reason", ""), "author": typed.get("author", "")}
+        fields = {"matcher": _matcher(typed), "reason": typed.get("reason", ""), "author": typed.get("author", "")}
         new = silences.NewSilence.model_validate(
             {**fields, "expires_at": time.time() + parse_duration(typed.get("duration"))}
         )

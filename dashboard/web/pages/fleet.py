@@ -4,11 +4,11 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard import models
+from dashboard.store import hits, outbox, silences
 from dashboard.store.fleet import ClusterState, Fleet
 from dashboard.store.mirror import mirror
 from dashboard.web.pages.matrix import matrix
@@ -27,6 +27,7 @@ class Card:
 
     incidents: list[models.Incident]
     subject: Subject | None
+    is_silenced: bool = False
 
     @property
     def first(self) -> models.Incident:
@@ -61,7 +62,9 @@ def page(request: Any) -> HttpResponse:
     fleet = whole.within(request.team)
     cards, tiles = _cards(whole, fleet, now), [_tile(cluster, now) for cluster in fleet.clusters.values()]
     pending = [finding for cluster in fleet.clusters.values() for finding in cluster.as_of(now).pending]
-    receivers = [receiver.name for receiver in settings.CONFIG.notify.receivers]
+    in_force = list(hits.in_force(now))
+    for card in cards[:MOST_CARDS] if in_force else ():
+        card.is_silenced = all(hits.are_silenced(silences.hits_of(each, now), in_force) for each in card.incidents)
     changes = models.Transition.objects.filter(
         request.team.condition(fleet.clusters), seq__gt=whole.last_seq - _FEED_DEPTH
     )
@@ -75,7 +78,8 @@ def page(request: Any) -> HttpResponse:
         and all(cluster.evidence_at is None for cluster in fleet.clusters.values()),
         "matrix": matrix(fleet, now, request.GET.get("q", "").strip(), request.team),
         "transitions": changes.exclude(before=None, after=Status.HEALTHY).order_by("-seq")[:12],
-        "failing_deliveries": models.Alert.objects.filter(failures__gt=0, receiver__in=receivers).count(),
+        "failing_receivers": outbox.failing_receivers(now),
+        "silences": in_force,
     }
     return render(request, "fleet.html", context)
 

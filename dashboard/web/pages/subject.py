@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from dashboard import models
-from dashboard.store import activity
+from dashboard.store import activity, hits, outbox
 from dashboard.store.mirror import mirror
 from dashboard.store.search import Search
 from dashboard.web.filters import subject_url
@@ -37,7 +37,10 @@ def page(request: HttpRequest, key: str) -> HttpResponse:
     )
     name = SubjectId.parse(key).local_name
     is_controller = subject.kind == "controller"
+    hit = hits.hit_of(subject, current.subjects)
     context = {
+        "silences": [silence for silence in hits.in_force(now) if hits.names(silence, hit)],
+        "failing_receivers": outbox.failing_receivers(now),
         "incident": incident,
         "incidents": recent,
         "findings": for_reading(subject.findings),

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"os"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,8 +11,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// Each namespace has an API group of its own, so that scenarios can share a cluster.
-var groupVersion = schema.GroupVersion{Group: namespace + ".example.test", Version: "v1"}
+// Each namespace has an API group of its own by default, so that scenarios can share a cluster.
+var groupVersion = schema.GroupVersion{Group: cmp.Or(os.Getenv("API_GROUP"), namespace+".example.test"), Version: "v1"}
 
 type WidgetSpec struct {
 	Size      int    `json:"size"`

@@ -57,6 +57,15 @@ def servers_of(
     return tuple(each for each in controllers if each.workload.is_selected_by(service)) if service else ()
 
 
+def shares_of(cluster: ClusterContext, service: ServiceReference) -> tuple[str, ...]:
+    """A namespace that is deleted takes all its Services along."""
+    evidence = cluster.evidence
+    is_gone = bool(evidence.namespaces) and service.namespace not in evidence.namespaces
+    if is_gone or service.namespace in evidence.terminating:
+        return tags.service(service.key), tags.namespace(service.namespace)
+    return (tags.service(service.key),)
+
+
 class WebhookBackend:
     def __init__(
         self,
@@ -80,6 +89,11 @@ class WebhookBackend:
     def tags(self) -> list[str]:
         service = [tags.service(self.client.service.key)] if self.client.service else []
         return [*service, *(tag for server in self.servers for tag in tags.of(server.workload))]
+
+    @property
+    def shares(self) -> tuple[str, ...]:
+        service = self.client.service
+        return shares_of(self._cluster, service) if service else (tags.service(self.client.address),)
 
     @property
     def is_being_installed(self) -> bool:

@@ -13,7 +13,7 @@ from probes.checks.context import witnesses
 from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.container import Container
 from probes.checks.context.hearing import canary_answer
-from probes.checks.context.pod_state import state_of
+from probes.checks.context.pod_state import nodes_of, state_of
 from probes.checks.context.subject import SubjectContext
 from probes.evidence import Attention, ControllerEvidence, PodEvidence, Progress, SourceId
 from probes.kube import tags
@@ -80,6 +80,10 @@ class Controller(SubjectContext):
             yield tags.account(f"{self.namespace}/{self.workload.spec.template.spec.service_account_name}")
         elif finding.about:
             yield tags.kind(finding.about)
+
+    def nodes(self, finding: Finding) -> set[str]:
+        concerned = [each for each in self.containers if each.id == finding.container and each.pod.spec.node_name]
+        return nodes_of(concerned or self.containers)
 
     @cached_property
     def at_work(self) -> list[Container]:

@@ -8,18 +8,18 @@ from probes.checks.context.container import Container
 from probes.checks.context.controller import Controller
 from probes.checks.context.real_calls import RealCalls
 from probes.evidence import Served, access_key
+from probes.kube import tags
 from probes.model import Finding, Proof, Restart, Step, short_hash
 from probes.parse.logs.digest import ErrorSeries
 from probes.parse.logs.errors import LoggedError
 
-KIND_MISSING = Check("kind-missing", "The cluster does not serve a kind that it needs.", Role.CAUSE, is_shared=True)
+KIND_MISSING = Check("kind-missing", "The cluster does not serve a kind that it needs.", Role.CAUSE)
 FORBIDDEN = Check("forbidden", "RBAC denies a request that it needs.", Role.CAUSE)
 UNAUTHORIZED = Check("unauthorized", "The API server rejects its credential.", Role.CAUSE)
 UNDECODABLE = Check(
     "undecodable",
     "A stored object does not fit the controller's types, so every list fails.",
     Role.CAUSE,
-    is_shared=True,
 )
 APISERVER_UNREACHABLE = Check(
     "apiserver-unreachable", "The pod cannot connect to the API server, though kubevitals can.", Role.CAUSE
@@ -118,12 +118,14 @@ def _cause(
     verdict: tuple[Restart, str],
     *steps: Step,
     said: str = "",
+    shares: str = "",
 ) -> Finding:
     api = [Proof("api", controller.cluster.now, said)] if said else []
     return controller.finding(
         all_checks()[series.error.cause],
         about="" if series.error.cause in TOTAL else series.error.subject,
         group=series.error.group or "",
+        shares=(shares,) if shares and series.error.subject else (),
         since=series.first_at,
         summary=summary,
         proof=(log_proof(series), *api),
@@ -161,6 +163,7 @@ def _kind_missing(controller: Controller, series: ErrorSeries, missing: bool | N
             "manual",
         ),
         said=f"discovery does not list {error.subject}" if missing else "",
+        shares=tags.group(error.group) if error.group else tags.kind(error.subject),
     )
 
 
@@ -207,6 +210,7 @@ def _undecodable(controller: Controller, container: Container, series: ErrorSeri
             controller.cluster.kubectl("get", name, "--all-namespaces", "-o", "yaml") if name else "",
             "manual",
         ),
+        shares=tags.kind(name),
     )
 
 

@@ -1,10 +1,12 @@
 """The subjects that are no controllers: webhooks, CRDs, aggregated APIs, and workloads with duplicate revisions."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from probes.checks.context.backend import WebhookBackend, servers_of
 from probes.checks.context.cluster import ClusterContext
 from probes.checks.context.controller import Controller
+from probes.checks.context.pod_state import nodes_of
 from probes.checks.context.real_calls import RealCalls
 from probes.checks.context.subject import SubjectContext
 from probes.evidence import Duplicates, SourceId
@@ -14,7 +16,19 @@ from probes.model import Finding, Status, Subject
 from probes.text import clean, some
 
 
-class AdmissionWebhook(SubjectContext):
+class Extension(SubjectContext):
+    """A subject that the API server reaches through a Service."""
+
+    servers: Sequence[Controller] = ()
+
+    def nodes(self, finding: Finding) -> set[str]:
+        return nodes_of([container for server in self.servers for container in server.containers])
+
+    def bare(self, status: Status = Status.UNVERIFIED, summary: str = "", **fields: Any) -> Subject:
+        return super().bare(status, summary, served_by=tuple(server.id for server in self.servers), **fields)
+
+
+class AdmissionWebhook(Extension):
     def __init__(
         self,
         cluster: ClusterContext,
@@ -30,6 +44,7 @@ class AdmissionWebhook(SubjectContext):
             0 if self.calls.failing() or (self.calls.counted and self.calls.counted.failed) else self.calls.succeeded_at
         )
         self.backend = WebhookBackend(cluster, webhook.client_config, configuration.metadata, controllers, called_at)
+        self.servers = self.backend.servers
 
     @property
     def is_in_use(self) -> bool:
@@ -97,7 +112,7 @@ class AdmissionWebhook(SubjectContext):
         return Status.HEALTHY, "It answers, with a valid certificate." if self.backend.seen.handshake else "It answers."
 
 
-class Definition(SubjectContext):
+class Definition(Extension):
     """A CustomResourceDefinition."""
 
     def __init__(self, cluster: ClusterContext, crd: Crd, controllers: Sequence[Controller]) -> None:
@@ -105,6 +120,7 @@ class Definition(SubjectContext):
         super().__init__(cluster, "crd", None, crd.metadata.name, listed_by)
         self.crd = crd
         self.backend = WebhookBackend(cluster, crd.converter, crd.metadata, controllers) if crd.converter else None
+        self.servers = self.backend.servers if self.backend else ()
 
     def sources(self) -> Iterable[SourceId]:
         converts = (*self.backend.sources, ("list", self.crd.metadata.name)) if self.backend else ()
@@ -142,7 +158,7 @@ class Definition(SubjectContext):
         )
 
 
-class AggregatedApi(SubjectContext):
+class AggregatedApi(Extension):
     def __init__(self, cluster: ClusterContext, api: ApiService, controllers: Sequence[Controller]) -> None:
         super().__init__(
             cluster, "apiservice", None, api.metadata.name, [("api", "apiservices.apiregistration.k8s.io")]

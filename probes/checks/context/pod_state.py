@@ -1,5 +1,7 @@
 """What a pod's status says of it."""
 
+from collections.abc import Sequence
+
 from probes.checks.context.container import Container
 from probes.kube.admission import Write
 from probes.kube.objects import ContainerStatus
@@ -59,6 +61,13 @@ def has_failed(container: Container) -> bool:
     blocked = any(key.startswith("configmap/") or gatekeepers_of(container, key) for key in container.seen.missing)
     overdue = container.cluster.now - max(container.acting_since, down_since(container)) > container.grace
     return bool(failure_in(container)) or crashes_often(container) or blocked or overdue
+
+
+def nodes_of(containers: Sequence[Container]) -> set[str]:
+    """None if a pod has a failure of its own to show."""
+    if any(failure_in(each) or each.seen.missing for each in containers):
+        return set()
+    return {each.pod.spec.node_name for each in containers if each.pod.spec.node_name}
 
 
 def gatekeepers_of(container: Container, key: str) -> tuple[str, ...]:

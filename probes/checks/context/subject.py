@@ -35,6 +35,10 @@ class SubjectContext:
         """Of the objects whose change may have caused the finding."""
         return ()
 
+    def nodes(self, finding: Finding) -> set[str]:
+        """On which the pods run whose silence could explain the finding."""
+        return set()
+
     @property
     def is_safeguard_off(self) -> bool:
         """The one that the way out of a deadlock turns off."""

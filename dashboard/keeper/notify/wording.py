@@ -1,0 +1,77 @@
+"""Notifications in words, for people."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from django.conf import settings
+
+from dashboard.store.message import Message
+from probes.model import SubjectId
+from probes.text import count, some
+
+Mood = Literal["critical", "warning", "already over", "resolved"]
+MOST_LISTED = 30
+
+
+@dataclass(frozen=True)
+class Text:
+    mood: Mood
+    title: str
+    lines: str
+    link: str
+
+    def body(self, most_bytes: int = 100_000) -> str:
+        """What is cut is on the page that the link leads to."""
+        room = max(0, most_bytes - len(f"…\n{self.link}".encode()))
+        kept = self.lines.encode()[:room].decode(errors="ignore")
+        return f"{kept}{'' if kept == self.lines else '…'}\n{self.link}"
+
+
+def fault_of(message: Message) -> tuple[str, ...]:
+    """The same for the same fault in another cluster."""
+    root = SubjectId.parse(message["subject"])
+    place = "" if root.kind == "cluster" else root.local_name
+    return message["check"], message["severity"], message["restart"], root.kind, place
+
+
+def text_of(messages: Sequence[Message], over: Literal["already over", "resolved", ""] = "") -> Text:
+    first, clusters = messages[0], {message["cluster"] for message in messages}
+    mood: Mood = over or ("critical" if any(each["severity"] == "critical" for each in messages) else "warning")
+    link = first["url"] if len(messages) == 1 else f"{settings.PUBLIC_URL}/incidents"
+    if len(messages) == 1:
+        title, lines = f"{first['check']} on {first['subject']}", _story(first, bool(over))
+    elif len(clusters) == len(messages) and len(set(map(fault_of, messages))) == 1:
+        place = fault_of(first)[-1]
+        title = f"{first['check']}{f' on {place}' if place else ''} in {len(clusters)} clusters"
+        lines = [f"In {some(clusters, MOST_LISTED)}. In {first['cluster']}:", *_story(first, bool(over))]
+    else:
+        title, lines = f"{count(len(messages), 'incident')} in {some(clusters)}", _digest(messages)
+    return Text(mood, f"[{mood}] {title}", _inert("\n".join(filter(None, lines))), link)
+
+
+def _story(message: Message, is_over: bool) -> list[str]:
+    """What matters most comes first, since some services take little text."""
+    if is_over:
+        return [f"It is over. It began at {message['opened_at']}: {message['cause']}"]
+    others = [subject for subject in message["subjects"] if subject != message["subject"]]
+    return [
+        message["summary"],
+        f"Restart: {message['restart']}. {message['restart_reason']}",
+        f"Cause: {message['cause']}" if message["cause"] != message["summary"] else "",
+        f"Also affected: {some(others)}" if others else "",
+        message["remedy"],
+    ]
+
+
+def _digest(messages: Sequence[Message]) -> list[str]:
+    ordered = sorted(messages, key=lambda each: each["severity"] != "critical")
+    lines = [f"{each['severity']}: {each['check']} on {each['subject']}, since {each['opened_at']}" for each in ordered]
+    return [*lines[:MOST_LISTED], f"and {len(lines) - MOST_LISTED} more" if len(lines) > MOST_LISTED else ""]
+
+
+def _inert(text: str) -> str:
+    """Chat services would turn these parts of a cluster's text into mentions and disguised links."""
+    text = re.sub(r"@(?=everyone|here|channel|all)|\](?=\()", "\\g<0>\N{WORD JOINER}", text)
+    return text.replace("<", "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}")

@@ -1,0 +1,123 @@
+"""Decides who is paged for an incident, and when that is worth doing again."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+from django.conf import settings
+from django.db.models import Q
+from msgspec import Struct, structs
+
+from dashboard.config import Route
+from dashboard.models import Alert
+from dashboard.store import hits, outbox
+from dashboard.store.message import Message, message_of
+from probes.catalogue import Role, role_of
+from probes.model import Incident, Restart, Subject
+
+MOST_PAGES = 5  # of one severity, for one incident and receiver
+
+
+class Told(Struct, frozen=True):
+    """What a page gave a person to do."""
+
+    root: str
+    restart: str
+    checks: tuple[str, ...]
+    cause: tuple[str, ...]  # this alone follows the incident
+
+
+def announce(incident: Incident, cluster: Mapping[str, Subject], now: float) -> None:
+    notify, subjects = settings.CONFIG.notify, [cluster[key] for key in incident.subjects if key in cluster]
+    if not notify.receivers:
+        return
+    message = message_of(incident, subjects)
+    checks = {incident.root.check, *(f.check for subject in subjects for f in subject.findings if f.counts)}
+    told = Told(incident.root.id, incident.restart, tuple(sorted(checks)), incident.cause)
+    for receiver in notify.receivers:
+        routes = [
+            route for route in notify.routes or [Route(receiver=receiver.name)] if route.receiver == receiver.name
+        ]
+        routed = [subject for subject in subjects if any(_takes(route, message, subject) for route in routes)]
+        reach = [hits.hit_of(subject, cluster, incident.root.check) for subject in routed]
+        for alert in (alerts := _alerts_of(incident, receiver.name, now)):
+            _follow(alert, incident, message, told, reach, now)
+        if routed and _needs_a_page(incident, receiver.name, [alert for alert in alerts if not alert.closed_at]):
+            outbox.begin(receiver.name, message, now, hits=reach, told=msgspec.to_builtins(told))
+
+
+def resolve(incident: str, now: float) -> None:
+    for alert in outbox.open_alerts(incident=incident):
+        outbox.end(alert, now)
+
+
+def _takes(route: Route, message: Message, subject: Subject) -> bool:
+    return (
+        message["severity"] in route.severities
+        and (not route.checks or bool(set(route.checks) & set(message["checks"])))
+        and route.covers(subject.cluster, subject.namespace or subject.served_from or "", subject.labels)
+    )
+
+
+def _alerts_of(incident: Incident, receiver: str, now: float) -> list[Alert]:
+    """Its own, and those of an incident that has just ended and goes on in this one."""
+    for alert in outbox.open_alerts(outbox.has_stayed_away(now), receiver=receiver, incident__cluster=incident.cluster):
+        outbox.close(alert, now)
+    ended = outbox.ENDING & Q(incident__cluster=incident.cluster, incident__resolved_at__isnull=False)
+    alerts = outbox.open_alerts(Q(incident=incident.id) | ended, receiver=receiver)
+    own = [alert for alert in alerts if alert.incident_id == incident.id]
+    was_merged = any(alert.fired_at for alert in own)
+    for alert in (alert for alert in alerts if alert.incident_id != incident.id):
+        if set(alert.message["subjects"]) & set(incident.subjects):
+            if was_merged or _has_come_back(_told_by(alert), incident):
+                own.append(alert)
+            else:
+                outbox.close(alert, now)
+    return sorted(own, key=lambda alert: alert.pk)
+
+
+def _has_come_back(told: Told, incident: Incident) -> bool:
+    is_same_fault = incident.root.check in told.checks or not set(told.cause).isdisjoint(incident.root.shares)
+    return is_same_fault and not set(told.cause).isdisjoint(incident.cause) and not _is_new_verdict(told, incident)
+
+
+def _follow(alert: Alert, incident: Incident, message: Message, told: Told, reach: list[hits.Hit], now: float) -> None:
+    if alert.severity == "critical" and incident.severity != "critical":
+        outbox.end(alert, now)
+        return
+    alert.incident_id, alert.resolved_at = incident.id, None
+    alert.message, alert.hits = {**message, "key": alert.key, "severity": alert.severity}, reach or alert.hits
+    alert.told = msgspec.to_builtins(structs.replace(_told_by(alert), cause=told.cause) if alert.fired_at else told)
+    alert.save(update_fields=["incident", "resolved_at", "message", "hits", "told"])
+    outbox.fire(alert, hits.in_force(now), now)
+
+
+def _needs_a_page(incident: Incident, receiver: str, alerts: Sequence[Alert]) -> bool:
+    if alike := [alert for alert in alerts if alert.severity == incident.severity]:
+        return len(alike) < MOST_PAGES and _is_news(_told_by(alike[-1]), incident)
+    if incident.severity == "critical":
+        return True
+    # What is left of a critical incident is no news, unless its page did not cover it.
+    graver = Alert.objects.filter(incident=incident.id, receiver=receiver, severity="critical").exclude(fired_at=None)
+    return not any(incident.root.check in _told_by(alert).checks for alert in graver)
+
+
+def _is_news(told: Told, incident: Incident) -> bool:
+    """While somebody mends it, its causes and verdicts come and go."""
+    if incident.unwinding_since or any(step.done for step in incident.plan):
+        return False
+    is_replaced = told.root not in incident.findings and incident.root.check not in told.checks
+    return _is_new_verdict(told, incident) or (is_replaced and role_of(incident.root.check) in (Role.CAUSE, Role.CYCLE))
+
+
+def _is_new_verdict(told: Told, incident: Incident) -> bool:
+    if told.restart == Restart.HELPS:
+        return incident.restart in (Restart.HARMS, Restart.USELESS)
+    return incident.restart != told.restart and incident.restart in (Restart.HELPS, Restart.HARMS)
+
+
+def _told_by(alert: Alert) -> Told:
+    """An alert from database 1 has only its message."""
+    message = alert.message
+    if alert.told:
+        return msgspec.convert(alert.told, Told)
+    return Told("", message["restart"], tuple(message["checks"]), tuple(message["subjects"]))

@@ -1,0 +1,106 @@
+"""What chat and pager services are sent, through the real apprise."""
+
+from contextlib import ExitStack
+from urllib.parse import urlsplit
+
+import pytest
+from requests.adapters import HTTPAdapter
+
+from tests import services
+from tests.service.conftest import controller
+
+
+@pytest.fixture
+def reach(monkeypatch, post_to):
+    """Starts a stand-in, and sends it every request, whatever host that names."""
+    send = HTTPAdapter.send
+
+    def reach(kind, **settings):
+        service = stack.enter_context(kind())
+
+        def send_to_stand_in(adapter, request, **options):
+            request.url = urlsplit(request.url)._replace(scheme="http", netloc=urlsplit(service.url).netloc).geturl()
+            return send(adapter, request, **{**options, "proxies": {}})
+
+        monkeypatch.setattr(HTTPAdapter, "send", send_to_stand_in)
+        return service, post_to({"name": "people", "apprise": service.address, **settings})
+
+    with ExitStack() as stack:
+        yield reach
+
+
+@pytest.mark.parametrize("kind", services.ALL)
+def test_a_long_page_is_accepted_with_its_link_and_its_end_closes_it_after_a_restart(report, reach, kind):
+    service, post = reach(kind)
+    report(controller("w" * 200, "failing", finding={"summary": "Ünïcödé. " * 3000}))
+    post()
+    (text,) = service.texts
+    assert "/incidents/" in text
+    assert list(service.open.values()) == [True] * kind.keeps_alerts
+    post.restart()
+    report()
+    post(61)
+    assert (len(service.accepted), len(service.requests), service.open) == (2, 2, {})
+
+
+@pytest.mark.parametrize("kind", services.ALL)
+@pytest.mark.parametrize(("status", "attempts"), [(403, 1), (429, 3), (503, 3)])
+def test_only_a_refusal_that_may_pass_is_tried_again(report, reach, kind, status, attempts):
+    service, post = reach(kind)
+    service.status = status
+    report(controller("web", "failing"))
+    for _ in range(3):
+        post(300)
+    assert len(service.requests) == attempts
+
+
+def test_one_fault_in_ten_clusters_is_one_page_that_ends_with_the_last(report, reach):
+    service, post = reach(services.PagerDuty)
+    clusters = [f"edge-{n}" for n in range(10)]
+    for cluster in clusters:
+        report(cluster=cluster)
+    for cluster in clusters:
+        report(controller("web", "failing", cluster=cluster), cluster=cluster)
+        post(1)
+    report(controller("unrelated", "failing"))
+    post(20)
+    shared, apart = service.texts
+    assert all(cluster in shared for cluster in clusters) and "unrelated" not in shared and "unrelated" in apart
+    for cluster in clusters:
+        assert len(service.open) == 2
+        report(cluster=cluster)
+        post(61)
+    assert (len(service.open), len(service.requests)) == (1, 3)
+
+
+def test_past_the_rate_limit_the_rest_comes_as_a_digest(report, reach):
+    service, post = reach(services.Slack, rate_limit=3)
+    report(*(controller(f"web-{n:02}", "failing") for n in range(20)))
+    post()
+    assert len(service.texts) == 3
+    post(101)
+    assert service.texts[3].startswith("[critical] 17 incidents in prod")
+    assert all(f"web-{n:02}" in "".join(service.texts) for n in range(20))
+
+
+@pytest.mark.parametrize("kind", [services.Slack, services.PagerDuty])
+def test_what_ended_during_an_outage_arrives_as_over_and_wakes_nobody(report, reach, kind):
+    service, post = reach(kind)
+    service.status = 503
+    for name in "abc":
+        report(controller(name, "failing"))
+        report()
+        post(61)
+    service.status = 200
+    post(300)
+    (text,) = service.texts
+    assert "[already over] 3 incidents" in text
+    assert not service.open and b'"critical"' not in service.requests[-1][2]
+
+
+def test_cluster_text_cannot_mention_anyone(report, reach):
+    service, post = reach(services.Slack)
+    report(controller("web", "failing", finding={"summary": "<!channel> @everyone [here](https://evil.example)"}))
+    post()
+    (text,) = service.texts
+    assert "evil.example" in text and not any(part in text for part in ("<!", "@everyone", "]("))
