@@ -1,5 +1,4 @@
 import re
-import time
 
 import pytest
 from markdown_it import MarkdownIt
@@ -7,7 +6,6 @@ from msgspec import structs
 
 from dashboard import models
 from dashboard.web.pages.manual import PAGES
-from probes.text import iso
 from tests.service.conftest import controller
 
 MARKUP = "<b>[pay](https://evil.example) @all *now*"
@@ -47,7 +45,7 @@ def test_a_resolved_incident_is_kept_at_its_worst_with_what_happened_in_order(cl
         ("label=team=sho", False),
         ("cluster=edge", False),
         ("state=open", False),
-        (f"until={iso(time.time() - 3600)}", False),
+        ("until=2020-01-01T00:00:00Z", False),
     ],
 )
 def test_the_page_and_the_api_find_the_same(client, resolved, query, matches):
