@@ -2,8 +2,8 @@
 name: kubevitals
 
 x-kubevitals: &kubevitals
-  build: .
   image: kubevitals:0.1.0
+  pull_policy: never
   read_only: true
   cap_drop: [ALL]
   tmpfs: [/tmp]
@@ -27,6 +27,7 @@ x-after-migration: &after-migration
 services:
   migrate:
     <<: *kubevitals
+    build: .  # here alone, since builds of one tag race each other
     command: [migrate]
     depends_on:
       postgres: {condition: service_healthy}
@@ -44,6 +45,7 @@ services:
     <<: [*kubevitals, *after-migration]
     command: [worker, --all-contexts]
     deploy: {replicas: 2}
+    stop_grace_period: 90s
     healthcheck:
       test: [CMD, kubevitals, worker, --check-alive]
       interval: 30s

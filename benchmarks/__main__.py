@@ -1,9 +1,12 @@
-"""`make bench` runs them all, which takes about two hours; `make bench ONLY="cost web"` runs some."""
+"""`make bench` runs them all, which takes about three hours; `make bench ONLY="cost web"` runs some."""
 
 import subprocess
 import sys
 
-NAMES = ("scorecard", "latency", "web", "cost", "scaling", "crowding", "commands", "soak")
+NAMES = (
+    *("scorecard", "storms", "latency", "web", "commands", "retention"),
+    *("cost", "scaling", "crowding", "large", "floods", "fuzz", "soak"),
+)
 
 chosen = sys.argv[1:] or NAMES
 if unknown := set(chosen) - set(NAMES):

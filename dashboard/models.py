@@ -14,6 +14,14 @@ class Cluster(models.Model):
     error = models.TextField(default="")
     revision = models.BigIntegerField(default=0)  # grows when any of its subjects changes
     memory = models.TextField(default="{}")
+    heir = models.TextField(db_default="")  # the worker that is to take it over, once that has had a first look
+    added_at = models.FloatField(db_default=0)  # if to a running service, whose workers may learn of it later
+
+
+class Worker(models.Model):
+    name = models.TextField(primary_key=True)
+    capacity = models.IntegerField()  # 0 while it stops
+    renewed_at = models.FloatField()
 
 
 class Subject(models.Model):

@@ -33,11 +33,15 @@ def _database() -> dict[str, Any]:
         ) from None
     if "sqlite" in database["ENGINE"]:
         return _sqlite(database["NAME"])
-    # A frozen worker must not keep its locks, and a dead server must not keep our threads.
-    patience = f"-c idle_in_transaction_session_timeout={max(5000, int(CONFIG.interval * 1000))}"
-    limits = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "options": patience}
+    limits = {"connect_timeout": 4, "tcp_user_timeout": 15_000}  # a dead server must not keep our threads
     pool = {"min_size": 1, "max_size": 10, "timeout": 5, "reconnect_timeout": 3}
-    return {**database, "OPTIONS": {**limits, **database.get("OPTIONS", {}), "pool": pool}}
+    return {
+        **database,
+        "ENGINE": "dashboard.postgres",
+        "IDLE_SECONDS": max(5, CONFIG.interval),
+        "DISABLE_SERVER_SIDE_CURSORS": True,
+        "OPTIONS": {**limits, **database.get("OPTIONS", {}), "pool": pool},
+    }
 
 
 def _sqlite(path: Path) -> dict[str, Any]:

@@ -23,7 +23,10 @@ from lab.waiting import wait_for
 
 REPOSITORY = Path(__file__).parent.parent
 # The StatefulSet controller is left out: scenarios run it as a pod, to break it.
-_CONTROLLERS = "deployment,replicaset,endpoint,endpointslice,garbagecollector,namespace,clusterrole-aggregation"
+_CONTROLLERS = (
+    "deployment,replicaset,endpoint,endpointslice,garbagecollector,namespace,"
+    "clusterrole-aggregation,serviceaccount-token"
+)
 
 
 def _claim_loopback_network() -> tuple[str, socket.socket]:
@@ -62,6 +65,7 @@ class Lab:
                 program("kube-controller-manager"),
                 f"--kubeconfig={self.kubeconfig}",
                 f"--controllers={_CONTROLLERS}",
+                f"--service-account-private-key-file={self.directory}/tls.key",
                 "--leader-elect=false",
                 "--secure-port=0",
                 "--kube-api-qps=200",

@@ -1,4 +1,4 @@
-"""Real Redis, PostgreSQL, Prometheus, Alertmanager and blackbox_exporter, each on a loopback port."""
+"""Real Redis, PostgreSQL, PgBouncer, Prometheus, Alertmanager and blackbox_exporter, each on a loopback port."""
 
 import json
 import os
@@ -15,6 +15,7 @@ import yaml
 
 from dashboard.cli import processes
 from dashboard.cli.serve import redis_server
+from lab import pki
 from lab.service import fetch, free_port
 from lab.tools import program
 from lab.waiting import wait_for
@@ -62,6 +63,13 @@ class Server:
         (self.directory / name).write_text(yaml.safe_dump(content))
         return self.directory / name
 
+    def as_other_than_root(self) -> list[str]:
+        """What to put before the command of a server that refuses to run as root."""
+        if os.geteuid():
+            return []
+        shutil.chown(self.directory, "nobody")
+        return ["setpriv", "--reuid=nobody", "--regid=65534", "--clear-groups", "--pdeathsig=KILL"]
+
     def _is_up(self) -> bool:
         if self.process.poll() is not None:
             raise RuntimeError((self.directory / "log").read_text()[-2000:])
@@ -69,19 +77,24 @@ class Server:
 
 
 class Redis(Server):
+    def __init__(self, password: str = "", identity: pki.Identity | None = None) -> None:
+        super().__init__()
+        self.url = f"{'rediss' if identity else 'redis'}://{f':{password}@' if password else ''}{self.address}"
+        self._flags = ["--port", str(self.port), "--requirepass", password]
+        if identity:
+            (self.directory / "pem").write_bytes(identity.certificate_pem + identity.key_pem)
+            self._flags += ["--port", "0", "--tls-port", str(self.port), "--tls-auth-clients", "no"]
+            self._flags += ["--tls-cert-file", "pem", "--tls-key-file", "pem"]
+
     def command(self) -> Sequence[str | Path]:
-        self.url = f"redis://{self.address}"
-        return [redis_server(), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        return [redis_server(), "--bind", "127.0.0.1", "--save", "", *self._flags]
 
 
 class Postgres(Server):
     def __init__(self) -> None:
         super().__init__()
         self.url = f"postgres://kubevitals@{self.address}/postgres"
-        self._programs, self._as_user = program("postgres").parent, list[str]()
-        if os.geteuid() == 0:  # it refuses to run as root
-            shutil.chown(self.directory, "nobody")
-            self._as_user = ["setpriv", "--reuid=nobody", "--regid=65534", "--clear-groups", "--pdeathsig=KILL"]
+        self._programs, self._as_user = program("postgres").parent, self.as_other_than_root()
         flags = ["--no-sync", "--username=kubevitals", "--encoding=UTF8", "--locale=C"]
         create = [*self._as_user, f"{self._programs}/initdb", *flags, "data"]
         environment = {"TZ": "UTC0", "PATH": os.environ["PATH"]}
@@ -97,6 +110,23 @@ class Postgres(Server):
     def stop(self) -> None:
         self.process.send_signal(signal.SIGQUIT)  # at once, as in a crash, and with its children
         self.process.wait()
+
+
+class PgBouncer(Server):
+    """In transaction mode, which is the strictest that Django can use."""
+
+    def __init__(self, postgres: Postgres) -> None:
+        super().__init__()
+        self.url = f"postgres://kubevitals@{self.address}/postgres"
+        (self.directory / "settings").write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={postgres.port} user=kubevitals\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+
+    def command(self) -> Sequence[str | Path]:
+        libraries = os.pathsep.join(map(str, program("pgbouncer").parents[1].glob("lib/*-linux-gnu")))
+        return [*self.as_other_than_root(), "env", f"LD_LIBRARY_PATH={libraries}", program("pgbouncer"), "settings"]
 
 
 class Prometheus(Server):

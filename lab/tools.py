@@ -1,6 +1,7 @@
 """The real programs that the lab, tests and benchmarks run, fetched on first use."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -25,19 +26,24 @@ _CONDA = {
     "docker-compose": ("docker-compose",),
     "npm": ("nodejs",),
 }
-# conda-forge lacks these. Each is a self-contained binary, so unpacking Debian's package needs no root.
+# conda-forge lacks these. Unpacking Debian's package needs no root.
 _DEBIAN = {
     "prometheus": "prometheus",
+    "pgbouncer": "pgbouncer",
     "promtool": "prometheus",
     "prometheus-alertmanager": "prometheus-alertmanager",
     "prometheus-blackbox-exporter": "prometheus-blackbox-exporter",
 }
 
 
+def _shared_cache() -> Path | None:
+    """root runs some programs as another user, who cannot enter root's cache."""
+    return site_cache_path("kubevitals", ensure_exists=True) if os.geteuid() == 0 else None
+
+
 def program(name: str) -> Path:
-    if name == "postgres":  # root runs it as another user, who cannot enter root's cache
-        shared = site_cache_path("kubevitals", ensure_exists=True) if os.geteuid() == 0 else None
-        return fetch("postgresql", folder=shared) / "bin" / name
+    if name == "postgres":
+        return fetch("postgresql", folder=_shared_cache()) / "bin" / name
     if name in ("mvn", "java") and shutil.which("mvn") and shutil.which("javac"):
         return Path(shutil.which(name) or name)  # a machine's own Java knows which authorities its network needs
     if name in _CONDA:
@@ -46,17 +52,20 @@ def program(name: str) -> Path:
         return Path(found)
     if name not in _DEBIAN or not shutil.which("apt-get"):
         raise UsageError(f"{name} is needed: install it and put it on PATH")
-    return debian_package(_DEBIAN[name]) / "usr/bin" / name
+    return next(debian_package(_DEBIAN[name]).glob(f"usr/*bin/{name}"))
 
 
 def debian_package(package: str) -> Path:
-    root = cache_dir() / package
+    root = (_shared_cache() or cache_dir()) / package
     with FileLock(f"{root}.lock"):
         if not (root / "usr").exists():
             print(f"Fetching Debian's {package} (first use only) ...", file=sys.stderr, flush=True)
             root.mkdir(exist_ok=True)
-            subprocess.run(["apt-get", "-qq", "download", package], cwd=root, check=True)
-            subprocess.run(["dpkg", "-x", next(root.glob("*.deb")), root], check=True)
+            needs = subprocess.check_output(["apt-cache", "depends", package], text=True)
+            libraries = re.findall(r"Depends: (lib(?:event|c-?ares)\S*)", needs)
+            subprocess.run(["apt-get", "-qq", "download", package, *libraries], cwd=root, check=True)
+            for archive in root.glob("*.deb"):
+                subprocess.run(["dpkg", "-x", archive, root], check=True)
             # Debian's Alertmanager looks for its templates at a fixed path. This one, of equal length, is relative.
             for binary in root.glob("usr/bin/prometheus-alertmanager"):
                 binary.write_bytes(binary.read_bytes().replace(b"/usr/share/prometheus/", b"usr/share//prometheus/"))

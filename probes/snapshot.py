@@ -1,5 +1,6 @@
 """Evidence saved to a file, to be judged again elsewhere."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +15,11 @@ from probes.model import Memory, Report
 
 FORMAT = 1
 MAX_BYTES = 256 << 20
+_CONTROL = re.compile(
+    r"(\\\\)|\\[bfnr]|\\u(?i:00[0189].|007f|202[89a-e]|206[6-9])|[\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+)
+_TIME = re.compile(r'[_"](?:at|since|after|until|skew)"\s*:\s*(-?\d[\d.eE+-]*)')
+_YEAR_5000 = 95_617_584_000
 
 
 class Saved(msgspec.Struct):
@@ -23,7 +29,10 @@ class Saved(msgspec.Struct):
 
     def report(self, config: Config) -> Report:
         """As of the moment it was saved."""
-        return judge(self.evidence, self.memory, config, self.taken_at)[0]
+        try:
+            return judge(self.evidence, self.memory, config, self.taken_at)[0]
+        except (LookupError, ValueError) as error:
+            raise UsageError(f"the snapshot of {self.evidence.cluster} contradicts itself: {error!r}") from None
 
 
 class _Header(msgspec.Struct):
@@ -44,11 +53,17 @@ def load(path: Path) -> list[Saved]:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise UsageError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB")
-        text = content.decode("utf-8-sig")
+        # A snapshot may come from anyone, and every text in it may reach a terminal.
+        text = _CONTROL.sub(lambda found: found[1] or " ", content.decode("utf-8-sig"))
         if (found := msgspec.json.decode(text, type=_Header).format) != FORMAT:
             raise UsageError(f"{path} is in snapshot format {found}; this release reads format {FORMAT}")
-        return msgspec.json.decode(text, type=_Snapshot).clusters
+        clusters = msgspec.json.decode(text, type=_Snapshot).clusters
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not a kubevitals snapshot: {error}") from None
+    if odd := next((found[1] for found in _TIME.finditer(text) if abs(float(found[1])) > _YEAR_5000), None):
+        raise UsageError(f"{path} is damaged: {odd[:30]} is not a time")
+    if not clusters:
+        raise UsageError(f"{path} holds no cluster")
+    return clusters

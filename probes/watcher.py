@@ -33,11 +33,25 @@ class Watcher:
         self._access = config.access(target.settings)
         self.collector: Collector | None = None
         self._namespaces: list[str] = []
-        # A hold counts only time that was watched, so what was pending before starts anew.
-        memory = memory or Memory()
-        self.memory = structs.replace(memory, findings=tuple(found for found in memory.findings if not found.pending))
         self.judged_at = self._watching_since = 0.0
-        self.evidence = Evidence(cluster=target.name, context=target.context, labels=target.settings.labels, at=seen_at)
+        self.evidence = Evidence(cluster=target.name, context=target.context, labels=target.settings.labels, at=None)
+        self.resume(memory or Memory(), seen_at)
+
+    def resume(self, memory: Memory, seen_at: float | None, was_watched: bool = False) -> None:
+        """Goes on from another watch. A hold counts only time that was watched, so after a break it starts anew."""
+        kept = tuple(found for found in memory.findings if was_watched or not found.pending)
+        self.memory = structs.replace(memory, findings=kept)
+        self.evidence = structs.replace(self.evidence, at=self.evidence.at or seen_at)
+
+    @property
+    def is_up_to_speed(self) -> bool:
+        """It has seen the cluster whole and has two samples of each page, or it has been patient for long enough."""
+        whole_since = self.collector.whole_since if self.collector else None
+        return time.time() > (whole_since + self._config.interval if whole_since else self._patient_until())
+
+    def wake(self) -> None:
+        if self.collector:
+            self.collector.news.set()
 
     async def __aenter__(self) -> Self:
         self._client = Client(self._target, self._config.timeout, self._access.requests_per_second)

@@ -27,6 +27,7 @@ clusters = options(
     click.option("--all-contexts", is_flag=True, help="Every context in the kubeconfig."),
     config_file,
 )
+pinned_context = click.option("--current-context", default="", hidden=True)  # from `serve` to its children
 output = click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
 namespaces = click.option(
     "-n", "--namespace", "namespaces", multiple=True, help="Report on this namespace. Repeatable."
@@ -120,7 +121,7 @@ def preflight(**given: Any) -> None:
 
 
 @kubevitals.command()
-@options(clusters, address(8000), data_dir)
+@options(clusters, pinned_context, address(8000), data_dir)
 def web(**given: Any) -> None:
     """Run the web server alone. Needs DATABASE_URL and REDIS_URL."""
     from dashboard.cli import web
@@ -129,7 +130,7 @@ def web(**given: Any) -> None:
 
 
 @kubevitals.command()
-@options(clusters, data_dir)
+@options(clusters, pinned_context, data_dir)
 @click.option("--capacity", type=click.IntRange(1), default=100, show_default=True, help="The most clusters it holds.")
 @click.option("--check-alive", is_flag=True, help="Exit 0 if a worker with this data folder is alive. For probes.")
 def worker(**given: Any) -> None:

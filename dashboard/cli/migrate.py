@@ -1,5 +1,7 @@
 """`kubevitals migrate`."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 from dashboard import environment
@@ -17,16 +19,25 @@ def run(**flags: Any) -> None:
     from dashboard.cli.users import add_first_admin
 
     try:
-        with connection.cursor() as cursor:
-            if connection.vendor == "postgresql":  # several web processes may start at once
-                cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+        with _one_at_a_time():
             call_command("migrate", verbosity=0, skip_checks=True)
             call_command("createcachetable", verbosity=0)
             add_first_admin()
-            if connection.vendor == "postgresql":
-                cursor.execute("SELECT pg_advisory_unlock_all()")
     except DatabaseError as error:
         raise UsageError(
             f"cannot use the database ({connection.vendor}, {connection.settings_dict['NAME']}): {error}"
         ) from None
     connection.close()
+
+
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    """Several web processes may start at once. The lock is a transaction's, since a pooler shares out sessions."""
+    from django.db import connections
+
+    with closing(connections.create_connection("default")) as holder:
+        if holder.vendor == "postgresql":
+            with holder.cursor() as cursor:
+                cursor.execute("BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0")
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
+        yield

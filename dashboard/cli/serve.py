@@ -21,8 +21,10 @@ from dashboard.cli.web import listen
 from dashboard.cli.worker import FROZEN_INTERVALS, is_worker_alive
 from dashboard.config import ServiceConfig, load_config
 from probes.errors import UsageError
-from probes.kube.targets import choose_targets
+from probes.kube.targets import choose_targets, current_context_of
 from probes.text import some
+
+_ROOM_TO_GROW = 100  # clusters
 
 
 @dataclass
@@ -54,16 +56,13 @@ def run(host: str, port: int, config: Path | None, data_dir: Path | None, **wher
     targets = choose_targets(settings, **where)
     listen(host, port).close()
     environment.export(config=config, data_dir=data_dir, host=host, port=port)
-    # The contexts are pinned, so that a later `kubectl config use-context` changes nothing on a restart.
-    if not settings.clusters or where["all_contexts"] or where["contexts"]:
-        flags = [f"--context={target.context}" for target in targets if target.context]
-    else:
-        flags = []
+    flags = [f"--current-context={current_context_of(where['kubeconfig'])}"]
+    flags += ["--all-contexts"] if where["all_contexts"] else [f"--context={name}" for name in where["contexts"]]
     if where["kubeconfig"]:
         flags.append(f"--kubeconfig={where['kubeconfig']}")
     kubevitals = [sys.executable, "-P", "-m", "dashboard"]
     web = Child("web", [*kubevitals, "web", f"--host={host}", f"--port={port}", *flags])
-    worker = Child("worker", [*kubevitals, "worker", f"--capacity={len(targets) + 1}", *flags])
+    worker = Child("worker", [*kubevitals, "worker", f"--capacity={len(targets) + _ROOM_TO_GROW}", *flags])
     try:
         with FileLock(environment.data_dir() / "serve.lock", timeout=0), tempfile.TemporaryDirectory() as private:
             redis = [] if os.environ.get("REDIS_URL") else [_private_redis(Path(private))]
@@ -99,7 +98,7 @@ def _supervise(children: list[Child], worker: Child, settings: ServiceConfig) ->
             for child in children:
                 child.keep_running()
             settled = time.monotonic() - worker.started_at > max(30, FROZEN_INTERVALS * settings.interval)
-            if worker.process and settled and not is_worker_alive(settings):
+            if worker.process and settled and not is_worker_alive():
                 worker.process.kill()
             stopping.wait(0.5)
     finally:

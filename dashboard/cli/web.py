@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import socket
+import time
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,14 @@ from dashboard import environment
 from dashboard.cli import migrate
 from dashboard.config import ServiceConfig, load_config
 from probes.errors import UsageError
-from probes.kube.targets import choose_targets
+from probes.kube.targets import Target, choose_targets, current_context_of
 
 log = logging.getLogger(__name__)
 
 
 def run(host: str, port: int, config: Path | None, data_dir: Path | None, **where: Any) -> None:
     settings = load_config(config)
+    where["current_context"] = where["current_context"] or current_context_of(where["kubeconfig"])
     targets = choose_targets(settings, **where)
     environment.require_redis()
     listen(host, port).close()
@@ -28,6 +30,7 @@ def run(host: str, port: int, config: Path | None, data_dir: Path | None, **wher
 
     from dashboard.asgi import application
     from dashboard.cli.users import hint_at_first_login
+    from dashboard.reloading import Reloader
     from dashboard.store.clusters import register
 
     import_module("dashboard.urls")  # now, rather than in the first request
@@ -35,6 +38,7 @@ def run(host: str, port: int, config: Path | None, data_dir: Path | None, **wher
     hint_at_first_login()
     _tell_of_unreadable_secrets(settings)
     connection.close()
+    Reloader(config, where, targets).follow(_register_again)
     gc.freeze()  # keeps the collector's pauses, which stall every probe, short
     server = uvicorn.Config(
         application,
@@ -52,11 +56,22 @@ def run(host: str, port: int, config: Path | None, data_dir: Path | None, **wher
     uvicorn.Server(server).run([listen(host, port)])
 
 
+def _register_again(targets: list[Target]) -> bool:
+    from dashboard.store.clusters import register
+    from dashboard.store.outages import outlasting_outages
+
+    with outlasting_outages("record the new list of clusters"):
+        register(targets, added_at=time.time())
+        return True
+    return False
+
+
 def listen(host: str, port: int) -> socket.socket:
+    """`::` is every address of whichever families the machine has."""
+    host = "0.0.0.0" if host == "::" and not socket.has_dualstack_ipv6() else host
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
+        return socket.create_server((host, port), family=family, backlog=2048, dualstack_ipv6=host == "::")
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise UsageError(

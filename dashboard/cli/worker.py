@@ -1,46 +1,64 @@
 """`kubevitals worker`."""
 
 import gc
+import os
 import socket
 import sys
 import time
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from dashboard import environment
-from dashboard.config import ServiceConfig, load_config
-from probes.kube.targets import choose_targets
+from dashboard.config import load_config
+from probes.errors import UsageError
+from probes.kube.targets import choose_targets, current_context_of
 
 FROZEN_INTERVALS = 6
 
 
 def run(config: Path | None, data_dir: Path | None, capacity: int, check_alive: bool, **where: Any) -> None:
-    settings = load_config(config)
     environment.export(data_dir=data_dir)
     if check_alive:
-        sys.exit(not is_worker_alive(settings))
+        sys.exit(not is_worker_alive())
+    settings = load_config(config)
+    where["current_context"] = where["current_context"] or current_context_of(where["kubeconfig"])
     targets = choose_targets(settings, **where)
     environment.require_redis()
     environment.start_django(config=config)
     from celery import signals
+    from redis import RedisError
 
-    from dashboard.celery import app
+    from dashboard.celery import app, queue_of
+    from dashboard.reloading import Reloader
+    from dashboard.store import activity
     from dashboard.worker.loop import watch_loop
 
+    with suppress(RedisError):  # it may not be up yet
+        if refusal := activity.refusal():
+            raise UsageError(refusal)
     warnings.filterwarnings("ignore", "You're running the worker with superuser")  # our tasks take no code, only names
-    watch_loop.start(targets, heartbeat_file())
+    watch_loop.start(targets, capacity, lambda: _vouch_for(FROZEN_INTERVALS * settings.interval))
+    Reloader(config, where, targets).follow(watch_loop.reconfigure)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # ours is set up already
     signals.worker_shutting_down.connect(lambda **_: watch_loop.stop(), weak=False)
     gc.freeze()
-    options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
-    app.Worker(pool_cls="threads", concurrency=capacity, quiet=True, redirect_stdouts=False, **options).start()
+    options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "redirect_stdouts": False}
+    queues = [queue_of(watch_loop.name), app.conf.task_default_queue]
+    app.Worker(pool_cls="threads", concurrency=capacity, queues=queues, quiet=True, **options).start()
 
 
-def heartbeat_file() -> Path:
+def _heartbeat_file() -> Path:
     return environment.data_dir() / f"worker-alive-{socket.gethostname()}"
 
 
-def is_worker_alive(config: ServiceConfig) -> bool:
-    heartbeat = heartbeat_file()
-    return heartbeat.exists() and time.time() - heartbeat.stat().st_mtime < FROZEN_INTERVALS * config.interval
+def _vouch_for(seconds: float) -> None:
+    """The file's time is the deadline, so that a probe needs no configuration, which may have a mistake just now."""
+    with suppress(OSError):
+        _heartbeat_file().open("a").close()
+        os.utime(_heartbeat_file(), (time.time(), time.time() + seconds))
+
+
+def is_worker_alive() -> bool:
+    return _heartbeat_file().exists() and _heartbeat_file().stat().st_mtime > time.time()

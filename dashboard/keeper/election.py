@@ -4,18 +4,17 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
-from functools import partial
 
 from django.conf import settings
 from django.db.models import Q
 
 from dashboard import models
-from dashboard.celery import WATCH, app
 from dashboard.keeper.charts import keep_charts
 from dashboard.keeper.notify import delivery
 from dashboard.keeper.retention import forget
+from dashboard.keeper.sharing import Offers
 from dashboard.keeper.staleness import record_silence
-from dashboard.store import outbox, ownership
+from dashboard.store import outbox
 from dashboard.store.outages import outlasting_outages
 
 _TERM = 1.5  # intervals, so that a successor is in office before a cluster's evidence is too old
@@ -27,27 +26,26 @@ class Keeper:
     def __init__(self) -> None:
         self._name = uuid.uuid4().hex
         self._interval = settings.CONFIG.interval
-        self._elected_until = self._on_duty_since = self._enqueued_at = 0.0
-        self._offered: set[str] = set()
+        self._elected_until = self._on_duty_since = 0.0
+        self._receivers: set[str] = set()
         self._stopped = threading.Event()
 
     def start(self) -> None:
-        tick, notify = min(1, self._interval / 5), settings.CONFIG.notify
+        tick = min(1, self._interval / 5)
         # Each has a thread of its own, so that Redis or a receiver that hangs delays nothing else.
         self._repeat("elect a keeper", self._stand_for_election, tick, always=True)
-        self._repeat("hand clusters to workers", self._enqueue, tick)
+        self._repeat("hand clusters to workers", Offers().renew, tick)
         self._repeat("record stale evidence", lambda: record_silence(self._on_duty_since, time.time()), tick)
         self._repeat("keep the charts of incidents", keep_charts, settings.CONFIG.max_age)
         self._repeat("forget old history", forget, _RETENTION_PAUSE)
         self._repeat("close alerts, and release silenced ones", lambda: outbox.settle(time.time()), tick)
-        for receiver in notify.receivers:
-            self._repeat(f"deliver to {receiver.name}", delivery.Notifier(receiver, self.is_elected).deliver_due, tick)
-        if notify.heartbeat:
-            self._repeat(
-                "send the heartbeat",
-                partial(delivery.send_heartbeat, notify.heartbeat),
-                _HEARTBEAT_PAUSE * self._interval,
-            )
+        self._repeat("start delivering to new receivers", lambda: self._add_receivers(tick), tick)
+        self._repeat("send the heartbeat", delivery.send_heartbeat, _HEARTBEAT_PAUSE * self._interval)
+
+    def _add_receivers(self, pause: float) -> None:
+        for name in {receiver.name for receiver in settings.CONFIG.notify.receivers} - self._receivers:
+            self._receivers.add(name)
+            self._repeat(f"deliver to {name}", delivery.Notifier(name, self.is_elected).deliver_due, pause)
 
     def is_elected(self) -> bool:
         return time.time() < self._elected_until and not self._stopped.is_set()
@@ -78,14 +76,3 @@ class Keeper:
         ):
             self._on_duty_since = self._on_duty_since if now < self._elected_until else now
             self._elected_until = now + term
-
-    def _enqueue(self) -> None:
-        names = set(ownership.unowned().values_list("name", flat=True))
-        if names - self._offered or (names and time.time() - self._enqueued_at > self._interval / 2):
-            with app.connection_for_write() as broker:
-                broker.ensure_connection(max_retries=0)
-                broker.default_channel.queue_purge(app.conf.task_default_queue)  # with no worker, offers would pile up
-                for name in sorted(names):
-                    app.send_task(WATCH, [name], connection=broker)
-            self._enqueued_at = time.time()
-        self._offered = names

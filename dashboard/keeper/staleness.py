@@ -22,6 +22,7 @@ def record_silence(on_duty_since: float, now: float) -> None:
     if now - on_duty_since < settings.CONFIG.max_age:
         return
     late = Q(evidence_at=None) | Q(evidence_at__lt=now - settings.CONFIG.max_age)
+    late &= Q(added_at__lt=now - FIRST_LOOK_INTERVALS * settings.CONFIG.interval)
     for name in models.Cluster.objects.filter(late, watched=True).values_list("name", flat=True):
         with transaction.atomic():
             if cluster := models.Cluster.objects.select_for_update().filter(late, name=name).first():

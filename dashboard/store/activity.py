@@ -7,7 +7,7 @@ from functools import cache
 
 import msgspec
 from django.conf import settings
-from redis import Redis, RedisError
+from redis import AuthenticationError, Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
@@ -24,6 +24,17 @@ def _redis() -> Redis:
     return Redis.from_url(
         settings.REDIS_URL, socket_timeout=0.5, socket_connect_timeout=0.5, retry=Retry(NoBackoff(), 1)
     )
+
+
+def refusal() -> str:
+    """Why Redis will not have us, if waiting cannot change that. It raises if Redis is merely away."""
+    try:
+        _redis().ping()
+    except RedisError as error:
+        if not (isinstance(error, AuthenticationError) or "CERTIFICATE_VERIFY_FAILED" in str(error)):
+            raise
+        return f"Redis cannot be used with this REDIS_URL: {error}"
+    return ""
 
 
 def append(evidence: Evidence, subjects: Sequence[Subject]) -> None:

@@ -4,9 +4,9 @@ import time
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
-from dashboard.models import Cluster
+from dashboard.models import Cluster, Worker
 
 
 class Disowned(Exception):
@@ -22,12 +22,37 @@ def unowned() -> QuerySet[Cluster]:
     return Cluster.objects.filter(watched=True, renewed_at__lt=lapse())
 
 
+def live_workers() -> dict[str, int]:
+    """Each one's capacity."""
+    return dict(Worker.objects.filter(renewed_at__gte=lapse()).values_list("name", "capacity"))
+
+
+def report_for_duty(name: str, capacity: int) -> None:
+    Worker.objects.update_or_create(name=name, defaults={"capacity": capacity, "renewed_at": time.time()})
+
+
+def _passing_to(worker: str) -> QuerySet[Cluster]:
+    return Cluster.objects.filter(Q(renewed_at__lt=lapse()) | Q(heir=worker) | Q(owner=worker), watched=True)
+
+
+def is_on_offer(name: str, worker: str) -> bool:
+    return _passing_to(worker).filter(name=name).exists()
+
+
+def has_heirs(owner: str) -> bool:
+    """Whether any of its clusters is passing to another worker, or could."""
+    held = Cluster.objects.filter(owner=owner, watched=True, renewed_at__gte=lapse())
+    room = sum(live_workers().values()) - Cluster.objects.filter(watched=True).count() + held.count()
+    return room > 0 and held.exists()
+
+
 @transaction.atomic
-def claim(name: str, owner: str) -> Cluster | None:
-    cluster = unowned().select_for_update().filter(name=name).first()
+def claim(name: str, owner: str, is_ready: bool = False) -> Cluster | None:
+    """One that `is_ready` to report may take it from a live owner: as its heir, or from its own earlier watch."""
+    cluster = (_passing_to(owner) if is_ready else unowned()).select_for_update().filter(name=name).first()
     if cluster:
-        cluster.epoch, cluster.owner, cluster.renewed_at = cluster.epoch + 1, owner, time.time()
-        cluster.save(update_fields=["epoch", "owner", "renewed_at"])
+        cluster.epoch, cluster.owner, cluster.renewed_at, cluster.heir = cluster.epoch + 1, owner, time.time(), ""
+        cluster.save(update_fields=["epoch", "owner", "renewed_at", "heir"])
     return cluster
 
 

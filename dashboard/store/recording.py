@@ -39,7 +39,7 @@ class Recorder:
         rows = models.Subject.objects.filter(cluster=cluster).values_list("id", "since", "data")
         self._known: Known = {key: (msgspec.json.decode(data, type=Subject), since) for key, since, data in rows}
         self._incidents: set[str] | None = None
-        self._refreshed_at = 0.0
+        self._refreshed_at, self._notify = 0.0, settings.CONFIG.notify
         self._evidence_at = cluster.evidence_at
 
     def is_news(self, report: Report) -> bool:
@@ -49,6 +49,8 @@ class Recorder:
     def record(self, report: Report, memory: Memory, error: str = "") -> bool:
         """Call it inside a transaction that holds the cluster's row. Returns whether any subject changed."""
         now = time.time()
+        if self._notify != settings.CONFIG.notify:
+            self._notify, self._incidents = settings.CONFIG.notify, None
         refresh = now - self._refreshed_at > PROOF_REFRESH
         known = self._note_time_unwatched(now)
         changed, gone = _differences(known, report, proofs=refresh)
@@ -76,7 +78,7 @@ class Recorder:
             evidence_at=report.evidence_at, error=error, revision=revision, memory=msgspec.json.encode(memory).decode()
         )
         self._write_subjects([known[key] for key in written - gone], gone, revision)
-        # After a start every incident is announced, since receivers or routes may have been added.
+        # After a start or a reload every incident is announced, since receivers or routes may have been added.
         touched = subjects.keys() if self._incidents is None else {subject.id for subject in changed}
         incidents.write(report, subjects, touched, now)
         grants.review(self.name, subjects, now)

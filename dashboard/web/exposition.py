@@ -12,6 +12,7 @@ from prometheus_client import PROCESS_COLLECTOR, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
 from dashboard.models import Incident, Keeper
+from dashboard.reloading import Reloader
 from dashboard.store import outbox
 from dashboard.store.mirror import mirror
 
@@ -30,6 +31,7 @@ class _Vitals:
             mirror.refresh()
             stored = list(_from_database())
         yield _gauge("database_up", "Whether the database can be read.", [], [([], bool(stored))])
+        yield _gauge("config_refused", "Whether the file has a mistake.", [], [([], bool(Reloader.refusal))])
         yield from (*stored, *_from_memory(), *PROCESS_COLLECTOR.collect())
 
 

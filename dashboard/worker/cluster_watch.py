@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.conf import settings
@@ -24,33 +24,66 @@ _SAMPLE_AFTER = 0.9  # intervals between the charts' samples; a report that come
 
 
 class ClusterWatch:
-    def __init__(self, target: Target, claimed: models.Cluster, in_database: Callable[..., Any]) -> None:
-        self._claimed, self._in_database = claimed, in_database
-        self._watcher = Watcher(target, settings.CONFIG, stored_memory(claimed), claimed.evidence_at)
+    _claimed: models.Cluster
+
+    def __init__(
+        self, target: Target, worker: str, in_database: Callable[..., Any], earlier: Sequence[asyncio.Task[None]] = ()
+    ) -> None:
+        """`earlier` are this worker's watches over the same cluster, under settings that are outdated."""
+        self._name, self._worker, self._in_database, self._earlier = target.name, worker, in_database, earlier
+        self._watcher = Watcher(target, settings.CONFIG)
         self._recorder: Recorder | None = None
-        self._renewed_at = self._sampled_at = claimed.renewed_at
+        self._renewed_at = self._sampled_at = 0.0
         self._recorded_evidence: float | None = None
         self._logged_blindness = ""
-        self._lost = False
+        self._lost, self._claiming = False, asyncio.Lock()
 
     async def run(self, first_looks: Pacer) -> None:
+        """While another watch still holds the cluster, this one has its first look, and only then takes over."""
         async with self._watcher:
+            if not (await self._claim() or await self._in_database(ownership.is_on_offer, self._name, self._worker)):
+                return
             watching = asyncio.create_task(self._watch(first_looks))
             try:
-                # Reports renew the claim. This covers the time in which a slow cluster gives none.
                 while not (await asyncio.wait([watching], timeout=settings.CONFIG.interval / 4))[0]:
-                    if self._lost or self._renewed_at < ownership.lapse():
+                    if not await self._may_go_on():
                         return
-                    if time.time() - self._renewed_at > _RENEW_AFTER * settings.CONFIG.interval:
-                        await self._in_database(self._renew)
                 watching.result()
             finally:
                 watching.cancel()
-                await self._in_database(ownership.release, self._claimed)
+                if self._renewed_at:
+                    await self._in_database(ownership.release, self._claimed)
+
+    async def _claim(self, is_ready: bool = False) -> bool:
+        async with self._claiming:
+            if not self._renewed_at and (
+                row := await self._in_database(ownership.claim, self._name, self._worker, is_ready)
+            ):
+                log.info("watching %s", self._name)
+                self._claimed, self._renewed_at, self._sampled_at = row, row.renewed_at, row.renewed_at
+                self._watcher.resume(stored_memory(row), row.evidence_at, was_watched=is_ready)
+                for watch in self._earlier:
+                    watch.cancel()
+        return bool(self._renewed_at)
+
+    async def _may_go_on(self) -> bool:
+        """Reports renew the claim. This covers the time in which a slow cluster gives none."""
+        if not self._renewed_at:
+            return await self._claim() or await self._in_database(ownership.is_on_offer, self._name, self._worker)
+        if self._lost or self._renewed_at < ownership.lapse():
+            return False
+        if time.time() - self._renewed_at > _RENEW_AFTER * settings.CONFIG.interval:
+            await self._in_database(self._renew)
+        return True
 
     async def _watch(self, first_looks: Pacer) -> None:
         await first_looks.wait()
         async for report in self._watcher.reports():
+            if not self._renewed_at:
+                # This report was judged without the open findings, so the next is the first to be written.
+                if self._watcher.is_up_to_speed and await self._claim(is_ready=True):
+                    self._watcher.wake()
+                continue
             self._log_blindness(report)
             moved_on = report.evidence_at != self._recorded_evidence
             worth_writing = moved_on or not self._recorder or self._recorder.is_news(report)

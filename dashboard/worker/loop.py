@@ -8,19 +8,22 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import uvloop
 from django.conf import settings
+from redis import RedisError
 
-from dashboard.store import ownership
+from dashboard.store import activity, ownership
 from dashboard.store.outages import outlasting_outages
 from dashboard.worker.cluster_watch import ClusterWatch
 from probes.collect.pacer import Pacer
+from probes.config import Config
 from probes.kube.targets import Target
 
 log = logging.getLogger(__name__)
+HAND_OVER_INTERVALS = 6
+Order = tuple[Target, dict[str, Any]]  # a cluster, and the engine's settings
 
 
 def _log_unless_about_a_connection(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
@@ -31,40 +34,83 @@ def _log_unless_about_a_connection(loop: asyncio.AbstractEventLoop, context: dic
 
 class WatchLoop:
     def __init__(self) -> None:
-        self._targets: dict[str, Target] = {}
-        self._name = f"{socket.gethostname()}:{os.getpid()}"
+        self.name = f"{socket.gethostname()}:{os.getpid()}"
+        self._orders: dict[str, Order] = {}
         self._database = ThreadPoolExecutor(2, "database")
-        self._watches: set[asyncio.Task[Any]] = set()
-        self._stopping = False
+        self._watches: dict[str, asyncio.Task[Any]] = {}
+        self._reconfigured = asyncio.Event()
         self._first_looks = Pacer()
+        self._unknown: set[str] = set()
 
-    def start(self, targets: list[Target], heartbeat: Path) -> None:
-        self._targets = {target.name: target for target in targets}
+    def start(self, targets: list[Target], capacity: int, on_heartbeat: Callable[[], None]) -> None:
+        self._capacity, self._on_heartbeat = capacity, on_heartbeat
+        self._take_orders(targets)
         self._loop = uvloop.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(128))  # a hung exec plugin occupies one
         self._loop.set_exception_handler(_log_unless_about_a_connection)
-        self._beating = self._loop.create_task(self._beat(heartbeat))
+        self._beating = self._loop.create_task(self._beat())
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     def watch(self, name: str) -> None:
         with suppress(CancelledError):
-            asyncio.run_coroutine_threadsafe(self._claim_and_watch(name), self._loop).result()
+            asyncio.run_coroutine_threadsafe(self._accept(name), self._loop).result()
+
+    def reconfigure(self, targets: list[Target]) -> bool:
+        self._loop.call_soon_threadsafe(self._take_orders, targets)
+        return True
 
     def stop(self) -> None:
-        self._stopping = True
-        self._loop.call_soon_threadsafe(lambda: [watch.cancel() for watch in self._watches])
+        self._capacity = 0
+        asyncio.run_coroutine_threadsafe(self._hand_over(), self._loop)
 
-    async def _claim_and_watch(self, name: str) -> None:
-        if name not in self._targets:
+    def _take_orders(self, targets: list[Target]) -> None:
+        engine = {name: getattr(settings.CONFIG, name) for name in Config.model_fields.keys() - {"clusters"}}
+        self._orders = {target.name: (target, engine) for target in targets}
+        self._reconfigured, event = asyncio.Event(), self._reconfigured
+        event.set()
+
+    async def _accept(self, name: str) -> None:
+        if name not in self._orders and name not in self._unknown:
+            self._unknown.add(name)
             log.error("%s is not among this worker's clusters; give web and workers the same configuration", name)
-        elif (claimed := await self._in_database(ownership.claim, name, self._name)) and not self._stopping:
-            log.info("watching %s", name)
-            watch = asyncio.create_task(
-                ClusterWatch(self._targets[name], claimed, self._in_database).run(self._first_looks)
-            )
-            self._watches.add(watch)
-            watch.add_done_callback(self._watches.discard)
-            await watch
+        if name in self._orders and name not in self._watches and self._capacity:
+            self._watches[name] = asyncio.create_task(self._keep(name))
+            try:
+                await self._watches[name]
+            finally:
+                del self._watches[name]
+
+    async def _keep(self, name: str) -> None:
+        """When its settings change, a new watch takes over from the old one, as another worker's would."""
+        order, watches = None, list[asyncio.Task[None]]()
+        try:
+            while name in self._orders and not (watches and watches[-1].done()):
+                if order != self._orders[name]:
+                    order = self._orders[name]
+                    watch = ClusterWatch(order[0], self.name, self._in_database, watches)
+                    watches = [
+                        *(each for each in watches if not each.done()),
+                        asyncio.create_task(watch.run(self._first_looks)),
+                    ]
+                news = asyncio.create_task(self._reconfigured.wait())
+                await asyncio.wait([watches[-1], news], return_when=asyncio.FIRST_COMPLETED)
+                news.cancel()
+            if watches and watches[-1].done():
+                watches[-1].result()
+        finally:
+            for each in watches:
+                each.cancel()
+            await asyncio.gather(*watches, return_exceptions=True)
+
+    async def _hand_over(self) -> None:
+        """It goes on reporting until other workers have taken its clusters, if there are any with room."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(HAND_OVER_INTERVALS * settings.CONFIG.interval):
+                await self._in_database(ownership.report_for_duty, self.name, 0)
+                while await self._in_database(ownership.has_heirs, self.name):
+                    await asyncio.sleep(settings.CONFIG.interval / 10)
+        for watch in self._watches.values():
+            watch.cancel()
 
     async def _in_database(self, work: Callable[..., Any], *arguments: object) -> Any:
         """None if the database is away."""
@@ -75,11 +121,28 @@ class WatchLoop:
 
         return await self._loop.run_in_executor(self._database, attempt)
 
-    async def _beat(self, heartbeat: Path) -> None:
+    async def _beat(self) -> None:
+        """Without Redis it can take no cluster. It is worth restarting only if it is refused there, and holds none."""
+        asking: asyncio.Task[bool] | None = None
+        is_refused = False
         while True:
-            with suppress(OSError):
-                heartbeat.touch()
+            if not asking or asking.done():
+                is_refused = bool(asking and asking.result())
+                asking = asyncio.create_task(asyncio.to_thread(self._report_for_duty))
+            if self._watches or not is_refused:
+                self._on_heartbeat()
             await asyncio.sleep(settings.CONFIG.interval / 2)
+
+    def _report_for_duty(self) -> bool:
+        """Returns whether Redis refuses it."""
+        refusal, capacity = "", min(self._capacity, len(self._watches))
+        with outlasting_outages("reach Redis"):
+            if refusal := activity.refusal():
+                raise RedisError(refusal)
+            capacity = self._capacity
+        with outlasting_outages("report for duty"):
+            ownership.report_for_duty(self.name, capacity)
+        return bool(refusal)
 
 
 watch_loop = WatchLoop()

@@ -2,7 +2,8 @@
 
 import asyncio
 import mmap
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -20,24 +21,27 @@ async def record(output: asyncio.StreamReader, path: Path) -> None:
 
 
 def read(path: Path, query: Mapping[str, str]) -> bytes:
-    limit = int(query.get("limitBytes", 1 << 30))
-    since = query.get("sinceTime", "")[:19].encode()
-    result = bytearray()
-    for line in _lines(path, int(query["tailLines"]) if "tailLines" in query else None):
-        if line[:19] >= since:
-            result += line if query.get("timestamps") == "true" else line[_STAMP_LENGTH:]
-        if len(result) >= limit:
-            break
-    return bytes(result[:limit])
+    limit, since = int(query.get("limitBytes", 1 << 30)), query.get("sinceTime", "")[:19].encode()
+    if not path.stat().st_size:
+        return b""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+
+        def line_at(position: int) -> int:
+            return content.rfind(b"\n", 0, position) + 1
+
+        start = bisect_left(range(len(content)), since, key=lambda at: content[line_at(at) : line_at(at) + 19])
+        if "tailLines" in query:
+            start = _start_of_tail(content, start, int(query["tailLines"]))
+        if query.get("timestamps") == "true":
+            return content[start : start + limit]
+        return b"".join(line[_STAMP_LENGTH:] for line in content[start:].splitlines(keepends=True))[:limit]
 
 
-def _lines(path: Path, tail: int | None) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        if tail is not None and path.stat().st_size:
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                position = len(content) - 1
-                for _ in range(tail):
-                    if (position := content.rfind(b"\n", 0, position)) < 0:
-                        break
-                file.seek(position + 1)
-        yield from file
+def _start_of_tail(content: mmap.mmap, earliest: int, lines: int) -> int:
+    end = len(content)
+    while end > earliest:
+        block = content[(start := max(earliest, end - (1 << 18))) : end]
+        if (found := block.count(b"\n")) > lines:
+            return start + len(block.rsplit(b"\n", lines + 1)[0]) + 1
+        end, lines = start, lines - found
+    return earliest

@@ -2,6 +2,7 @@
 
 import argparse
 import gzip
+import itertools
 import os
 import ssl
 import sys
@@ -18,6 +19,7 @@ parser.add_argument("--metrics", choices=["typical", "endless", "drip", "bomb", 
 parser.add_argument("--location", default="")
 parser.add_argument("--log-megabytes", type=int, default=0)
 parser.add_argument("--log-junk", action="store_true")
+parser.add_argument("--flood", type=int, default=0, help="error lines a second, with an informer's now and then")
 parser.add_argument("--page", help="a metrics page, word for word")
 parser.add_argument("--listen", type=int, default=8080)
 options, _ = parser.parse_known_args()
@@ -87,6 +89,18 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+def flood() -> None:
+    tenant = '{"level":"error","msg":"Reconciler error","controller":"widget","name":"w-%d","error":"bad spec"}\n'
+    informer = "E0101 00:00:00.000000 1 reflector.go:205] Failed to watch *v1.Cup: failed to list *v1.Cup: %s\n"
+    lines = "".join(tenant % number for number in range(options.flood // 4))
+    for quarter in itertools.count():
+        rare = informer % "the server could not find the requested resource (get cups.flood.test)"
+        print(rare * (quarter % 28 == 27) + lines, end="", flush=True)
+        time.sleep(0.25)
+
+
+if options.flood:
+    threading.Thread(target=flood, daemon=True).start()
 for _megabyte in range(options.log_megabytes):
     sys.stdout.buffer.write((b"error " * 170 + b"...\n") * 1024)
 if options.log_junk:

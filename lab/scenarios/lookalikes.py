@@ -7,6 +7,7 @@ from lab import pki
 from lab.kubelet.network import FIREWALL
 from lab.scenarios.base import WEBHOOK, LookAlike
 from lab.scenarios.stage import EVENTS, LEASE
+from lab.waiting import wait_for
 
 
 class Busy(LookAlike):
@@ -97,7 +98,8 @@ class KnativeCertificate(LookAlike):
         self.api.apply(m.admission_webhook(self.namespace, self.run_webhook_server()))
 
     def stir(self) -> None:
-        self.api.apply(m.configmap("admitted", self.namespace, {"at": secrets.token_hex()}))
+        change = m.configmap("admitted", self.namespace, {"at": secrets.token_hex()})
+        wait_for(lambda: self.api.accepts(change), "a write past the webhook")
 
 
 class UnservedVersion(KnativeCertificate):

@@ -1,16 +1,20 @@
 """Finds out which of the kinds that are not followed have any objects, with a list of one item each."""
 
+import asyncio
 import time
 from collections.abc import Callable, Mapping
 
 from probes.collect.source import Connection, Source
 from probes.kube.client import ApiError, decode
 from probes.kube.objects import Object
-from probes.kube.reflector import listing_of
 
 _AGAIN, _AGAIN_IF_REFUSED = 30, 360  # intervals
-_MOST_A_LOOK = 100
+_MOST_A_LOOK, _AT_ONCE = 100, 4
 _METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
+
+
+class _Page(Object):
+    items: list[Object] | None = None  # null, where this form of a list is empty
 
 
 class Census(Source):
@@ -22,6 +26,7 @@ class Census(Source):
         self._paths: Mapping[str, list[str]] = {}
         self._due: dict[str, float] = {}
         self.has_objects: dict[str, bool | None] = {}  # None if it cannot be listed
+        self.refusals: dict[str, ApiError] = {}
 
     def count(self, paths: Mapping[str, list[str]], rights_changed: bool) -> None:
         self._paths = paths
@@ -33,21 +38,28 @@ class Census(Source):
 
     async def look(self) -> None:
         due = [name for name in self._paths if self._due.get(name, 0) < time.time()]
-        for name in due[:_MOST_A_LOOK]:
-            found = await self._has_objects(self._paths.get(name, []))
+        await asyncio.gather(*(self._count_in_turn(due[first:_MOST_A_LOOK:_AT_ONCE]) for first in range(_AT_ONCE)))
+        if self._paths.keys() - self._due.keys():
+            self.wake()
+
+    async def _count_in_turn(self, names: list[str]) -> None:
+        for name in names:
+            found = await self._has_objects(name)
             self._due[name] = time.time() + self.config.interval * (_AGAIN_IF_REFUSED if found is None else _AGAIN)
             self.has_objects[name] = found
             if found:
                 self._on_change()
 
-    async def _has_objects(self, paths: list[str]) -> bool | None:
+    async def _has_objects(self, name: str) -> bool | None:
+        self.refusals.pop(name, None)
         try:
-            for path in paths:
+            for path in self._paths.get(name, []):
                 answer = await self.client.call(path, {"limit": "1", "timeout": "3s"}, headers=_METADATA_ONLY)
-                if decode(answer, listing_of(Object)).items:
+                if decode(answer, _Page).items:
                     return True
         except ApiError as error:
             if not error.status:
                 raise
+            self.refusals[name] = error.with_traceback(None)
             return None
         return False

@@ -47,7 +47,8 @@ class Collector:
         self._access = config.access(client.target.settings)
         self.news = asyncio.Event()
         self.connection = connection = Connection(client, config, self.news.set, may_write)
-        self._readable_since, self._seen_whole = time.time(), False
+        self._readable_since = time.time()
+        self.whole_since: float | None = None
         self._changes = ChangeLog(lambda: chain(*self._inventory.bindings))
         self._inventory: Inventory = Inventory(connection, namespaces, self._object_changed)
         self._leases = Leases(connection, namespaces)
@@ -86,7 +87,7 @@ class Collector:
     @property
     def is_first_look(self) -> bool:
         """The API server has answered, and the cluster has not been seen whole yet."""
-        return not self._seen_whole and not all(watch.denied for watch in self._inventory.deployments.watches)
+        return not self.whole_since and not all(watch.denied for watch in self._inventory.deployments.watches)
 
     def evidence(self) -> Evidence:
         self._refresh()
@@ -94,7 +95,8 @@ class Collector:
         at, error = self._visibility()
         if error:
             self._readable_since = time.time()
-        self._seen_whole |= bool(at and not error)
+        elif at:
+            self.whole_since = self.whole_since or time.time()
         return Evidence(
             cluster=target.name,
             context=target.context,

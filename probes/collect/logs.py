@@ -1,25 +1,37 @@
 """Reads one container's log a little at a time."""
 
+import asyncio
 import time
 from datetime import datetime
 
-from probes.kube.client import Client
+from probes.kube.client import ApiError, Client
 from probes.kube.objects import Metadata
 from probes.parse.logs.digest import Log, LogReader
+from probes.parse.logs.sieve import sift
 from probes.text import iso
 
 HEAD_BYTES = 256 << 10
 BYTES_A_LINE = 1 << 10  # on average; longer lines reach the limit sooner
+_SAMPLED_LINES = 50  # of a flood
+_LINES_A_TURN = 50  # of the event loop
+Stamped = tuple[float, str]
 
 
 class LogTail:
     def __init__(
-        self, client: Client, pod: Metadata, container: str, most_lines: int, reader: LogReader, previous: bool = False
+        self,
+        client: Client,
+        pod: Metadata,
+        container: str,
+        most_lines: int,
+        reader: LogReader,
+        previous: bool = False,
+        flood_bytes: int = 0,
     ) -> None:
         self._client = client
         self._path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}/log"
         self._query = {"container": container, "timestamps": "true", "previous": str(previous).lower()}
-        self._most_lines = most_lines
+        self._most_lines, self._flood_bytes = most_lines, flood_bytes
         self._reader = reader
         self._cursor = 0.0  # on the node's clock
         self._lines_at_cursor = 0
@@ -46,19 +58,19 @@ class LogTail:
 
     async def _read(self, limit: int, query: dict[str, str], node_ahead: float) -> bool:
         """Returns whether the answer was whole."""
-        query = {**self._query, **query, "limitBytes": str(limit)}
-        answer = await self._client.fetch(self._path, query, limit=2 * limit)
-        if answer.status != 200:
-            raise answer.error()
-        texts = answer.body.decode(errors="replace").split("\n")
+        body = await self._fetch(limit, query)
+        texts, is_whole = body.decode(errors="replace").split("\n"), len(body) < limit
         lines = [line for text in texts if (line := _stamped(text))]
-        if len(texts) > self._most_lines and "tailLines" in query and lines and lines[0][0] > self._cursor:
-            self._note_missed_lines()
         now = time.time()
         self.lines_per_second = len(lines) / max(1, now - self._asked_at) if self._asked_at else 0
-        node_ahead = max(node_ahead, lines[-1][0] - now) if lines else node_ahead
+        is_cut = len(texts) > self._most_lines and "tailLines" in query and lines and lines[0][0] > self._cursor
+        if is_cut:
+            self._note_missed_lines()
+        if self._asked_at and self._flood_bytes and lines and (is_cut or not is_whole):
+            lines = await self._sift_flood(lines, len(body) / len(lines), is_whole)
+        node_ahead = max(node_ahead, lines[-1][0] - time.time()) if lines else node_ahead
         cursor, repeats = self._cursor, self._lines_at_cursor
-        for stamp, text in lines:
+        for number, (stamp, text) in enumerate(lines, 1):
             # sinceTime has whole seconds, so lines come again.
             if stamp < cursor or (stamp == cursor and (repeats := repeats - 1) >= 0):
                 continue
@@ -66,10 +78,32 @@ class LogTail:
             self._cursor = max(stamp, self._cursor)
             # Whatever the node's clock says, a new line was written since the last read.
             self._reader.feed(text, min(now, max(stamp - node_ahead, self._asked_at or 0)))
-        return len(answer.body) < limit
+            if not number % _LINES_A_TURN:
+                await asyncio.sleep(0)
+        return is_whole
+
+    async def _sift_flood(self, tail: list[Stamped], line_bytes: float, is_newest: bool) -> list[Stamped]:
+        """A sample of the tail, and the telling lines among all that were written since the last read."""
+        sample = tail if self._reader.has_rules else tail[-_SAMPLED_LINES:]
+        query = {"tailLines": str(int(0.9 * self._flood_bytes / line_bytes)), "sinceTime": iso(self._cursor)}
+        try:
+            async with self._client.bulk:
+                flood = await self._fetch(self._flood_bytes, query)
+        except ApiError:
+            return tail
+        telling = filter(None, (_stamped(text.decode(errors="replace")) for text in sift(flood)))
+        # What came after the newest lines is left for the next read.
+        return sorted({*sample, *(line for line in telling if line[0] <= tail[-1][0] or not is_newest)})
+
+    async def _fetch(self, limit: int, query: dict[str, str]) -> bytes:
+        query = {**self._query, **query, "limitBytes": str(limit)}
+        answer = await self._client.fetch(self._path, query, limit=2 * limit)
+        if answer.status != 200:
+            raise answer.error()
+        return answer.body
 
 
-def _stamped(line: str) -> tuple[float, str] | None:
+def _stamped(line: str) -> Stamped | None:
     stamp, _, text = line.partition(" ")
     try:
         return datetime.fromisoformat(stamp).timestamp(), text

@@ -10,13 +10,15 @@ from probes.collect.census import Census
 from probes.collect.expectations import Expectations
 from probes.collect.inventory import Inventory
 from probes.collect.progress import ProgressTracker
-from probes.collect.source import Connection, limit_gap
+from probes.collect.source import Connection, gap, limit_gap
 from probes.collect.watches import Collection, Watch, collection_path
 from probes.config import Profile
 from probes.evidence import Reading
 from probes.kube.custom import CustomObject, keeping
 from probes.kube.extensions import Crd
 from probes.kube.reflector import Reflector
+
+_MOST_EMPTY_KINDS = 100  # a role may name every kind, and each watch takes a connection
 
 
 class _ObjectWatch(Watch[CustomObject]):
@@ -40,11 +42,17 @@ class OwnedObjects:
 
     def readings(self) -> Iterator[Reading]:
         yield from (objects.reading("objects") for objects in (*self._inventory.workloads, *self._followed.values()))
-        for name in (name for name in self._left_out if self._census.has_objects.get(name) is not False):
+        yield from map(self._unfollowed, (n for n in self._left_out if self._census.has_objects.get(n) is not False))
+
+    def _unfollowed(self, name: str) -> Reading:
+        """With no gap while the census has yet to reach it."""
+        gaps = []
+        if len(self._followed) >= self._connection.config.limits.kinds:
             reason = f"its {name} are not followed, since there are more kinds than the limit"
-            yield Reading(
-                source="objects", key=name, observed_at=None, max_age=0, gaps=(limit_gap("objects", reason, "kinds"),)
-            )
+            gaps.append(limit_gap("objects", reason, "kinds"))
+        elif refusal := self._census.refusals.get(name):
+            gaps.append(gap("objects", refusal, f"list,watch {name}"))
+        return Reading(source="objects", key=name, observed_at=None, max_age=0, gaps=tuple(gaps))
 
     def follow(self, owned: set[str], profiles: Sequence[Profile]) -> None:
         """A kind that nobody owns is followed too once it has objects, since their deletion may get stuck."""
@@ -54,7 +62,7 @@ class OwnedObjects:
             (name for name in crds if name in owned or self._has_objects(name)),
             key=lambda name: (not self._has_objects(name), name not in owned, name not in self._followed),
         )
-        most = self._connection.config.limits.kinds
+        most = min(self._connection.config.limits.kinds, sum(map(self._has_objects, ranked)) + _MOST_EMPTY_KINDS)
         wanted, self._left_out = {name: _expectations(name, profiles) for name in ranked[:most]}, ranked[most:]
         for name, objects in list(self._followed.items()):
             attention, paths = self.trackers[name].attention, [watch.reflector.path for watch in objects.watches]

@@ -172,8 +172,9 @@ class LogSource(Source):
     def __init__(self, container: ContainerObserver) -> None:
         super().__init__(container.connection, container.key)
         self._container = container
-        reader = LogReader(container.profile.log_rules)
-        self._tail = LogTail(self.client, container.pod.metadata, container.name, self.config.limits.log_lines, reader)
+        reader, limits = LogReader(container.profile.log_rules), self.config.limits
+        place = (self.client, container.pod.metadata, container.name)
+        self._tail = LogTail(*place, limits.log_lines, reader, flood_bytes=limits.log_megabytes << 20)
         self.value: Log | None = None
 
     async def look(self) -> None:

@@ -5,6 +5,7 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
 import requests
@@ -15,10 +16,11 @@ from probes.collect.source import Connection, Source, Unreadable
 from probes.config import Profile, Prometheus
 from probes.errors import UsageError
 from probes.model import Gap
-from probes.parse.metrics import PROMETHEUS_LAG, Series, name_pattern
+from probes.parse.metrics import PROMETHEUS_LAG, Series, metric_names
 from probes.text import clean
 
 MAX_ANSWER_BYTES = 64 << 20
+_REMEDY = "Check the prometheus section of the configuration."
 # Labels that tell series apart. Any other, such as `job` or a replica's, only marks another copy.
 _OWN_LABELS = (
     *("__name__", "name", "controller", "result", "status", "outcome"),
@@ -54,20 +56,20 @@ class PrometheusSource(Source):
         settings = self._settings
         profiles = list(profiles)
         own = {label for profile in profiles for rule in profile.metric_rules.values() for label in rule.labels}
-        families = "|".join(sorted({name_pattern(profile, r"\w*") for profile in profiles}))
-        matchers = [
-            f"__name__=~{json.dumps(families)}",
-            f"{settings.namespace_label}=~{json.dumps('|'.join(namespaces))}",
-        ]
+        matchers = [f"{settings.namespace_label}=~{json.dumps('|'.join(namespaces))}"]
         if settings.cluster_label:
             matchers.append(f"{settings.cluster_label}={json.dumps(settings.cluster_value or self._cluster)}")
+        prefix, place = "" if settings.query_by_name else r"\w*", ",".join(matchers)
+        names = sorted({name for profile in profiles for name in metric_names(profile, prefix)})
+        selectors = [f"{{__name__=~{json.dumps('|'.join(names))},{place}}}"]
+        selectors = [f"{name}{{{place}}}" for name in names] if settings.query_by_name else selectors
         # A range gives each sample's own time; an instant query would pass off an old one as new.
-        query = f"{{{','.join(matchers)}}}[{PROMETHEUS_LAG}s]"
+        queries = (asyncio.to_thread(self._query, f"{selector}[{PROMETHEUS_LAG}s]") for selector in selectors)
         try:
-            self.samples = self._by_pod(await asyncio.to_thread(self._query, query), [*_OWN_LABELS, *own])
+            self.samples = self._by_pod(chain(*await asyncio.gather(*queries)), [*_OWN_LABELS, *own])
         except (PrometheusApiClientException, UsageError, OSError, ValueError, KeyError, TypeError) as error:
             self.samples = {}
-            remedy = "Check the prometheus section of the configuration."
+            remedy = "Set prometheus.query_by_name." if "__name__" in str(error) else _REMEDY
             raise Unreadable(Gap("prometheus", clean(str(error), 300), remedy)) from None
 
     def _query(self, query: str) -> Any:
@@ -86,6 +88,7 @@ class PrometheusSource(Source):
 
         with requests.Session() as session:
             session.stream = True
+            session.headers.update({name: value.reveal() for name, value in settings.headers.items()})
             session.hooks["response"].append(read_bounded)
             session.verify = str(settings.ca_file) if settings.ca_file else True
             return PrometheusConnect(

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StringConstraints, ValidationInfo, model_validator
 
 from probes.catalogue import CUSTOM
-from probes.config.fields import CheckId, Duration, File, Hold, Labels, Mistake, Secret, Section, Text, Url
+from probes.config.fields import CheckId, Duration, File, Hold, Labels, Mistake, Secret, Section, Text, Url, shaped
 from probes.config.loader import load
 from probes.config.profile import Profile as Profile
 from probes.model import Severity
@@ -34,11 +34,12 @@ class Thresholds(Section):
 class Limits(Section):
     """Past any of these, the subjects concerned show a gap."""
 
-    kinds: int = Field(100, gt=0)
-    objects: int = Field(10_000, gt=0)
+    kinds: int = Field(2000, gt=0)
+    objects: int = Field(100_000, gt=0)
     pods: int = Field(3, gt=0)
     containers: int = Field(10, gt=0)
     log_lines: int = Field(1000, gt=0)
+    log_megabytes: int = Field(8, gt=0)
     queues: int = Field(500, gt=0)
 
 
@@ -48,6 +49,8 @@ class Prometheus(Section):
     username: str | None = None
     password: Secret | None = None
     ca_file: File | None = None
+    headers: dict[Annotated[str, shaped("[A-Za-z0-9-]+", "X-Scope-OrgID")], Secret] = {}
+    query_by_name: bool = False
     cluster_label: LabelName | None = None
     cluster_value: str | None = None
     namespace_label: LabelName = "namespace"

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from probes.config.fields import Mistake
 from probes.errors import UsageError
+from probes.yaml_reader import YamlReader
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000
@@ -25,18 +26,18 @@ def load(path: Path, schema: type[Settings]) -> Settings:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise UsageError(f"{path}: larger than the limit of 1 MiB")
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > MAX_BYTES:
+        raise UsageError(f"{path}: larger than the limit of 1 MiB")
+    reader = YamlReader(4 * MAX_BYTES, MAX_VALUES)
+    with reader.refusing(str(path)):
         documents = [node for node in yaml.compose_all(content, yaml.BaseLoader) if node.value]
         if len(documents) > 1:
             raise UsageError(f"{path}:{documents[1].start_mark.line + 1}: a second document; keep to one")
-        data = _Reader(path).read(documents[0]) if documents else {}
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    except yaml.YAMLError as error:
-        raise UsageError(describe_yaml_error(str(path), error)) from None
-    except RecursionError:
-        raise UsageError(f"{path}: nested too deeply") from None
+        for document in documents:
+            reader.admit(str(path), document)
+        data = _as_typed(path, documents[0]) if documents else {}
     try:
         return schema.model_validate(data, context={"directory": path.parent})
     except ValidationError as invalid:
@@ -50,35 +51,18 @@ def load(path: Path, schema: type[Settings]) -> Settings:
         raise UsageError(f"{path}:{line}: {name + ': ' if name else ''}{message}") from None
 
 
-def describe_yaml_error(source: str, error: yaml.YAMLError) -> str:
-    """Leaves out the snippet that PyYAML quotes, which may hold a credential."""
-    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
-        return f"{source}:{error.problem_mark.line + 1}: not valid YAML: {error.problem}{hint}"
-    return f"{source}: not UTF-8 or UTF-16 text"
-
-
-class _Reader:
+def _as_typed(path: Path, node: yaml.Node) -> Any:
     """Keeps every scalar as text, for the schema to convert: a label `no` or `1.10` stays as typed."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.budget = MAX_VALUES  # aliases can multiply a small file
-
-    def read(self, node: yaml.Node) -> Any:
-        self.budget -= 1
-        if self.budget < 0:
-            raise UsageError(f"{self.path}: more than the limit of {MAX_VALUES:,} values")
-        if isinstance(node, yaml.ScalarNode):
-            return None if node.style is None and node.value in ("null", "~") else node.value
-        if isinstance(node, yaml.SequenceNode):
-            return [self.read(item) for item in node.value]
-        mapping: dict[str, Any] = {}
-        for key, value in node.value:
-            if str(key.value) in mapping:
-                raise UsageError(f"{self.path}:{key.start_mark.line + 1}: {key.value} is given twice; keep one")
-            mapping[str(key.value)] = self.read(value)
-        return {**mapping.pop("<<"), **mapping} if isinstance(mapping.get("<<"), dict) else mapping
+    if isinstance(node, yaml.ScalarNode):
+        return None if node.style is None and node.value in ("null", "~") else node.value
+    if isinstance(node, yaml.SequenceNode):
+        return [_as_typed(path, item) for item in node.value]
+    mapping: dict[str, Any] = {}
+    for key, value in node.value:
+        if key.value in mapping:
+            raise UsageError(f"{path}:{key.start_mark.line + 1}: {key.value} is given twice; keep one")
+        mapping[key.value] = _as_typed(path, value)
+    return {**mapping.pop("<<"), **mapping} if isinstance(mapping.get("<<"), dict) else mapping
 
 
 def _line_of(node: yaml.Node, place: Sequence[int | str]) -> int:

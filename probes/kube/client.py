@@ -17,6 +17,7 @@ from yarl import URL
 from probes.errors import UsageError
 from probes.kube.concurrency import ConcurrencyLimit
 from probes.kube.credentials import Credentials, load_credentials
+from probes.kube.proxies import Connector
 from probes.kube.targets import Target
 from probes.text import clean
 
@@ -109,7 +110,7 @@ def _no_redirects() -> aiohttp.TraceConfig:
 
 def _new_session() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=60),
+        connector=Connector(limit=0, keepalive_timeout=60),
         timeout=aiohttp.ClientTimeout(),
         cookie_jar=aiohttp.DummyCookieJar(),
         trace_configs=[_no_redirects()],
@@ -124,6 +125,7 @@ class Client:
         self.skew = 0.0  # the API server's clock minus ours
         self._limiter = AsyncLimiter(2 * requests_per_second, 2)
         self._concurrency = ConcurrencyLimit(8, 0.5)  # keeps a burst to a few connections
+        self.bulk = asyncio.Semaphore(2)  # for reads of megabytes that can wait, so that they never fill the link
         self._paused_until = 0.0
         self._loading: asyncio.Future[Credentials] | None = None
         self._loaded_at = 0.0
@@ -240,7 +242,7 @@ class Client:
         urgent: bool = False,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         url, options = await self._address(path)
-        options["headers"] = {**options["headers"], **(headers or {})}
+        options["headers"] = (*options["headers"], *(headers or {}).items())
         deadline = aiohttp.ClientTimeout(total=timeout, ceil_threshold=float("inf"))
         # The limits slow down looking at pods, never seeing the cluster.
         async with nullcontext() if urgent else self._within_limits():

@@ -1,4 +1,4 @@
-"""Turns a target into an address, TLS settings and an Authorization header."""
+"""Turns a target into an address, TLS settings and the headers that say who asks."""
 
 import json
 import os
@@ -7,24 +7,28 @@ import subprocess
 import threading
 import time
 from base64 import b64encode
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from kubernetes.client import Configuration
 from kubernetes.config import ConfigException
 from kubernetes.config.incluster_config import InClusterConfigLoader
 from kubernetes.config.kube_config import FileOrData, KubeConfigLoader
-from requests.utils import should_bypass_proxies
 
 from probes.errors import UsageError
-from probes.kube.targets import SERVICE_ACCOUNT, Target, read_kubeconfig
+from probes.kube.oidc import id_token
+from probes.kube.proxies import proxy_for
+from probes.kube.targets import SERVICE_ACCOUNT, Kubeconfig, Target, read_kubeconfig
 
 PLUGIN_TIMEOUT = 20  # cloud CLIs are slow to start, but one that waits for a login never ends
 RENEW_AHEAD = 30  # seconds, so that no request sets out with a token that expires on its way
 REREAD_AFTER = 60  # mounted tokens and kubeconfigs are rotated in place
+_STATIC = ("token", "tokenFile", "username", "client-certificate", "client-certificate-data")  # each outranks a plugin
 _writing_files = threading.Lock()
 
 
@@ -35,38 +39,56 @@ class Credentials:
     server_name: str | None
     proxy: str | None
     good_until: float
-    headers: dict[str, str] = field(repr=False)
+    headers: tuple[tuple[str, str], ...] = field(repr=False)
 
 
 def load_credentials(target: Target) -> Credentials:
-    client = Configuration()
-    good_until = time.time() + REREAD_AFTER
+    client, good_until = Configuration(), None
+    cluster: dict[str, Any] = {}
+    user: dict[str, Any] = {}
     try:
         if target.context is None:
             InClusterConfigLoader(SERVICE_ACCOUNT / "token", str(SERVICE_ACCOUNT / "ca.crt")).load_and_set(client)
         else:
-            good_until = _load_context(target, target.context, client) or good_until
+            cluster, user, good_until = _context(read_kubeconfig(target.paths), target.context)
+            _load(cluster, user, client)
         files = (client.ssl_ca_cert, client.cert_file, client.key_file)
         tls = _tls(client.verify_ssl, files, tuple(Path(name).read_bytes() for name in files if name))
-    except (ConfigException, OSError, KeyError, TypeError, ValueError) as error:
+        token = client.api_key.get("BearerToken", "").strip()
+        headers = (*([("Authorization", token)] if token else []), *_impersonation(user))
+        proxy = proxy_for(client.host, cluster.get("proxy-url"))
+    except (ConfigException, OSError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise UsageError(f"the credentials cannot be loaded: {str(error).partition(' in kube-config')[0]}") from None
-    proxy = None if not client.proxy or should_bypass_proxies(client.host, None) else client.proxy
-    token = client.api_key.get("BearerToken", "").strip()
-    headers = {"Authorization": token} if token else {}
+    good_until = good_until or time.time() + REREAD_AFTER
     return Credentials(client.host.rstrip("/"), tls, client.tls_server_name, proxy, good_until, headers)
 
 
-def _load_context(target: Target, name: str, client: Any) -> float | None:
-    kubeconfig = read_kubeconfig(target.paths)
+def _context(kubeconfig: Kubeconfig, name: str) -> tuple[dict[str, Any], dict[str, Any], float | None]:
+    """Its cluster, and its user with the one credential that kubectl would choose, and until when that is good."""
     context = kubeconfig.contexts.get(name, {})
     cluster = kubeconfig.clusters.get(str(context.get("cluster")))
     if not cluster or not cluster.get("server"):
         raise UsageError(f"the kubeconfig gives no server for the context {name}")
-    user = dict(kubeconfig.users.get(str(context.get("user")), {}))
-    good_until = None
-    if plugin := user.pop("exec", None):
+    user = dict(kubeconfig.users.get(user_name := str(context.get("user")), {}))
+    plugin, good_until = user.pop("exec", None), None
+    if os.access(user.get("tokenFile") or "", os.R_OK):
+        user.pop("token", None)
+    if plugin and not any(user.get(key) for key in _STATIC):
         issued, good_until = _run_plugin(plugin, cluster)
         user |= issued
+    elif (user.get("auth-provider") or {}).get("name") == "oidc":
+        settings = user.pop("auth-provider")["config"]
+        user["token"], good_until = id_token(kubeconfig.user_files[user_name], user_name, settings)
+    return cluster, user, good_until
+
+
+def _impersonation(user: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    named = {"User": [user.get("as")], "Uid": [user.get("as-uid")], "Group": user.get("as-groups") or ()}
+    named |= {f"Extra-{quote(key, safe='')}": values for key, values in (user.get("as-user-extra") or {}).items()}
+    return ((f"Impersonate-{key}", str(value)) for key, values in named.items() for value in values if value)
+
+
+def _load(cluster: dict[str, Any], user: dict[str, Any], client: Any) -> None:
     document = {
         "clusters": [{"name": "it", "cluster": cluster}],
         "users": [{"name": "it", "user": user}],
@@ -77,7 +99,6 @@ def _load_context(target: Target, name: str, client: Any) -> float | None:
         for section, key in ((cluster, "certificate-authority"), (user, "client-certificate"), (user, "client-key")):
             FileOrData(section, key).as_file()
     KubeConfigLoader(document, active_context="it").load_and_set(client)
-    return good_until
 
 
 def _run_plugin(plugin: dict[str, Any], cluster: dict[str, Any]) -> tuple[dict[str, str], float]:

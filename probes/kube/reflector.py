@@ -12,6 +12,7 @@ from probes.kube.objects import Object
 
 Item = TypeVar("Item", bound=Object)
 LIST_TIMEOUT = 30
+PAGE_BYTES, LONGEST_PAGE = 6 << 20, 5000  # few round trips, and no page that holds up the event loop for long
 
 
 class ListMetadata(Object):
@@ -82,13 +83,15 @@ class Reflector(Generic[Item]):
         found: dict[str, Any] = {}
         query, began, self.undecodable = {**self._query, "limit": str(self.page_size)}, time.time(), {}
         while True:
-            page = decode(await self.client.call(self.path, query, timeout=LIST_TIMEOUT, urgent=True), _Page)
+            answer = await self.client.call(self.path, query, timeout=LIST_TIMEOUT, urgent=True)
+            page = decode(answer, _Page)
             found |= {key: item for key, _, item in map(self._decode, page.items) if item}
             if len(found) > self.most:
                 raise TooLarge(f"there are more than the limit of {self.most:,} objects")
             if not page.metadata.next_page:
                 break
-            query["continue"] = page.metadata.next_page
+            fitting = len(page.items) * PAGE_BYTES // len(answer.body)
+            query |= {"continue": page.metadata.next_page, "limit": str(max(10, min(fitting, LONGEST_PAGE)))}
         before, self.items = self.items, found
         for key in before.keys() | found.keys():
             if before.get(key) != found.get(key):

@@ -3,20 +3,20 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from probes.config import Cluster, Config
 from probes.config.fields import suggestion
-from probes.config.loader import describe_yaml_error
 from probes.errors import UsageError
+from probes.yaml_reader import YamlReader
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+MAX_BYTES = 32 << 20
 _SECTIONS = {"clusters": "cluster", "users": "user", "contexts": "context"}
 _FILE_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
@@ -40,6 +40,7 @@ class Kubeconfig:
     clusters: dict[str, dict[str, Any]] = field(default_factory=dict)
     users: dict[str, dict[str, Any]] = field(default_factory=dict)
     contexts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    user_files: dict[str, Path] = field(default_factory=dict)
 
 
 def read_kubeconfig(paths: Sequence[Path]) -> Kubeconfig:
@@ -55,7 +56,8 @@ def _merge(files: tuple[tuple[Path, bytes], ...]) -> Kubeconfig:
     merged = Kubeconfig()
     for path, content in files:
         try:
-            document: Any = next(filter(None, yaml.safe_load_all(content)), {})
+            documents = YamlReader(MAX_BYTES).documents(str(path), content)
+            document = next((body for _, body in documents if body), {})
             merged.current = merged.current or str(document.get("current-context") or "")
             for section, key in _SECTIONS.items():
                 for entry in document.get(section) or ():
@@ -64,24 +66,37 @@ def _merge(files: tuple[tuple[Path, bytes], ...]) -> Kubeconfig:
                     if "/" in (body.get("exec") or {}).get("command", ""):
                         body["exec"]["command"] = str(path.parent / body["exec"]["command"])
                     getattr(merged, section).setdefault(str(entry["name"]), body)
-        except yaml.YAMLError as error:
-            raise UsageError(describe_yaml_error(str(path), error)) from None
+                    if key == "user":
+                        merged.user_files.setdefault(str(entry["name"]), path)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise UsageError(f"{path} is not a kubeconfig: expected named clusters, users and contexts") from None
     return merged
 
 
 def choose_targets(
-    config: Config, kubeconfig: Path | None = None, contexts: Sequence[str] = (), all_contexts: bool = False
+    config: Config,
+    kubeconfig: Path | None = None,
+    contexts: Sequence[str] = (),
+    all_contexts: bool = False,
+    current_context: str = "",
 ) -> list[Target]:
-    """Flags choose the clusters if any is given; else the configuration's list; else the current context."""
+    """Flags choose the clusters if any is given; else the configuration's list; else the current context.
+
+    A service gives the `current_context` with which it began, so that `kubectl config use-context` does not move it.
+    """
     paths = (kubeconfig.absolute(),) if kubeconfig else _default_paths()
     if all_contexts:
         contexts = _distinct_contexts(read_kubeconfig(paths))
     chosen = [_entry_for(context, config.clusters) for context in dict.fromkeys(contexts)]
-    targets = [_resolve(cluster, paths) for cluster in chosen or config.clusters or [Cluster()]]
+    targets = [_resolve(cluster, paths, current_context) for cluster in chosen or config.clusters or [Cluster()]]
     _refuse_collisions(targets)
     return targets
+
+
+def current_context_of(kubeconfig: Path | None) -> str:
+    with suppress(UsageError):  # it matters only if a cluster is read through it, and then choose_targets says so
+        return read_kubeconfig((kubeconfig.absolute(),) if kubeconfig else _default_paths()).current
+    return ""
 
 
 def _entry_for(context: str, clusters: Sequence[Cluster]) -> Cluster:
@@ -122,7 +137,7 @@ def _distinct_contexts(kubeconfig: Kubeconfig) -> list[str]:
     return list(seen.values())
 
 
-def _resolve(cluster: Cluster, paths: tuple[Path, ...]) -> Target:
+def _resolve(cluster: Cluster, paths: tuple[Path, ...], current: str) -> Target:
     paths = (cluster.kubeconfig,) if cluster.kubeconfig else paths
     if cluster.in_cluster or not (paths or cluster.context):
         if "KUBERNETES_SERVICE_HOST" not in os.environ:
@@ -134,7 +149,7 @@ def _resolve(cluster: Cluster, paths: tuple[Path, ...]) -> Target:
         raise NoKubeconfig(f"{_nothing_found()}; pass --kubeconfig")
     kubeconfig = read_kubeconfig(paths)
     namesake = cluster.name if cluster.name in kubeconfig.contexts else None
-    context = cluster.context or namesake or kubeconfig.current
+    context = cluster.context or namesake or (not cluster.kubeconfig and current) or kubeconfig.current
     if not kubeconfig.contexts:
         raise NoKubeconfig(f"the kubeconfig {paths[0]} has no contexts")
     if not context:

@@ -92,24 +92,23 @@ class Metrics(Struct, frozen=True, kw_only=True):
     watched: dict[str, Watched] = {}  # by check
 
 
-def name_pattern(profile: Profile, prefix: str) -> str:
+def metric_names(profile: Profile, prefix: str = "") -> list[str]:
     named = [profile.synced_gauge, profile.work_counter, profile.error_counter]
     named += [rule.name for rule in profile.metric_rules.values()]
-    own = [f"{name}(?:_total)?" for name in named if name]  # OpenTelemetry's exporter adds that to a counter's name
-    families = [
-        f"{prefix}workqueue_(?:{'|'.join(_WORKQUEUE)})",
-        f"controller_runtime_(?:{'|'.join(_RUNTIME)})",
-        "leader_election_master_status",
-        "rest_client_requests_total",
-        _STORE_VERSION,
+    return [
+        *(f"{prefix}workqueue_{name}" for name in _WORKQUEUE),
+        *(f"controller_runtime_{name}" for name in _RUNTIME),
+        *("leader_election_master_status", "rest_client_requests_total", _STORE_VERSION),
+        # OpenTelemetry's exporter adds `_total` to a counter's name.
+        *(name + suffix for name in named if name for suffix in ("", "_total")),
     ]
-    return "|".join([*families, *own])
 
 
 @lru_cache(maxsize=256)
-def _picker(names: str) -> re.Pattern[bytes]:
+def _picker(*names: str) -> re.Pattern[bytes]:
     # Anchoring on a literal newline is over a hundred times faster than parsing the page.
-    return re.compile(rf"\n({names})(\{{[^\n]{{0,2000}}\}})? +([-+\d.eE]{{1,30}})(?=[ \r\n])".encode())
+    firsts, any_name = "".join({name[0] for name in names}), "|".join(names)
+    return re.compile(rf"\n(?=[{firsts}])({any_name})(\{{[^\n]{{0,2000}}\}})? +([-+\d.eE]{{1,30}})(?=[ \r\n])".encode())
 
 
 @lru_cache(maxsize=4096)
@@ -121,7 +120,7 @@ def parse_page(page: bytes, profile: Profile) -> Iterator[Series]:
     prefix = ""
     if b"\nworkqueue_" not in page and (at := page.find(b"_workqueue_")) > 0:
         prefix = re.split(rb"\W", page[max(0, at - 100) : at + 1])[-1].decode()
-    for match in _picker(name_pattern(profile, prefix)).finditer(b"\n%b\n" % page):
+    for match in _picker(*metric_names(profile, prefix)).finditer(b"\n%b\n" % page):
         try:
             yield match[1].decode(), labels_in(match[2] or b""), float(match[3])
         except ValueError:

@@ -8,33 +8,15 @@ from typing import Any, TypeVar
 
 import msgspec
 import yaml
-from yaml.composer import Composer
-from yaml.constructor import SafeConstructor
-from yaml.cyaml import CParser  # type: ignore[attr-defined]
-from yaml.resolver import Resolver
 
-from probes.config.loader import describe_yaml_error
 from probes.errors import UsageError
-from probes.kube.objects import Metadata, Object
+from probes.kube.objects import Metadata, Object, Resource
 from probes.text import clean
+from probes.yaml_reader import YamlReader
 
 MAX_BYTES = 32 << 20
-MAX_VALUES = 3_000_000
 _SUFFIXES = (".yaml", ".yml", ".json")
 Typed = TypeVar("Typed")
-
-
-class _Loader(Composer, CParser, SafeConstructor, Resolver):
-    """libyaml's parser for speed, under Python's composer, which deep nesting cannot crash."""
-
-    def __init__(self, content: bytes) -> None:
-        CParser.__init__(self, content)
-        for base in (Composer, SafeConstructor, Resolver):
-            base.__init__(self)
-
-
-for _tag in ("timestamp", "value"):  # to Kubernetes, a date and a bare `=` are text
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", SafeConstructor.construct_scalar)  # type: ignore[type-var]
 
 
 class _Head(Object):
@@ -70,14 +52,14 @@ class Document:
 
 def read_documents(paths: Sequence[Path]) -> list[Document]:
     documents: list[Document] = []
-    room = MAX_BYTES
+    room, reader = MAX_BYTES, YamlReader(MAX_BYTES)
     try:
         for path in (file for given in paths for file in _files(given)):
             with sys.stdin.buffer if path == Path("-") else path.open("rb") as file:
                 content = file.read(room + 1)
             if (room := room - len(content)) < 0:
                 raise UsageError(f"{path}: the manifests are larger than the limit of {MAX_BYTES >> 20} MiB")
-            documents += _parse("stdin" if path == Path("-") else str(path), content)
+            documents += _parse(reader, "stdin" if path == Path("-") else str(path), content)
     except OSError as error:
         raise UsageError(f"cannot read {error.filename}: {error.strerror}") from None
     if not documents:
@@ -98,31 +80,28 @@ def _files(path: Path) -> list[Path]:
     ]
 
 
-def _parse(source: str, content: bytes) -> list[Document]:
-    loader = _Loader(content)
-    documents: list[Document] = []
+def _parse(reader: YamlReader, source: str, content: bytes) -> list[Document]:
     try:
-        while loader.check_node():
-            node: Any = loader.get_node()
-            if _size(node, {}) > MAX_VALUES:
-                raise UsageError(f"{source}: more than the limit of {MAX_VALUES:,} values")
-            documents += _objects(source, node, _without_nulls(loader.construct_document(node)))
-    except yaml.YAMLError as error:
-        hint = "; if it is a Helm template, pipe `helm template` in" if b"{{" in content else ""
-        raise UsageError(describe_yaml_error(source, error) + hint) from None
-    except (RecursionError, ValueError):
-        raise UsageError(f"{source}: nested too deeply, or holds a number that is too long") from None
-    return documents
+        with reader.refusing(source):
+            parsed = reader.documents(source, content)
+            return [found for node, body in parsed for found in _objects(source, node, _without_nulls(body))]
+    except UsageError as error:
+        is_template = "not valid YAML" in str(error) and b"{{" in content
+        raise UsageError(f"{error}{'; if it is a Helm template, pipe `helm template` in' * is_template}") from None
 
 
 def _objects(source: str, node: yaml.Node, body: Any) -> Iterator[Document]:
     place = f"{source}:{node.start_mark.line + 1}"
-    if isinstance(body, list):
+    if isinstance(body, list) and isinstance(node, yaml.SequenceNode):
         for item_node, item in zip(node.value, body, strict=True):
             yield from _objects(source, item_node, item)
-    elif isinstance(body, dict) and str(body.get("kind")).endswith("List") and "name" not in body.get("metadata", {}):
-        for key, items in node.value:
-            yield from _objects(source, items, body.get("items")) if key.value == "items" else ()
+    elif (
+        isinstance(body, dict)
+        and str(body.get("kind")).endswith("List")
+        and not _convert(body, Resource, place).metadata.name
+    ):
+        if items := {key.value: value for key, value in node.value}.get("items"):
+            yield from _objects(source, items, body.get("items"))
     elif body:
         head = _convert(body, _Head, place)
         yield Document(place, head.api_version, head.kind, head.metadata, body, node)
@@ -131,18 +110,8 @@ def _objects(source: str, node: yaml.Node, body: Any) -> Iterator[Document]:
 def _convert(body: Any, shape: type[Typed], place: str) -> Typed:
     try:
         return msgspec.json.decode(msgspec.json.encode(body), type=shape)
-    except (msgspec.ValidationError, TypeError) as error:
+    except (msgspec.MsgspecError, OverflowError, TypeError, ValueError) as error:
         raise UsageError(f"{place}: not a valid Kubernetes object: {error}") from None
-
-
-def _size(node: yaml.Node, known: dict[int, int]) -> int:
-    """With aliases expanded, which can multiply a small file."""
-    if isinstance(node, yaml.ScalarNode):
-        return 1
-    if id(node) not in known:
-        children = node.value if isinstance(node, yaml.SequenceNode) else [part for pair in node.value for part in pair]
-        known[id(node)] = 1 + sum(_size(child, known) for child in children)
-    return known[id(node)]
 
 
 def _without_nulls(value: Any) -> Any:

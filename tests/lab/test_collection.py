@@ -22,7 +22,7 @@ from probes.kube.client import ApiError
 from probes.kube.objects import Pod, Resource
 from probes.kube.reflector import Reflector
 from probes.parse.logs.digest import LogReader
-from tests.clients import account, connection, with_client
+from tests.clients import account, connection, until, watcher, with_client
 from tests.commands import SHORT, check, kubevitals, paste, short_config
 
 HOSTILE = {
@@ -171,11 +171,39 @@ def test_metrics_come_from_a_prometheus_that_holds_many_clusters(lab, tmp_path):
             return check(kubeconfig, config=config)[1]["lab/controller/busy/widget-operator"]
 
         wait_for(lambda: read()["witnesses"] == ["metrics"], "Prometheus to scrape")
+        assert read(query_by_name=True)["witnesses"] == ["metrics"]
         assert "no recent series" in read(cluster_value="south")["gaps"][0]["reason"]
         with Receiver() as gateway:
-            read(url=gateway.url, token="t0ken", username=None, password=None)
-            assert gateway.requests[0][1]["Authorization"] == "Bearer t0ken"
+            gateway.judge = lambda path, _: 400 if "__name__" in path else 500
+            gateway.reply = b"=~ is an unsupported matchtype for the __name__ label"
+            refused = read(url=gateway.url, token="t0ken", password=None, headers={"X-Scope-OrgID": "team"})
+            assert [gateway.requests[0][1][name] for name in ("Authorization", "X-Scope-OrgID")] == [
+                "Bearer t0ken",
+                "team",
+            ]
+            assert "query_by_name" in refused["gaps"][0]["remedy"]
+            gateway.requests.clear()
+            read(url=gateway.url, query_by_name=True)
+            assert {status for status, _, _ in gateway.requests} == {500}
         assert "401" in read(password=secrets.token_hex())["gaps"][0]["reason"]
+
+
+def test_an_informers_error_is_found_in_a_flood_of_tenants_errors(lab):
+    Stage(lab.api, "flood").run_prop("flood", "--metrics=typical", "--flood=2000")
+
+    async def two_errors():
+        async with watcher(lab.kubeconfig, interval="3s", namespaces=["flood"], limits={"log_lines": 100}) as watching:
+
+            def counted(_):
+                logs = [pod.log for each in watching.evidence.controllers for pod in each.pods if pod.log]
+                return [series for log in logs for series in log.errors if series.count > 1]
+
+            await until(watching.reports(), counted)
+            return counted(None)
+
+    (series,) = asyncio.run(two_errors())
+    lab.api.delete(m.deployment("flood", "flood", {}))
+    assert (series.error.origin, series.error.subject) == ("informer", "cups.flood.test")
 
 
 def test_a_url_webhook_is_dialled_only_if_the_configuration_allows_it(lab, tmp_path):

@@ -9,7 +9,7 @@ import yaml
 from dashboard.config import load_config
 from lab.api import path_of
 from lab.cluster import REPOSITORY
-from lab.manifests import RBAC, crd, manifest, viewer_role
+from lab.manifests import RBAC, crd, manifest, namespace, viewer_role
 from lab.servers import Postgres, Redis
 from lab.service import Service
 from lab.tools import program
@@ -33,7 +33,8 @@ def helm(lab, *arguments):
 
 
 def test_the_chart_installs_with_the_remote_manifests_role_which_reads_no_secret_and_stores_nothing(lab, tmp_path):
-    installed = helm(lab, "install", "--create-namespace", "kubevitals")
+    lab.api.apply(namespace("kubevitals", **{"pod-security.kubernetes.io/enforce": "restricted"}))
+    installed = helm(lab, "install", "kubevitals")
     assert installed.returncode == 0, installed.stderr
     remote = list(yaml.safe_load_all((DEPLOY / "remote-cluster.yaml").read_text()))
     for expected in remote:
@@ -61,8 +62,9 @@ def test_the_chart_installs_with_the_remote_manifests_role_which_reads_no_secret
     assert load_config(tmp_path / "config").clusters[0].in_cluster
     assert check(lab.write_kubeconfig(lab.api.token("kubevitals", "kubevitals")))[1]["lab"]["gaps"] == []
 
-    key = manifest("v1", "Secret", "kubevitals-generated", "kubevitals")
-    before = lab.api.get(path_of(key))["data"]
+    key = manifest("v1", "Secret", "kubevitals-redis-password", "kubevitals")
+    before = wait_for(lambda: lab.api.get(path_of(key)).get("data"), "the password")
+    wait_for(lambda: len(lab.api.pods("kubevitals")) == 5, "pods that Pod Security admits")
     confined = "--set=rbac.namespaces={default},rbac.logs=false,rbac.metricsToken=false,rbac.viewerRoles=false"
     assert helm(lab, "upgrade", confined, "kubevitals").returncode == 0
     assert lab.api.get(path_of(key))["data"] == before
@@ -70,6 +72,33 @@ def test_the_chart_installs_with_the_remote_manifests_role_which_reads_no_secret
     assert "pods/log" not in json.dumps(
         lab.api.get(path_of(manifest(f"{RBAC}/v1", "Role", "kubevitals", "default")))["rules"]
     )
+
+
+def test_the_chart_renders_the_same_each_time_and_the_api_server_accepts_every_option(lab, tmp_path):
+    values = {
+        "podLabels": {"azure.workload.identity/use": "true"},
+        "podAnnotations": {"team": "sre"},
+        "extraEnv": [{"name": "AWS_REGION", "value": "eu-west-1"}],
+        "extraVolumes": [{"name": "plugins", "emptyDir": {}}],
+        "extraVolumeMounts": [{"name": "plugins", "mountPath": "/plugins"}],
+        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "zone"}]}},
+        "ingress": {"enabled": True, "host": "vitals.example.com", "className": "nginx", "tlsSecret": "tls"},
+        "serviceMonitor": {"enabled": True, "tokenSecret": "scraper"},
+    }
+    (tmp_path / "values").write_text(json.dumps(values))
+    first, second = (helm(lab, "template", f"--values={tmp_path}/values", "options").stdout for _ in range(2))
+    assert first == second
+    assert all(word in first for word in ("identity/use", "sre", "AWS_REGION", "/plugins", "zone", "nginx", "scraper"))
+    lab.api.apply(namespace("kubevitals", **{"pod-security.kubernetes.io/enforce": "restricted"}))
+    lab.api.apply(crd("ServiceMonitor", "monitoring.coreos.com"))
+    tried = paste(lab, "kubectl apply --dry-run=server --warnings-as-errors -f -", first.encode())
+    assert (tried.returncode, tried.stderr) == (0, "")
+
+
+def test_the_charts_own_secrets_need_no_token_and_a_mistyped_value_is_refused(lab):
+    rendered = helm(lab, "template", "--set=ownSecrets=true", "own").stdout
+    assert "service-account-token" not in rendered and '{"key":"REDIS_PASSWORD","name":"database"}' in rendered
+    assert "replica" in helm(lab, "template", "--set=worker.replica=3", "own").stderr
 
 
 def test_the_chart_refuses_a_wildcard_that_would_expose_secrets(lab):
@@ -86,6 +115,7 @@ def test_the_compose_files_commands_run_as_processes(lab, tmp_path):
         program("docker-compose"), "-f", REPOSITORY / "docker-compose.yml", "config", "--format=json", env=given
     )
     services = json.loads(rendered.stdout)["services"]
+    assert [name for name, service in services.items() if "build" in service] == ["migrate"]
     mounts = {volume["target"]: volume["source"] for volume in services["web"]["volumes"]}
     with ExitStack() as stack:
         postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())

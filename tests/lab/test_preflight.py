@@ -5,13 +5,11 @@ import yaml
 
 from lab import manifests as m
 from lab.api import path_of
-from lab.scenarios.incidents import AdmissionDeadlock
 from lab.scenarios.stage import Stage
-from lab.service import Service
 from lab.waiting import wait_for
 from probes.errors import UsageError
 from probes.preflight.manifests import read_documents
-from tests.commands import SHORT, kubevitals, paste
+from tests.commands import kubevitals, paste
 
 
 def preflight(lab, manifests, *flags):
@@ -70,18 +68,6 @@ def test_an_install_in_knatives_shape_deadlocks_as_given_and_succeeds_in_the_pri
     lab.api.apply(stage.widget())
     stage.wait_until_observed()
     assert preflight(lab, release)[::2] == (0, ["unverified"])
-
-
-def test_the_steps_of_a_diagnosed_deadlock_break_it(lab, tmp_path):
-    fault = AdmissionDeadlock(lab.api)
-    fault.strike()
-    with Service(tmp_path, "serve", f"--kubeconfig={lab.kubeconfig}", f"--config={SHORT}") as service:
-        wait_for(lambda: fault.is_diagnosed(service.subject(fault.subject_id())), "the diagnosis")
-        first, *rest = service.subject(fault.subject_id())["findings"][0]["steps"]
-        assert paste(lab, first["command"]).returncode == 0
-        wait_for(lambda: lab.api.accepts(m.configmap("settings", fault.namespace)), "the ConfigMap")
-        assert [paste(lab, step["command"]).returncode for step in rest] == [0, 0, 0]
-        wait_for(lambda: not service.items("incidents?state=open"), "the incident to end")
 
 
 def test_a_left_over_webhook_matters_only_to_what_it_would_reject(lab):

@@ -156,14 +156,16 @@ def test_a_web_process_killed_in_the_middle_of_a_send_loses_nothing(lab, site):
             if (m["check"], m["status"], m["cluster"]) == ("webhook-orphaned", status, "a")
         ]
 
-    fault, before = WebhookOrphaned(lab.api), len(site.pager.requests)
-    site.pager.status = 500
-    site.pager.may_answer.clear()
+    def kill_its_sender(_, body):
+        if b"webhook-orphaned" not in body:
+            return 200
+        site.web.process.kill()
+        del site.pager.judge
+        return 500
+
+    fault, site.pager.judge = WebhookOrphaned(lab.api), kill_its_sender
     fault.strike()
-    wait_for(lambda: any(b"webhook-orphaned" in body for *_, body in site.pager.requests[before:]), "a send")
-    site.web.process.kill()
-    site.pager.status = 200
-    site.pager.may_answer.set()
+    wait_for(lambda: site.web.process.poll(), "a send")
     revive(site.web)
     wait_for(lambda: sent("firing"), "the page")
     fault.mend()

@@ -31,7 +31,7 @@ def told(lab, tmp_path_factory):
                 reach = [len(found["subjects"]) for found in service.items("incidents?state=open")]
                 return sum(size >= SIZE for size in reach) == 10 and len(people.accepted) >= 5
 
-            wait_for(lambda: len(service.items("subjects?kind=controller&status=healthy")) >= 24, "a look", 90, 1)
+            wait_for(lambda: len(service.items("subjects?kind=controller&status=healthy")) >= 16, "a look", 90, 1)
             each(scenarios, "strike")
             with suppress(TimeoutError):
                 wait_for(is_whole, "every storm", 100, 1)

@@ -99,7 +99,7 @@ class Post:
         self.restart()
 
     def restart(self):
-        self._notifiers = [Notifier(receiver) for receiver in self._receivers]
+        self._notifiers = [Notifier(receiver.name) for receiver in self._receivers]
 
     def __call__(self, seconds=0):
         self._clock.now += seconds

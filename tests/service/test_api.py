@@ -92,3 +92,10 @@ def test_a_silence_is_made_listed_and_ended(client):
 @pytest.mark.parametrize("headers", [{"Host": "evil.example"}, {"Origin": "https://evil.example"}, {"Origin": "null"}])
 def test_with_no_login_only_loopback_hosts_and_origins_are_accepted(client, headers):
     assert client.get("/api/v1/subjects", headers=headers).status_code == 403
+
+
+@pytest.mark.parametrize("route", ["/api/v1/incidents?q=", "/history?q=", "/api/v1/transitions?subject="])
+def test_an_address_past_the_limit_is_refused(report, client, route):
+    assert client.get(route + "%" * 4000).status_code == 200
+    refused = client.get(route + "x" * 55_000)
+    assert (refused.status_code, "limit of 4,096" in refused.text) == (400, True)

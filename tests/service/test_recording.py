@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from dashboard import models
 from dashboard.keeper import retention
-from dashboard.store import clusters, feed, outbox, ownership
+from dashboard.store import clusters, feed, ownership, paging
 from dashboard.web import sockets
 from probes.kube.targets import Target
 from tests.service.conftest import controller
@@ -37,7 +37,7 @@ def test_a_quiet_cluster_costs_one_write(report):
 def test_a_failed_write_leaves_nothing_behind_and_is_made_good_by_the_next(report, monkeypatch):
     report(controller("web"))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(outbox, "announce", lambda *_: 1 / 0)
+        patch.setattr(paging, "announce", lambda *_: 1 / 0)
         report(controller("web", "failing"))
     assert (moves(), models.Incident.objects.count()) == ([(None, "healthy")], 0)
     report(controller("web", "failing"))

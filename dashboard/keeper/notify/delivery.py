@@ -4,16 +4,16 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import F
 
 from dashboard.config import Receiver
-from dashboard.keeper.notify.channels import Parcel, channel_to
+from dashboard.keeper.notify.channels import Channel, Parcel, channel_to
 from dashboard.keeper.notify.senders import Undelivered, request
 from dashboard.models import Alert, Notification
 from dashboard.store import outbox
 from dashboard.store.timeline import add_event
-from probes.config.fields import Secret
 from probes.errors import UsageError
 
 log = logging.getLogger(__name__)
@@ -25,14 +25,20 @@ _MOST_AT_ONCE = 1000
 
 
 class Notifier:
-    def __init__(self, receiver: Receiver, is_keeper: Callable[[], bool] = lambda: True) -> None:
-        self._channel, self._name, self._is_keeper = channel_to(receiver), receiver.name, is_keeper
-        self._repeated_at: float | None = None
+    _channel: Channel
+
+    def __init__(self, name: str, is_keeper: Callable[[], bool] = lambda: True) -> None:
+        self._name, self._is_keeper = name, is_keeper
+        self._receiver: Receiver | None = None
+        self._repeated_at = 0.0
 
     def deliver_due(self) -> None:
-        if self._repeated_at is None:  # whatever made it refuse may have been mended with this start
+        receiver = next((each for each in settings.CONFIG.notify.receivers if each.name == self._name), None)
+        if not receiver:
+            return
+        if receiver != self._receiver:  # whatever made it refuse may have been mended with this start, or this change
             outbox.owe_again(self._name, time.time())
-            self._repeated_at = time.time()
+            self._receiver, self._channel, self._repeated_at = receiver, channel_to(receiver), time.time()
         while self._is_keeper() and (owed := self._owed()) and owed[0].due_at <= time.time():
             if not self._deliver_first(owed):
                 return
@@ -103,6 +109,7 @@ def _failure_of(send: Callable[[], None]) -> Undelivered | None:
     return None
 
 
-def send_heartbeat(address: Secret) -> None:
-    if failure := _failure_of(lambda: request("GET", address.reveal())):
+def send_heartbeat() -> None:
+    address = settings.CONFIG.notify.heartbeat
+    if address and (failure := _failure_of(lambda: request("GET", address.reveal()))):
         log.warning("cannot send the heartbeat: %s", failure)

@@ -17,6 +17,7 @@ _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'{}; img-src 'self' data:; connect-src 'self'; "
     "base-uri 'none'; frame-ancestors 'none'"
 )
+LONGEST_ADDRESS = 4096
 _READS = ("GET", "HEAD", "OPTIONS")
 
 
@@ -31,6 +32,8 @@ def protect(next_view: View) -> View:
             return refusal(request, 403, f"This Host or Origin is not ours; {remedy}.")
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             return refusal(request, 400, "The address holds a NUL character.")
+        if len(request.path) + len(request.META.get("QUERY_STRING", "")) > LONGEST_ADDRESS:
+            return refusal(request, 400, f"The address is longer than the limit of {LONGEST_ADDRESS:,} characters.")
         response = next_view(request)
         swagger = request.path == "/api/v1/docs"  # it styles its elements inline
         response["Content-Security-Policy"] = _POLICY.format(" 'unsafe-inline'" if swagger else "")

@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest
 
+from dashboard.reloading import Reloader
 from dashboard.store.mirror import mirror
 from dashboard.web import scoping
 from probes.model import Status, worst
@@ -15,6 +16,7 @@ from probes.model import Status, worst
 def frame(request: HttpRequest) -> dict[str, Any]:
     """What surrounds every page: the title's count and the banner."""
     context: dict[str, Any] = {
+        "config_refused": Reloader.refusal,
         "banner": settings.CONFIG.web.banner,
         "login": settings.LOGIN_REQUIRED,
         "now": time.time(),

@@ -4,8 +4,12 @@ image:
 imagePullSecrets: []
 
 # Required. A Secret whose keys become environment variables: DATABASE_URL, and optionally
-# KUBEVITALS_ADMIN_PASSWORD, KUBEVITALS_SECRET_KEY, REDIS_URL and whatever `config` names with {env: NAME}.
+# KUBEVITALS_ADMIN_PASSWORD, REDIS_URL and whatever `config` names with {env: NAME}.
 existingSecret: ""
+
+# The session key and Redis' password are tokens that Kubernetes issues to an account with no rights.
+# With `true`, they are KUBEVITALS_SECRET_KEY and REDIS_PASSWORD (letters and digits) in existingSecret.
+ownSecrets: false
 
 # A Secret with the key `kubeconfig`, for other clusters. List them under config.clusters.
 kubeconfigSecret: ""
@@ -42,6 +46,29 @@ redis:
   image: redis:8
   resources: {requests: {cpu: 10m, memory: 32Mi}}
 
+service:
+  type: ClusterIP
+  annotations: {}
+ingress:  # set config.web.url and config.web.behind_proxy too
+  enabled: false
+  host: ""
+  className: ""
+  tlsSecret: ""
+  annotations: {}
+serviceMonitor:
+  enabled: false
+  tokenSecret: ""  # a Secret whose key `token` holds what `kubevitals token create` printed
+  labels: {}
+
+# For web and worker.
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# For every pod.
+podLabels: {}
+podAnnotations: {}
+affinity: {}
 priorityClassName: ""
 tolerations: []
 nodeSelector: {}

@@ -62,7 +62,7 @@ class Log(Struct, frozen=True, kw_only=True):
 
 class LogReader:
     def __init__(self, rules: Mapping[str, LogRule] | None = None) -> None:
-        self._mentions = Mentions(rules or {})
+        self._mentions, self.has_rules = Mentions(rules or {}), bool(rules)
         self._errors: dict[tuple[str, ...], ErrorSeries] = {}
         self._startup = Startup()
         self._last_error = self._crash = ""

@@ -16,8 +16,24 @@ imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
 priorityClassName: {{ quote .Values.priorityClassName }}
 tolerations: {{ toJson .Values.tolerations }}
 nodeSelector: {{ toJson .Values.nodeSelector }}
+affinity: {{ toJson (.Values.affinity | default dict) }}
 enableServiceLinks: false
 securityContext: {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
+{{- end -}}
+
+{{- define "kubevitals.podLabels" -}}
+{{ toYaml (merge (include "kubevitals.labels" . | fromYaml) (.root.Values.podLabels | default dict)) }}
+{{- end -}}
+
+{{/* An environment variable, from existingSecret or from the Secret that Kubernetes fills. */}}
+{{- define "kubevitals.secret" -}}
+{{- $own := dict "name" .root.Values.existingSecret "key" .variable -}}
+{{- $filled := dict "name" (printf "%s-%s" .root.Release.Name .secret) "key" "token" -}}
+{name: {{ .variable }}, valueFrom: {secretKeyRef: {{ toJson (ternary $filled $own (not .root.Values.ownSecrets)) }}}}
+{{- end -}}
+
+{{- define "kubevitals.redisPassword" -}}
+{{ include "kubevitals.secret" (dict "root" . "variable" "REDIS_PASSWORD" "secret" "redis-password") }}
 {{- end -}}
 
 {{- define "kubevitals.confined" -}}

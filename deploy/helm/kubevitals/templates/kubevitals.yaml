@@ -13,12 +13,16 @@ spec:
     matchLabels: {{- $labels | nindent 6 }}
   template:
     metadata:
-      labels: {{- $labels | nindent 8 }}
-      annotations: {checksum/config: {{ include "kubevitals.config" $ | sha256sum | quote }}}
+      labels: {{- include "kubevitals.podLabels" (dict "root" $ "part" $part) | nindent 8 }}
+      annotations:
+        # Every other setting is reloaded in place.
+        checksum/config: {{ pick ($.Values.config | default dict) "interval" "web" | toJson | sha256sum | quote }}
+        {{- with $.Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       {{- include "kubevitals.placement" $ | nindent 6 }}
       serviceAccountName: {{ $.Release.Name }}
       automountServiceAccountToken: {{ eq $part "worker" }}
+      terminationGracePeriodSeconds: 90  # a worker reports until another has taken its clusters
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -29,22 +33,28 @@ spec:
         - name: {{ $part }}
           image: {{ required "set image.repository to where you pushed the image" $.Values.image.repository }}:{{ $.Values.image.tag | default $.Chart.AppVersion }}
           {{- if eq $part "web" }}
-          args: [web, --host=0.0.0.0]
+          args: [web, "--host=::"]
           ports: [{name: http, containerPort: 8000}]
           startupProbe: {httpGet: {path: /livez, port: 8000}, periodSeconds: 2, failureThreshold: 150}
           livenessProbe: {httpGet: {path: /livez, port: 8000}}
           readinessProbe: {httpGet: {path: /readyz, port: 8000}}
           {{- else }}
           args: [worker, --capacity={{ $values.capacity }}]
-          livenessProbe: {exec: {command: [kubevitals, worker, --check-alive]}, initialDelaySeconds: 30, periodSeconds: 30, timeoutSeconds: 10}
+          startupProbe: {exec: {command: [kubevitals, worker, --check-alive]}, periodSeconds: 3, timeoutSeconds: 10, failureThreshold: 40}
+          livenessProbe: {exec: {command: [kubevitals, worker, --check-alive]}, periodSeconds: 30, timeoutSeconds: 10}
           {{- end }}
           env:
             - {name: KUBEVITALS_CONFIG, value: /etc/kubevitals/config.yaml}
+            - {{ include "kubevitals.secret" (dict "root" $ "variable" "KUBEVITALS_SECRET_KEY" "secret" "secret-key") }}
+            {{- if $.Values.redis.enabled }}
+            - {{ include "kubevitals.redisPassword" $ }}
+            - {name: REDIS_URL, value: "redis://:$(REDIS_PASSWORD)@{{ $.Release.Name }}-redis:6379"}
+            {{- end }}
             {{- if $.Values.kubeconfigSecret }}
             - {name: KUBECONFIG, value: /etc/kubeconfig/kubeconfig}
             {{- end }}
+            {{- with $.Values.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}
           envFrom:
-            - secretRef: {name: {{ $.Release.Name }}-generated}
             - secretRef: {name: {{ required "set existingSecret to a Secret that holds DATABASE_URL" $.Values.existingSecret }}}
           resources: {{ toJson $values.resources }}
           securityContext: {{ include "kubevitals.confined" $ }}
@@ -55,21 +65,16 @@ spec:
             {{- if $.Values.kubeconfigSecret }}
             - {name: kubeconfig, mountPath: /etc/kubeconfig}
             {{- end }}
+            {{- with $.Values.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
         - {name: config, configMap: {name: {{ $.Release.Name }}}}
         - {name: scratch, emptyDir: {}}
         {{- with $.Values.kubeconfigSecret }}
         - {name: kubeconfig, secret: {secretName: {{ . }}}}
         {{- end }}
+        {{- with $.Values.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}
 ---
 {{- end }}
-apiVersion: v1
-kind: Service
-metadata: {name: {{ .Release.Name }}, namespace: {{ .Release.Namespace }}}
-spec:
-  selector: {{- include "kubevitals.labels" (dict "root" . "part" "web") | nindent 4 }}
-  ports: [{name: http, port: 8000}]
----
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {name: {{ .Release.Name }}-web, namespace: {{ .Release.Namespace }}}

@@ -9,7 +9,8 @@ spec:
     matchLabels: {{- $labels | nindent 6 }}
   template:
     metadata:
-      labels: {{- $labels | nindent 8 }}
+      labels: {{- include "kubevitals.podLabels" (dict "root" . "part" "redis") | nindent 8 }}
+      annotations: {{ toJson (.Values.podAnnotations | default dict) }}
     spec:
       {{- include "kubevitals.placement" . | nindent 6 }}
       automountServiceAccountToken: false
@@ -17,7 +18,7 @@ spec:
         - name: redis
           image: {{ .Values.redis.image }}
           args: [--save, "", --requirepass, $(REDIS_PASSWORD)]
-          env: [{name: REDIS_PASSWORD, valueFrom: {secretKeyRef: {name: {{ .Release.Name }}-generated, key: REDIS_PASSWORD}}}]
+          env: [{{ include "kubevitals.redisPassword" . }}]
           readinessProbe: {tcpSocket: {port: 6379}}
           resources: {{ toJson .Values.redis.resources }}
           securityContext: {{ include "kubevitals.confined" . }}

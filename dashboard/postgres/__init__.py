@@ -1,0 +1,1 @@
+"""Django looks for a database backend in a module named `base`."""
