@@ -36,6 +36,12 @@ def data_dir() -> Path:
     return path
 
 
+def require_data_dir(path: Path | None) -> None:
+    """For a command that has nothing to create."""
+    if path and not path.is_dir():
+        raise UsageError(f"there is no data folder {path}")
+
+
 def secret_key() -> str:
     if given := os.environ.get("KUBEVITALS_SECRET_KEY"):
         return given

@@ -24,7 +24,7 @@ class Reloader:
     def __init__(self, path: Path | None, where: dict[str, Any], targets: list[Target]) -> None:
         self._path, self._where = path, where
         self._seen: Choice | str = (settings.CONFIG, targets)
-        self._settled = self._seen
+        self._settled: Choice | str = self._seen
 
     def follow(self, on_change: Callable[[list[Target]], bool]) -> None:
         def loop() -> None:

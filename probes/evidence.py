@@ -243,6 +243,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     at: float | None  # when the cluster was last known to be as shown
     readable_since: float = 0
     error: str = ""
+    is_sample: bool = False  # of a command that looks only twice
     patient_until: float = 0  # a watch that has only begun pages nobody for being blind before this time
     readings: tuple[Reading, ...] = ()
     skew: float = 0

@@ -113,7 +113,9 @@ class Watcher:
                 error = f"there is no namespace {some(self._namespaces)}, and the configuration names no other"
                 evidence = structs.replace(evidence, at=None, error=error)
             self.evidence = evidence if evidence.at else structs.replace(evidence, at=self.evidence.at)
-        self.evidence = structs.replace(self.evidence, patient_until=self._patient_until())
+        self.evidence = structs.replace(
+            self.evidence, patient_until=self._patient_until(), is_sample=not self._watching_since
+        )
         self.judged_at = time.time()
         report, self.memory = judge(self.evidence, self.memory, self._config, self.judged_at)
         if self.collector and not report.blind:

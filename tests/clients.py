@@ -5,6 +5,10 @@ from probes.collect.source import Connection
 from probes.config import Config
 from probes.kube.client import Client
 from probes.kube.targets import choose_targets
+from probes.preflight.admission import closed_gates
+from probes.preflight.manifests import read_documents
+from probes.preflight.review import review
+from probes.preflight.survey import survey
 from probes.watcher import Watcher
 
 
@@ -43,3 +47,12 @@ async def until(reports, condition, timeout=60):
 
 def subject_of(report, key):
     return next((subject for subject in report.subjects if subject.id == key), None)
+
+
+def predicted(lab, manifests, namespace="default"):
+    """preflight's findings, without the cost of starting a process."""
+    (path := lab.directory / "release.yaml").write_text(manifests)
+    surveyed = asyncio.run(
+        survey(choose_targets(Config(), lab.kubeconfig)[0], Config(), read_documents([path]), namespace)
+    )
+    return [finding for subject in review(surveyed, closed_gates(surveyed)) for finding in subject.findings]

@@ -10,13 +10,23 @@ from dashboard.cli.flags import kubevitals
 from probes.errors import UsageError
 
 
-def main() -> None:
+def main(name: str = "kubevitals") -> None:
     # A symbol that the terminal lacks must not end in exit code 1, which means "failing".
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")
     try:
-        kubevitals(prog_name="kubevitals")
+        kubevitals(prog_name=name)
     except UsageError as error:
         from probes.text import clean
 
         click.echo(f"kubevitals: {clean(str(error), 1000)}", err=True)
         sys.exit(2)
+
+
+def as_kubectl_plugin() -> None:
+    main("kubectl vitals")
+
+
+def complete_kubectl_plugin() -> None:
+    from dashboard.cli.completion import answer_kubectl
+
+    answer_kubectl(kubevitals, sys.argv[1:])

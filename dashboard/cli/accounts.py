@@ -7,6 +7,7 @@ from pathlib import Path
 from django.conf import settings
 
 from dashboard.cli import migrate
+from dashboard.environment import require_data_dir
 from probes.errors import UsageError
 
 
@@ -19,6 +20,7 @@ def add_user(name: str, role: str | None, password: str, data_dir: Path | None) 
 
 
 def remove_user(name: str, data_dir: Path | None) -> None:
+    require_data_dir(data_dir)
     migrate.run(data_dir=data_dir)
     from django.contrib.auth.models import User
 
@@ -39,6 +41,7 @@ def create_token(name: str, role: str, data_dir: Path | None) -> None:
 
 
 def list_tokens(data_dir: Path | None) -> None:
+    require_data_dir(data_dir)
     migrate.run(data_dir=data_dir)
     from dashboard.models import ApiToken
 
@@ -49,6 +52,7 @@ def list_tokens(data_dir: Path | None) -> None:
 
 
 def revoke_token(name: str, data_dir: Path | None) -> None:
+    require_data_dir(data_dir)
     migrate.run(data_dir=data_dir)
     from dashboard.models import ApiToken
 

@@ -6,10 +6,13 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from msgspec import structs
+from rich.console import Console
+from rich.text import Text
 
+from dashboard.cli.focus import Focus
+from dashboard.cli.junit import is_undecided, junit_xml
 from dashboard.cli.terminal import print_report
 from dashboard.config import load_config
 from probes import snapshot as snapshots
@@ -18,9 +21,9 @@ from probes.config import Config
 from probes.config.fields import parse_duration, suggestion
 from probes.errors import UsageError
 from probes.evidence import Evidence
-from probes.judge.causes import ancestry
 from probes.kube.targets import Target, choose_targets
-from probes.model import Report, Status, Subject, unseen
+from probes.model import Report, Status, Subject
+from probes.text import some
 from probes.watcher import Watcher
 from probes.wire import report_json
 
@@ -28,9 +31,15 @@ Sampled = tuple[Watcher, Report]
 
 
 def run(
-    config: Path | None, namespaces: Sequence[str], output: str, wait: str | None, snapshot: Path | None, **where: Any
+    wanted: Sequence[str],
+    config: Path | None,
+    namespaces: Sequence[str],
+    output: str,
+    wait: str | None,
+    snapshot: Path | None,
+    **where: Any,
 ) -> int:
-    settings = load_config(config)
+    settings, focus = load_config(config), Focus(namespaces, wanted)
     try:
         patience = parse_duration(wait or 0)
     except ValueError as error:
@@ -38,25 +47,63 @@ def run(
     if snapshot and wait:
         raise UsageError("--wait needs a live cluster; a snapshot never changes")
     if snapshot:
-        saved = _chosen(snapshots.load(snapshot), where["contexts"])
-        refuse_unknown_namespaces([cluster.evidence for cluster in saved], namespaces)
-        reports = [cluster.report(settings) for cluster in saved]
+        judged = [
+            (each.evidence, each.report(settings)) for each in _chosen(snapshots.load(snapshot), where["contexts"])
+        ]
     else:
         targets = choose_targets(settings, **where)
-        sampled = sample(targets, settings, patience, lambda report: _is_settled(in_scope([report], namespaces)))
-        refuse_unknown_namespaces([watcher.evidence for watcher, _ in sampled], namespaces)
-        reports = [report for _, report in sampled]
-    subjects = in_scope(reports, namespaces)
+        with Progress(focus, bool(wait)) as progress:
+            judged = [
+                (watcher.evidence, report) for watcher, report in sample(targets, settings, patience, progress.note)
+            ]
+    reports = [report for _, report in judged]
+    refuse_unknown_namespaces([evidence for evidence, _ in judged], namespaces)
+    focus.refuse_unknown_subjects(reports)
+    subjects = focus.on(reports)
+    unfinished = unsettled(subjects) if wait and not exit_code(subjects) else []
     if output == "json":
         print(json.dumps(report_json(subjects), indent=2))
+    elif output == "junit":
+        print(junit_xml("check", subjects, unfinished))
     else:
         print_report(subjects)
     name_unreadable(reports)
-    if wait and not exit_code(subjects) and not _is_settled(subjects):
-        waiting = next(subject for subject in subjects if not _is_settled([subject]))
-        print(f"kubevitals: after {wait}, {waiting.id} is still starting or rolling out", file=sys.stderr)
+    if unfinished:
+        print(f"kubevitals: after {wait}, {unfinished[0].id} is still starting or rolling out", file=sys.stderr)
         return 3
     return exit_code(subjects)
+
+
+class Progress:
+    """A spinner on a terminal. In a log, with --wait, a line whenever what it waits for changes."""
+
+    def __init__(self, focus: Focus, is_waiting: bool) -> None:
+        self._focus, self._is_waiting, self._reports, self._said = focus, is_waiting, dict[str, Report](), ""
+        self._console = Console(stderr=True, markup=False, highlight=False)
+        self._status = self._console.status("Looking twice, an interval apart")
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._status.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._console.is_terminal:
+            self._status.stop()
+
+    def note(self, report: Report) -> bool:
+        """Returns whether there is nothing left to wait for."""
+        self._reports[report.cluster] = report
+        reports = list(self._reports.values())
+        awaited = [f"{subject.id} ({subject.status})" for subject in unsettled(self._focus.on(reports))]
+        awaited += [f"{name} (not found)" for name in self._focus.unmatched(reports)]
+        text = f"waiting for {some(awaited)}"
+        if awaited and self._is_waiting and text != self._said:
+            self._said = text
+            self._status.update(Text(text))
+            if not self._console.is_terminal:
+                print(f"kubevitals: {text}", file=sys.stderr)
+        return not awaited
 
 
 def sample(
@@ -88,24 +135,6 @@ def sample(
     return asyncio.run(watch_all())
 
 
-def in_scope(reports: Sequence[Report], namespaces: Sequence[str]) -> list[Subject]:
-    """With namespaces: their subjects, whatever causes their trouble, and the clusters themselves."""
-    subjects = [_out_of_sight(s) if report.blind else s for report in reports for s in report.subjects]
-    if not namespaces:
-        return subjects
-    findings = {finding.id: finding for subject in subjects for finding in subject.findings}
-    own = {s.id for s in subjects if s.kind == "cluster" or (s.namespace or s.served_from) in namespaces}
-    causes = {
-        cause.subject for found in findings.values() if found.subject in own for cause in ancestry(found, findings)
-    }
-    return [subject for subject in subjects if subject.id in own or subject.id in causes]
-
-
-def _out_of_sight(cluster: Subject) -> Subject:
-    """A service shows the last statuses through a short blip. A single report has none to show."""
-    return structs.replace(unseen(cluster), summary=cluster.findings[0].summary)
-
-
 def refuse_unknown_namespaces(clusters: Sequence[Evidence], namespaces: Sequence[str]) -> None:
     """A mistyped namespace holds nothing, and would pass."""
     known = {name for evidence in clusters for name in evidence.namespaces}
@@ -124,8 +153,7 @@ def name_unreadable(reports: Sequence[Report]) -> bool:
 def exit_code(subjects: Sequence[Subject]) -> int:
     if any(subject.status == Status.FAILING for subject in subjects):
         return 1
-    pending = (f.pending and f.severity == "critical" and not f.accepted for s in subjects for f in s.findings)
-    return 3 if any(subject.status == Status.UNKNOWN for subject in subjects) or any(pending) else 0
+    return 3 if any(map(is_undecided, subjects)) else 0
 
 
 def _chosen(saved: Sequence[snapshots.Saved], contexts: Sequence[str]) -> Sequence[snapshots.Saved]:
@@ -135,6 +163,9 @@ def _chosen(saved: Sequence[snapshots.Saved], contexts: Sequence[str]) -> Sequen
     return [by_context[context] for context in dict.fromkeys(contexts)] or saved
 
 
-def _is_settled(subjects: Sequence[Subject]) -> bool:
-    stuck = any(f.check == "rollout-stuck" and not f.accepted for subject in subjects for f in subject.findings)
-    return not (exit_code(subjects) or stuck or any(s.status == Status.STARTING or s.rolling_out for s in subjects))
+def unsettled(subjects: Sequence[Subject]) -> list[Subject]:
+    def is_changing(subject: Subject) -> bool:
+        is_stuck = any(found.check == "rollout-stuck" and not found.accepted for found in subject.findings)
+        return is_stuck or subject.status == Status.STARTING or subject.rolling_out
+
+    return [subject for subject in subjects if exit_code([subject]) or is_changing(subject)]

@@ -9,7 +9,8 @@ from typing import Any
 import yaml
 from rich.text import Text
 
-from dashboard.cli.check import in_scope, name_unreadable, refuse_unknown_namespaces, sample
+from dashboard.cli.check import name_unreadable, refuse_unknown_namespaces, sample
+from dashboard.cli.focus import Focus
 from dashboard.cli.terminal import table, terminal
 from dashboard.config import load_config
 from probes.errors import UsageError
@@ -32,7 +33,7 @@ def run(config: Path | None, namespaces: Sequence[str], account: str, **where: A
     for target, (watcher, report) in zip(targets, sampled, strict=True):
         if report.blind:
             continue
-        subjects = in_scope([report], namespaces)
+        subjects = Focus(namespaces).on([report])
         witnesses = {f"{s.namespace}/{s.name}": s.witnesses for s in subjects if s.kind == "controller"}
         grid = table(
             f"CONTROLLER IN {report.cluster}", "METRICS", "LOG", "LEASE", "SHOWN TO WORK BY", "WOULD GO UNSEEN"

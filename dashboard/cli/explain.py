@@ -3,14 +3,15 @@
 import io
 import json
 import sys
-from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any
 
 from rich.text import Text
 
 from dashboard.cli.terminal import terminal
+from probes.errors import UsageError
 from probes.parse.logs.digest import LogReader
 from probes.parse.logs.line import MAX_LENGTH
+from probes.parse.logs.saved import SavedLog
 from probes.text import clean, count
 
 _MEANINGS = {
@@ -29,13 +30,13 @@ _MEANINGS = {
 }
 
 
-def run(file: BinaryIO, output: str) -> None:
-    reader = LogReader()
-    empty = True
-    for line in _lines(file):
+def run(file: io.BufferedReader, output: str) -> None:
+    log, reader = SavedLog(file), LogReader()
+    for line in log:
         reader.feed(line, 0)
-        empty &= line.isspace()
-    if empty:
+    if log.skipped and not log.read:
+        raise UsageError("this is not a log: none of its lines is text")
+    if not log.read:
         print("kubevitals: the log is empty, so it shows nothing either way", file=sys.stderr)
     merged: dict[tuple[str, str], dict[str, Any]] = {}
     for signal in reader.digest(0).errors:
@@ -50,7 +51,11 @@ def run(file: BinaryIO, output: str) -> None:
         merged.setdefault((cause, subject), entry)["count"] += signal.count
     signals = sorted(merged.values(), key=lambda signal: -signal["count"])
     if output == "json":
-        print(json.dumps({"signals": signals}, indent=2))
+        print(
+            json.dumps(
+                {"signals": signals, "lines": {"read": log.read, "skipped": log.skipped, "cut": log.cut}}, indent=2
+            )
+        )
         return
     console = terminal()
     for entry in signals:
@@ -58,15 +63,11 @@ def run(file: BinaryIO, output: str) -> None:
             Text.assemble((entry["cause"], "bold red"), f" {entry['subject']} ({count(entry['count'], 'time')})")
         )
         console.print(Text.assemble(f"  {entry['meaning']}\n", (f"  {entry['example']}\n", "dim")))
-    if not (signals or empty):
-        console.print("Nothing in this log shows trouble with caches, credentials, webhooks or the API server.")
-
-
-def _lines(file: BinaryIO) -> Iterator[str]:
-    """Of a longer line only the start is read."""
-    text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
-    at_start = True
-    while piece := text.readline(MAX_LENGTH):
-        if at_start:
-            yield piece
-        at_start = piece.endswith("\n")
+    if log.read and not signals:
+        where = "what could be read" if log.skipped or log.cut else "this log"
+        console.print(f"Nothing in {where} shows trouble with caches, credentials, webhooks or the API server.")
+    if log.read:
+        cut = f" Of {log.cut}, only the first {MAX_LENGTH >> 10} KiB." if log.cut else ""
+        console.print(
+            f"Read {count(log.read, 'line')}.{cut} Skipped {log.skipped}{' as not text' * bool(log.skipped)}."
+        )

@@ -20,15 +20,30 @@ def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
     return apply
 
 
+def known_contexts(context: click.Context, _: object, typed: str) -> list[str]:
+    from probes.kube.targets import kubeconfig_or_empty
+
+    return [name for name in kubeconfig_or_empty(context.params.get("kubeconfig")).contexts if name.startswith(typed)]
+
+
 config_file = click.option("--config", type=FILE, envvar="KUBEVITALS_CONFIG", help="The YAML configuration.")
 clusters = options(
     click.option("--kubeconfig", type=FILE, help="Default: $KUBECONFIG, ~/.kube/config, then in-cluster."),
-    click.option("--context", "contexts", multiple=True, help="Repeatable. Default: the current context."),
+    click.option(
+        "--context",
+        "contexts",
+        multiple=True,
+        shell_complete=known_contexts,
+        help="Repeatable. Default: the current context.",
+    ),
     click.option("--all-contexts", is_flag=True, help="Every context in the kubeconfig."),
     config_file,
 )
 pinned_context = click.option("--current-context", default="", hidden=True)  # from `serve` to its children
 output = click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
+report_output = click.option(
+    "-o", "--output", type=click.Choice(["text", "json", "junit"]), default="text", show_default=True
+)
 namespaces = click.option(
     "-n", "--namespace", "namespaces", multiple=True, help="Report on this namespace. Repeatable."
 )
@@ -61,11 +76,12 @@ def serve(**given: Any) -> None:
 
 
 @kubevitals.command()
-@options(clusters, namespaces, output)
+@click.argument("wanted", nargs=-1, metavar="[SUBJECT]...")
+@options(clusters, namespaces, report_output)
 @click.option("--wait", metavar="DURATION", help="Go on until all is well and rollouts have finished, such as 5m.")
 @click.option("--from", "snapshot", type=FILE, help="Judge a snapshot instead of a cluster.")
 def check(**given: Any) -> None:
-    """Look twice, 10 s apart, and report.
+    """Look twice, 10 s apart, and report on everything, or on SUBJECT: a name, NAMESPACE/NAME or an ID.
 
     Exits 1 if anything is failing, else 3 if anything is unknown or critically pending, 2 for bad usage, else 0.
     """
@@ -112,9 +128,9 @@ def explain(**given: Any) -> None:
 )
 @click.option("-n", "--namespace", help="For objects that name none. Default: the context's.")
 @click.option("--write-stages", type=FILE, metavar="FOLDER", help="Save each stage of the safe order as a file.")
-@options(clusters, output)
+@options(clusters, report_output)
 def preflight(**given: Any) -> None:
-    """Would these manifests deadlock on this cluster? Writes nothing."""
+    """Would these manifests fail, deadlock or break something on this cluster? Changes nothing."""
     from dashboard.cli import preflight
 
     sys.exit(preflight.run(**given))
@@ -170,6 +186,15 @@ def migrate(**given: Any) -> None:
     from dashboard.cli import migrate
 
     migrate.run(**given)
+
+
+@kubevitals.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that completes commands and flags in SHELL."""
+    from dashboard.cli import completion
+
+    completion.print_script(kubevitals, shell)
 
 
 ROLES = click.Choice(["viewer", "operator"])

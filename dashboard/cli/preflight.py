@@ -11,6 +11,7 @@ import yaml
 from rich.text import Text
 
 from dashboard.cli.check import exit_code, name_unreadable
+from dashboard.cli.junit import junit_xml
 from dashboard.cli.terminal import print_report, terminal
 from dashboard.config import load_config
 from probes.errors import UsageError
@@ -23,10 +24,13 @@ from probes.model import Memory
 from probes.preflight.admission import closed_gates
 from probes.preflight.manifests import read_documents
 from probes.preflight.order import Stage, safe_order
-from probes.preflight.review import Review
+from probes.preflight.review import review
 from probes.preflight.survey import survey
 from probes.text import kubectl, some
 from probes.wire import report_json
+
+# A client-side apply keeps a copy in an annotation, which a large CRD does not fit.
+_APPLY = ("apply", "--server-side", "--force-conflicts")
 
 
 def run(
@@ -51,10 +55,12 @@ def run(
         subjects, stages = list(report.subjects), []
     else:
         gates = closed_gates(surveyed)
-        subjects, stages = Review(surveyed, gates, time.time()).subjects(), safe_order(surveyed, gates)
+        subjects, stages = review(surveyed, gates), safe_order(surveyed, gates)
     order = [_describe(number, stage, target.context, write_stages) for number, stage in enumerate(stages, 1)]
     if output == "json":
         print(json.dumps({**report_json(subjects), "order": order}, indent=2))
+    elif output == "junit":
+        print(junit_xml("preflight", subjects))
     else:
         print_report(subjects)
         _print_order(stages, order, bool(write_stages))
@@ -62,14 +68,14 @@ def run(
 
 
 def _describe(number: int, stage: Stage, context: str | None, folder: Path | None) -> dict[str, Any]:
-    removals = [kubectl(context, "delete", f"{owner.kind.lower()}/{owner.metadata.name}") for owner in stage.remove]
-    patches = [kubectl(context, *command) for command in stage.patch]
-    applications = [kubectl(context, "apply", *flags) for flags in _save(number, stage, folder)] if folder else []
+    removals = [kubectl(context, "delete", f"{kind.lower()}/{name}") for kind, name in stage.remove]
+    patches = [kubectl(context, *command) for command in stage.run]
+    applications = [kubectl(context, *_APPLY, *flags) for flags in _save(number, stage, folder)] if folder else []
     waits = [kubectl(context, *command) for command in stage.wait]
     return {
         "stage": number,
         "title": stage.title,
-        "remove": [{"kind": owner.kind, "name": owner.metadata.name} for owner in stage.remove],
+        "remove": [{"kind": kind, "name": name} for kind, name in stage.remove],
         "apply": [
             {
                 "apiVersion": d.api_version,

@@ -21,7 +21,7 @@ from dashboard.cli.web import listen
 from dashboard.cli.worker import FROZEN_INTERVALS, is_worker_alive
 from dashboard.config import ServiceConfig, load_config
 from probes.errors import UsageError
-from probes.kube.targets import choose_targets, current_context_of
+from probes.kube.targets import choose_targets, kubeconfig_or_empty
 from probes.text import some
 
 _ROOM_TO_GROW = 100  # clusters
@@ -56,7 +56,7 @@ def run(host: str, port: int, config: Path | None, data_dir: Path | None, **wher
     targets = choose_targets(settings, **where)
     listen(host, port).close()
     environment.export(config=config, data_dir=data_dir, host=host, port=port)
-    flags = [f"--current-context={current_context_of(where['kubeconfig'])}"]
+    flags = [f"--current-context={kubeconfig_or_empty(where['kubeconfig']).current}"]
     flags += ["--all-contexts"] if where["all_contexts"] else [f"--context={name}" for name in where["contexts"]]
     if where["kubeconfig"]:
         flags.append(f"--kubeconfig={where['kubeconfig']}")

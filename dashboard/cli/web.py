@@ -13,14 +13,14 @@ from dashboard import environment
 from dashboard.cli import migrate
 from dashboard.config import ServiceConfig, load_config
 from probes.errors import UsageError
-from probes.kube.targets import Target, choose_targets, current_context_of
+from probes.kube.targets import Target, choose_targets, kubeconfig_or_empty
 
 log = logging.getLogger(__name__)
 
 
 def run(host: str, port: int, config: Path | None, data_dir: Path | None, **where: Any) -> None:
     settings = load_config(config)
-    where["current_context"] = where["current_context"] or current_context_of(where["kubeconfig"])
+    where["current_context"] = where["current_context"] or kubeconfig_or_empty(where["kubeconfig"]).current
     targets = choose_targets(settings, **where)
     environment.require_redis()
     listen(host, port).close()

@@ -13,7 +13,7 @@ from typing import Any
 from dashboard import environment
 from dashboard.config import load_config
 from probes.errors import UsageError
-from probes.kube.targets import choose_targets, current_context_of
+from probes.kube.targets import choose_targets, kubeconfig_or_empty
 
 FROZEN_INTERVALS = 6
 
@@ -21,9 +21,10 @@ FROZEN_INTERVALS = 6
 def run(config: Path | None, data_dir: Path | None, capacity: int, check_alive: bool, **where: Any) -> None:
     environment.export(data_dir=data_dir)
     if check_alive:
+        environment.require_data_dir(data_dir)
         sys.exit(not is_worker_alive())
     settings = load_config(config)
-    where["current_context"] = where["current_context"] or current_context_of(where["kubeconfig"])
+    where["current_context"] = where["current_context"] or kubeconfig_or_empty(where["kubeconfig"]).current
     targets = choose_targets(settings, **where)
     environment.require_redis()
     environment.start_django(config=config)

@@ -72,7 +72,7 @@ def _broken(subject: AdmissionWebhook, fault: Fault) -> Finding:
         steps.append(Step("If its operator was uninstalled, delete what it left behind.", remove))
     elif rejects:
         steps.append(Step("If writes cannot wait, remove it for now; this turns its checks off.", remove))
-    return subject.finding(
+    broken = subject.finding(
         check,
         severity="critical" if rejects else "warning",
         since=fault.since,
@@ -85,3 +85,11 @@ def _broken(subject: AdmissionWebhook, fault: Fault) -> Finding:
         shares=subject.backend.shares,
         proven=fault.is_proven(subject.hold(check)),
     )
+    # The hold is for an install, which may bring the Service a moment late. Two looks cannot wait it out.
+    cluster = subject.cluster
+    is_old = (
+        cluster.now - cluster.evidence.local(configuration.metadata.creation_timestamp)
+        > cluster.thresholds.startup_grace
+    )
+    is_settled = orphaned and is_old and cluster.evidence.is_sample and broken.id in cluster.remembered
+    return structs.replace(broken, hold=0) if is_settled else broken

@@ -63,6 +63,10 @@ class Collector:
             wanted, on_samples = self.controllers.namespaces_and_profiles, self.controllers.read_metrics_now
             self._routes.prometheus = PrometheusSource(connection, self._access.prometheus, wanted, on_samples)
 
+    @property
+    def inventory(self) -> Inventory:
+        return self._inventory
+
     async def close(self) -> None:
         for source in list(self.connection.sources):
             source.stop()

@@ -46,7 +46,7 @@ def judge(evidence: Evidence, memory: Memory, config: Config, now: float) -> tup
 
     report = Report(
         cluster=evidence.cluster,
-        subjects=(cluster_subject(cluster), *_conclude_all(subjects, findings)),
+        subjects=(cluster_subject(cluster), *conclude(subjects, findings)),
         incidents=open_incidents,
         changes=evidence.changes,
         evidence_at=evidence.at,
@@ -88,7 +88,8 @@ def _next_due(findings: Findings, now: float) -> float | None:
     return min((end for found in holds if (end := found.since + (found.hold or 0)) > now), default=None)
 
 
-def _conclude_all(subjects: list[Subject], findings: Findings) -> list[Subject]:
+def conclude(subjects: list[Subject], findings: Findings) -> list[Subject]:
+    """Gives each subject its findings, and the status and restart verdict that follow."""
     by_subject: dict[str, list[Finding]] = defaultdict(list)
     for finding in findings.values():
         by_subject[finding.subject].append(finding)

@@ -57,7 +57,7 @@ def _merge(files: tuple[tuple[Path, bytes], ...]) -> Kubeconfig:
     for path, content in files:
         try:
             documents = YamlReader(MAX_BYTES).documents(str(path), content)
-            document = next((body for _, body in documents if body), {})
+            document: Any = next((body for _, body in documents if body), {})
             merged.current = merged.current or str(document.get("current-context") or "")
             for section, key in _SECTIONS.items():
                 for entry in document.get(section) or ():
@@ -93,10 +93,10 @@ def choose_targets(
     return targets
 
 
-def current_context_of(kubeconfig: Path | None) -> str:
+def kubeconfig_or_empty(kubeconfig: Path | None) -> Kubeconfig:
     with suppress(UsageError):  # it matters only if a cluster is read through it, and then choose_targets says so
-        return read_kubeconfig((kubeconfig.absolute(),) if kubeconfig else _default_paths()).current
-    return ""
+        return read_kubeconfig((kubeconfig.absolute(),) if kubeconfig else _default_paths())
+    return Kubeconfig()
 
 
 def _entry_for(context: str, clusters: Sequence[Cluster]) -> Cluster:

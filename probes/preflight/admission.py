@@ -1,4 +1,4 @@
-"""Plays the manifests in their given order past the webhooks that cannot answer."""
+"""Plays the manifests in their given order past the webhooks that cannot answer, or fail every call."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from msgspec import structs
 
 from probes.kube.admission import Called, Write, is_called
 from probes.kube.extensions import Webhook, WebhookConfiguration
+from probes.preflight import helm
 from probes.preflight.manifests import Document
 from probes.preflight.survey import Survey
 
@@ -30,17 +31,21 @@ def closed_gates(survey: Survey) -> list[Gate]:
     def dead() -> Iterator[tuple[Gate, Webhook]]:
         for identity, owner in in_force.items():
             for webhook in owner.webhooks:
-                if webhook.failure_policy == "Fail" and survey.is_dead(webhook.client_config):
+                if survey.is_closed(webhook):
                     yield gates.setdefault(owner.subject_name(webhook), Gate(owner, webhook, identity in live)), webhook
 
     for document in release.documents:
-        operations = {True: ["UPDATE"], False: ["CREATE"], None: ["CREATE", "UPDATE"]}[survey.exists.get(document)]
+        operations = {True: ["UPDATE"], False: ["CREATE"], None: ["CREATE", "UPDATE"]}[
+            survey.answers.exists.get(document)
+        ]
         writes = list(filter(None, (release.write_of(document, operation) for operation in operations)))
         for gate, webhook in dead():
             if called := max(
                 (is_called(webhook, write, namespaces) for write in writes), key=lambda c: c.value, default=None
             ):
-                gate.rejects[document] = called
+                # With --wait, Helm runs a hook only once the release's pods are up.
+                is_late = helm.runs_after_install(document) and survey.servers(webhook.client_config)
+                gate.rejects[document] = Called.PERHAPS if is_late else called
         if applied := release.webhooks.get(document):
             in_force[applied.identity] = _merged(applied, in_force.get(applied.identity))
     # Pods are created a moment after their workload, by when every webhook of the release may be in force.

@@ -1,6 +1,8 @@
 """Reads manifests from files, folders and stdin: multi-document YAML, Lists and JSON."""
 
+import re
 import sys
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ from probes.yaml_reader import YamlReader
 
 MAX_BYTES = 32 << 20
 _SUFFIXES = (".yaml", ".yml", ".json")
+_TEMPLATE = re.compile(rb"# Source: ([\w./-]*/(?:templates|crds)/[\w./-]+)")
 Typed = TypeVar("Typed")
 
 
@@ -33,6 +36,10 @@ class Document:
     metadata: Metadata
     body: dict[str, Any]
     node: yaml.Node
+    template: str = ""  # the file of a Helm chart that it came from
+
+    def annotation(self, name: str) -> str:
+        return str(self.body["metadata"].get("annotations", {}).get(name, ""))
 
     @property
     def group(self) -> str:
@@ -84,10 +91,17 @@ def _parse(reader: YamlReader, source: str, content: bytes) -> list[Document]:
     try:
         with reader.refusing(source):
             parsed = reader.documents(source, content)
-            return [found for node, body in parsed for found in _objects(source, node, _without_nulls(body))]
+            documents = [found for node, body in parsed for found in _objects(source, node, _without_nulls(body))]
     except UsageError as error:
         is_template = "not valid YAML" in str(error) and b"{{" in content
         raise UsageError(f"{error}{'; if it is a Helm template, pipe `helm template` in' * is_template}") from None
+    # Dropping NULs is enough to find an ASCII comment in UTF-16 too.
+    lines = enumerate(content.replace(b"\0", b"").split(b"\n"))
+    templates = [(number, found[1].decode()) for number, line in lines if (found := _TEMPLATE.match(line))]
+    for document in documents:
+        if index := bisect_right(templates, (document.node.start_mark.line, "")):
+            document.template = templates[index - 1][1]
+    return documents
 
 
 def _objects(source: str, node: yaml.Node, body: Any) -> Iterator[Document]:

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from probes.kube.extensions import WebhookConfiguration
+from probes.kube.extensions import ApiService, WebhookConfiguration
 from probes.preflight.admission import Gate
+from probes.preflight.kinds import strands_objects
 from probes.preflight.manifests import Document
-from probes.preflight.review import strands_objects
+from probes.preflight.namespaces import dead_apis, homeless
 from probes.preflight.survey import Survey
 
 Command = tuple[str, ...]  # kubectl's arguments
+_PATIENCE = "--timeout=5m"
 _TITLES = {
     "definitions": "Namespaces and CRDs",
     "configuration": "Accounts, rights, configuration and Services",
@@ -23,8 +25,8 @@ _TITLES = {
 class Stage:
     name: str
     title: str
-    remove: Sequence[WebhookConfiguration] = ()
-    patch: Sequence[Command] = ()
+    remove: Sequence[tuple[str, str]] = ()  # each kind and name
+    run: Sequence[Command] = ()
     apply: Sequence[Document] = ()
     wait: Sequence[Command] = ()
 
@@ -36,14 +38,35 @@ def safe_order(survey: Survey, gates: Sequence[Gate]) -> list[Stage]:
     ignore, fail = ([g.configuration.setting_policy(g.webhook, p) for g in bypassed] for p in ("Ignore", "Fail"))
     stages = []
     if in_the_way:
-        stages.append(Stage("unblock", "Get dead webhooks out of the way", list(removed.values()), ignore))
+        stages.append(Stage("unblock", "Get dead webhooks out of the way", list(removed), ignore))
+    stages += _namespaces(survey)
     placed = {document: _stage_of(survey, document) for document in survey.release.documents}
     for name, title in _TITLES.items():
         if documents := [document for document, stage in placed.items() if stage == name]:
             stages.append(Stage(name, title, apply=documents, wait=list(_waits(survey, documents))))
     if fail:
-        stages.append(Stage("restore", "Once their pods are up, make the webhooks binding again", patch=fail))
+        stages.append(Stage("restore", "Once their pods are up, make the webhooks binding again", run=fail))
     return stages
+
+
+def _namespaces(survey: Survey) -> Iterator[Stage]:
+    needed, release = homeless(survey), survey.release
+    if terminating := [f"namespace/{name}" for name in needed if name in survey.evidence.terminating]:
+        own = {api.metadata.name for api in release.apiservices.values()}
+        left = (api for api in dead_apis(survey) if api.metadata.name in own or _has_no_service(survey, api))
+        remove = [("APIService", api.metadata.name) for api in left]
+        yield Stage(
+            "release",
+            "Let namespaces finish terminating",
+            remove,
+            wait=[("wait", "--for=delete", _PATIENCE, *terminating)],
+        )
+    if absent := [("create", "namespace", "--", name) for name in needed if name not in release.own_namespaces]:
+        yield Stage("namespaces", "Namespaces that the release does not bring", run=absent)
+
+
+def _has_no_service(survey: Survey, api: ApiService) -> bool:
+    return api.spec.service is not None and survey.evidence.services.get(api.spec.service.key, True) is None
 
 
 def _may_go(survey: Survey, configuration: WebhookConfiguration) -> bool:
@@ -68,14 +91,14 @@ def _stage_of(survey: Survey, document: Document) -> str:
 
 
 def _waits(survey: Survey, documents: Sequence[Document]) -> Iterator[Command]:
-    release, patience = survey.release, "--timeout=5m"
+    release = survey.release
     for documents_of_kind, condition, resource in (
         (release.crds, "Established", "crd"),
         (release.apiservices, "Available", "apiservice"),
     ):
         if names := [f"{resource}/{d.metadata.name}" for d in documents if d in documents_of_kind]:
-            yield ("wait", f"--for=condition={condition}", patience, *names)
+            yield ("wait", f"--for=condition={condition}", _PATIENCE, *names)
     for document in documents:
         if document in release.workloads:
             name = f"{document.kind.lower()}/{document.metadata.name}"
-            yield (f"--namespace={document.metadata.namespace}", "rollout", "status", name, patience)
+            yield (f"--namespace={document.metadata.namespace}", "rollout", "status", name, _PATIENCE)

@@ -1,13 +1,15 @@
 """The manifests as a whole: what they define, and what each workload needs in order to start."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from probes.collect.matching import account_of
-from probes.evidence import Discovery, Served
+from probes.evidence import Discovery, Evidence, Served
 from probes.kube.admission import Write
 from probes.kube.extensions import ApiService, ClientConfig, Crd, WebhookConfiguration
-from probes.kube.objects import Service, Workload
+from probes.kube.objects import Metadata, Service, Workload
 from probes.kube.rbac import Binding, Grants, Role
+from probes.preflight import helm
 from probes.preflight.manifests import Document
 
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
@@ -16,9 +18,11 @@ WEBHOOKS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 
 class Release:
     def __init__(self, documents: Sequence[Document], discovery: Discovery, namespace: str) -> None:
-        self.documents, self.discovery = documents, discovery
+        self.batches, self.is_chart, self.namespace = helm.batches(documents), helm.is_chart(documents), namespace
+        self.documents, self.discovery = list(dict.fromkeys(chain(*self.batches))), discovery
         self.crds = {document: document.read_as(Crd) for document in self._of("CustomResourceDefinition")}
-        for document in documents:
+        self._definitions = {(crd.spec.group, crd.spec.names.kind): document for document, crd in self.crds.items()}
+        for document in self.documents:
             kind = self.served(document)
             document.metadata.namespace = (
                 (document.metadata.namespace or namespace) if not kind or kind.namespaced else ""
@@ -28,18 +32,13 @@ class Release:
         self.services = {document: document.read_as(Service) for document in self._of("Service")}
         self.webhooks = {document: document.read_as(WebhookConfiguration) for document in self._of(*WEBHOOKS)}
         self.apiservices = {document: document.read_as(ApiService) for document in self._of("APIService")}
-        self._grants = Grants(
-            (document.read_as(Role) for document in self._of("Role", "ClusterRole")),
-            (document.read_as(Binding) for document in self._of("RoleBinding", "ClusterRoleBinding")),
-        )
+        self.roles = [d.read_as(Role) for d in self._of("Role", "ClusterRole") if "aggregationRule" not in d.body]
+        self.bindings = [document.read_as(Binding) for document in self._of("RoleBinding", "ClusterRoleBinding")]
+        self.grants = Grants(self.roles, self.bindings)
+        self.own_namespaces = {document.metadata.name: document for document in self._of("Namespace")}
 
     def definition_of(self, document: Document) -> Document | None:
-        defines = (
-            d
-            for d, crd in self.crds.items()
-            if (crd.spec.group, crd.spec.names.kind) == (document.group, document.kind)
-        )
-        return next(defines, None)
+        return self._definitions.get((document.group, document.kind))
 
     def served(self, document: Document) -> Served | None:
         """Its kind, as it will be served once the release's CRDs are in."""
@@ -70,7 +69,7 @@ class Release:
 
     def namespaces(self, live: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
         named = {document.metadata.namespace for document in self.documents} - {""}
-        created = {document.metadata.name: _labels(document) for document in self._of("Namespace")}
+        created = {name: _labels(document) for name, document in self.own_namespaces.items()}
         return {
             name: {"kubernetes.io/metadata.name": name, **live.get(name, {}), **created.get(name, {})}
             for name in {*named, *created, *live}
@@ -97,15 +96,28 @@ class Release:
 
     def installer_of_crds(self) -> Document | None:
         for document, workload in (self.workloads | self.jobs).items():
-            rules = self._grants.rules(account_of(workload))
+            rules = self.grants.rules(account_of(workload))
             if any(rule.allows("create", "apiextensions.k8s.io", "customresourcedefinitions") for rule in rules):
                 return document
         return None
+
+    def names_in(self, evidence: Evidence) -> set[str]:
+        """By which Helm or a GitOps tool knows it: from its own labels, and from what it replaces."""
+        own = {crd.metadata.name for crd in self.crds.values()} | {each.metadata.name for each in self.webhooks}
+        live = [*(crd.metadata for crd in evidence.crds), *(each.metadata for each in evidence.webhook_configurations)]
+        records = [*(document.metadata for document in self.documents), *(each for each in live if each.name in own)]
+        return set(map(release_name_of, records)) - {""}
 
     def _of(self, *kinds: str) -> list[Document]:
         """Built-in kinds only: Knative has a Service too."""
         built_in = (d for d in self.documents if "." not in d.group or d.group.endswith(".k8s.io"))
         return [document for document in built_in if document.kind in kinds]
+
+
+def release_name_of(metadata: Metadata) -> str:
+    return metadata.annotations.get("meta.helm.sh/release-name") or metadata.labels.get(
+        "app.kubernetes.io/instance", ""
+    )
 
 
 def _labels(document: Document) -> dict[str, str]:

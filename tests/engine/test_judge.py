@@ -177,3 +177,26 @@ def test_a_warning_that_turns_critical_waits_once_more(story):
         story.run(seconds)
         statuses.append(story.report.subjects[-2].status)
     assert statuses == [*["degraded"] * 4, "failing"]
+
+
+@pytest.mark.parametrize(("age", "is_sample", "pending"), [(3600, True, False), (5, True, True), (3600, False, True)])
+def test_two_looks_settle_an_old_webhook_without_a_service(story, age, is_sample, pending):
+    manifest = manifests.admission_webhook("ops", manifests.client_config("ops", pki.issue("lab")))
+    manifest["metadata"]["creationTimestamp"] = stamp(story.now - age)
+    guards = (as_object(manifest, WebhookConfiguration),)
+    story.more = {"webhook_configurations": guards, "services": {"ops/webhook": None}, "is_sample": is_sample}
+    seen = []
+    for _ in range(2):
+        story.run(10, step=10)
+        seen += [finding.pending for finding in story.report.subjects[-2].findings]
+    assert seen == [True, pending]
+
+
+def test_wildcards_in_a_webhooks_rules_read_as_words(story):
+    manifest = manifests.admission_webhook("ops", manifests.client_config("ops", pki.issue("lab")), "* */* pods/*")
+    story.more = {
+        "webhook_configurations": (as_object(manifest, WebhookConfiguration),),
+        "services": {"ops/webhook": None},
+    }
+    story.run(30)
+    assert story.report.subjects[-2].summary.startswith("Writes to any resource and pods are rejected")

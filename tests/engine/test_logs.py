@@ -1,3 +1,6 @@
+import csv
+import gzip
+import io
 import json
 
 import pytest
@@ -5,6 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probes.parse.logs.digest import MAX_ENTRIES, LogReader
+from probes.parse.logs.line import parse_line
+from probes.parse.logs.saved import SavedLog
 from probes.text import clean
 from tests.commands import kubevitals
 from tests.engine import lines
@@ -159,7 +164,7 @@ def test_a_damaged_line_gives_bounded_text_with_no_control_characters(example, a
 
 
 def test_explain_reads_past_junk_and_an_enormous_line():
-    log = b"\xff\xfe\x00junk\n" + b"failed " * 1_500_000 + b"\r\n" + f"{lines.failed_list(DENIED)}\r\n".encode() * 2
+    log = b"junk\xff\xfe\x00\n" + b"failed " * 1_500_000 + b"\r\n" + f"{lines.failed_list(DENIED)}\r\n".encode() * 2
     (signal,) = json.loads(kubevitals("explain", "-o", "json", stdin=log + HARMLESS[0].encode()).stdout)["signals"]
     assert (signal["cause"], signal["subject"], signal["count"]) == (*WIDGETS, 2)
 
@@ -173,3 +178,93 @@ def test_explain_reports_a_failed_list_of_no_known_cause():
     line = f"{KLOG}Failed to list *v1.Secret: stream error: stream ID 5; INTERNAL_ERROR"
     (signal,) = json.loads(kubevitals("explain", "-o", "json", stdin=line.encode()).stdout)["signals"]
     assert (signal["cause"], signal["subject"]) == ("list-failed", "Secret")
+
+
+CUP = 'E0115 08:00:00.0 1 main.go:9] cannot start: no matches for kind "Cup" in version "example.test/v1"'
+CHATTER = [f"I0115 08:00:00.0 1 main.go:9] step {n} of the day" for n in range(500)]
+
+
+def as_csv(rows, **dialect):
+    csv.writer(text := io.StringIO(), **dialect).writerows(rows)
+    return text.getvalue().encode()
+
+
+def signals_in(content):
+    reader = LogReader()
+    for line in SavedLog(io.BufferedReader(io.BytesIO(content))):
+        reader.feed(line, 0)
+    return [(series.error.cause, series.error.subject, series.count) for series in reader.digest(0).errors]
+
+
+@pytest.mark.parametrize(
+    "line", [CUP, lines.zap("error", "cannot start", error=CUP[48:], empty="")], ids=["klog", "zap"]
+)
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda log: "\r\n".join(log).encode("utf-16"),
+        lambda log: "\n".join(log).encode("utf-16-le"),
+        lambda log: "\n".join(log).encode("utf-8-sig"),
+        lambda log: as_csv(["2027-01-15", "pod", line] for line in log),
+        lambda log: as_csv((["2027-01-15", "", line] for line in log), delimiter=";", quoting=csv.QUOTE_ALL),
+        lambda log: json.dumps(log).encode(),
+        lambda log: json.dumps({"events": [{"timestamp": 1, "message": line} for line in log]}).encode(),
+        lambda log: json.dumps({"data": {"result": [{"values": [["1", line] for line in log]}]}}).encode(),
+        lambda log: json.dumps([{"severity": "ERROR", "textPayload": line} for line in log], indent=1).encode(),
+        lambda log: "\n".join(json.dumps({"log": f"{line}\n", "stream": "stderr"}) for line in log).encode(),
+    ],
+    ids=range(10),
+)
+def test_a_saved_log_reads_as_the_plain_one(save, line):
+    assert signals_in(save([*CHATTER, line, line])) == [("kind-missing", "Cup.example.test", 2)]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(gzip.compress(CUP.encode()), "with gzip"), (b"\x7fELF\0\0", "not a log")],
+    ids=["gzip", "binary"],
+)
+def test_explain_refuses_what_it_cannot_read(content, cause):
+    done = kubevitals("explain", stdin=content)
+    assert (done.returncode, done.stdout, cause in done.stderr) == (2, "", True)
+
+
+def test_explain_says_what_it_left_unread():
+    said = kubevitals("explain", stdin=b"fine\nbin\0ary\n" + b"x" * 20_000).stdout
+    assert "Nothing in what could be read" in said
+    assert "Read 2 lines. Of 1, only the first 16 KiB. Skipped 1 as not text." in said
+
+
+@pytest.mark.parametrize(
+    ("fields", "level"),
+    [
+        ({"level": 50}, "error"),
+        ({"level": 20}, "debug"),
+        ({"@t": "1", "@l": "Verbose"}, "debug"),
+        ({"@t": "1"}, "info"),
+        ({"Level": "Warning"}, "warning"),
+        ({"levelname": "CRITICAL"}, "fatal"),
+    ],
+)
+def test_the_level_of_a_json_line(fields, level):
+    assert parse_line(json.dumps({**fields, "msg": "something"})).level == level
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (lines.failed_list('time: unknown unit "d" in duration "1d"'), "undecodable"),
+        (lines.failed_reconcile('time: unknown unit "d" in duration "1d"'), None),
+        ("2027-01-15 WARN  WatchConnectionManager:202 - Exec Failure: HTTP 404, Status: 404 - 404 page not found", "kind-missing"),
+        ("io.fabric8.kubernetes.client.KubernetesClientException: Received 404 on websocket. Failure executing: GET at: https://10.0.0.1/apis/a.test/v1/cups?watch=true.", "kind-missing"),
+        ("2027-01-15 WARN  WatchConnectionManager:202 - Exec Failure: java.io.EOFException", None),
+        ("kopf._cogs.clients.errors.APIUnauthorizedError: ('Unauthorized', {'code': 401})", "unauthorized"),
+        ("kopf._cogs.structs.credentials.LoginError: Ran out of valid credentials.", "unauthorized"),
+        ("[2027-01-15 08:00:00,000] kopf.activities.auth [INFO    ] Re-authentication has finished.", None),
+        ("2027-01-15T08:00:00Z  WARN operator::leader: lease lost, shutting down", "lease-lost"),
+        ("2027-01-15T08:00:00Z ERROR operator::leader: failed to renew leader lease", "lease-lost"),
+        ("2027-01-15T08:00:00Z  INFO operator::leader: not the leader, waiting for the lease", None),
+    ],
+)  # fmt: skip
+def test_other_libraries_words(line, cause):
+    assert [found for found, *_ in signals_in(line.encode())] == [cause] * bool(cause)

@@ -4,6 +4,7 @@ import json
 import socket
 import sys
 from pathlib import Path
+from xml.etree.ElementTree import fromstring
 
 import pytest
 
@@ -11,7 +12,9 @@ from lab import manifests as m
 from lab.cluster import REPOSITORY
 from lab.scenarios.controllers import StuckNewPod
 from lab.scenarios.incidents import MissingCrd
-from lab.service import Service, free_port
+from lab.scenarios.lookalikes import Busy
+from lab.service import KUBEVITALS, Service, free_port
+from lab.tools import program
 from lab.waiting import wait_for
 from tests.commands import SHORT, check, kubevitals, run, short_config
 
@@ -153,3 +156,49 @@ def test_installed_outside_the_checkout_it_does_the_same(lab, tmp_path, source):
             service.status(path) for path in ("/healthz", "/", "/static/live.js", "/docs/checks", "/api/v1/docs")
         ] == [500, *[200] * 4]
     assert run(program, "check", *flags, cwd=tmp_path).returncode == 1
+
+
+def test_check_on_one_subject_as_a_kubectl_plugin_with_junit_and_progress(lab):
+    Busy(lab.api).prepare()
+    MissingCrd(lab.api, "elsewhere").strike()
+    plugins, flags = (
+        {"PATH": f"{KUBEVITALS.parent}:/usr/bin:/bin"},
+        (f"--kubeconfig={lab.kubeconfig}", f"--config={SHORT}"),
+    )
+
+    def vitals(*arguments):
+        return run(program("kubectl"), "vitals", "check", *arguments, *flags, env=plugins)
+
+    fine, stuck = (
+        vitals("busy/widget-operator", "-o", "junit"),
+        vitals("-n", "elsewhere", "widget-*", "-ojunit", "--wait=15s"),
+    )
+    cases = [
+        {case.get("name"): case[0].tag for case in fromstring(done.stdout).iter("testcase")} for done in (fine, stuck)
+    ]
+    assert (fine.returncode, cases[0]["lab/controller/busy/widget-operator"], len(cases[0])) == (0, "system-out", 2)
+    assert (stuck.returncode, cases[1]["lab/controller/elsewhere/widget-operator"]) == (1, "failure")
+    assert "waiting for lab/controller/elsewhere/widget-operator (" in stuck.stderr
+    assert says(vitals("busy/widget-operater"), 2, "did you mean busy/widget-operator?")
+    typing = run(
+        program("kubectl"),
+        "__complete",
+        "vitals",
+        "check",
+        "--context",
+        "l",
+        env={**plugins, "KUBECONFIG": str(lab.kubeconfig)},
+    )
+    assert typing.stdout.splitlines()[0] == "lab"
+
+
+def test_bash_completes_commands():
+    script = 'eval "$(kubevitals completion bash)"; COMP_WORDS=(kubevitals pre) COMP_CWORD=1'
+    done = run("bash", "-c", f"{script}; _kubevitals_completion kubevitals; echo $COMPREPLY", env={"PATH": f"{KUBEVITALS.parent}:/usr/bin:/bin"})
+    assert done.stdout == "preflight\n"
+
+
+@pytest.mark.parametrize("command", ["token list", "token revoke a", "user remove a", "worker --check-alive"])
+def test_a_mistyped_data_folder_is_not_created(tmp_path, command):
+    assert says(kubevitals(*command.split(), f"--data-dir={tmp_path}/typo"), 2, "no data folder")
+    assert not (tmp_path / "typo").exists()

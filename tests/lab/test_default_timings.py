@@ -44,7 +44,7 @@ def test_a_stuck_controller_turns_healthz_and_an_open_page_red_and_mending_turns
     manager.mend()  # it needs to write them too
     traefik.mend()
     Traefik(lab.api, "proper").run()
-    wait_for(lambda: service.status("/healthz") == 200 and "Nothing is failing" in browser.page_source, "green", 150, 1)
+    wait_for(lambda: service.status("/healthz") == 200 and browser.title[0] != "(", "green", 150, 1)
     wait_for(lambda: service.subject(manager.subject_id())["status"] == "healthy", "a witness")
     assert service.items("transitions?subject=lab/controller/proper&to=starting")
     assert service.items("transitions?subject=lab/controller/proper&to=failing") == []

@@ -99,15 +99,17 @@ def test_a_webhook_that_guards_its_own_pods_would_block_them(lab):
     )
 
 
-def test_a_custom_resource_needs_its_crd_unless_an_operator_may_install_it(lab):
+def test_a_custom_resource_needs_its_crd_to_be_served_beforehand(lab):
     stage = Stage(lab.api, "custom")
     installer = [
         *stage.operator_account(m.rule("apiextensions.k8s.io", "customresourcedefinitions", m.WRITE)),
         stage.operator(),
     ]
     assert preflight(lab, [stage.widget()])[::2] == (1, ["kind-missing"])
+    assert preflight(lab, [m.crd("Widget", stage.group), stage.widget()])[::2] == (1, ["kind-missing"])
+    assert "may provide it" in preflight(lab, [*installer, stage.widget()])[1]["subjects"][1]["summary"]
+    lab.api.apply(m.crd("Widget", stage.group))
     assert preflight(lab, [m.crd("Widget", stage.group), stage.widget()])[::2] == (0, [])
-    assert preflight(lab, [*installer, stage.widget()])[::2] == (0, ["unverified"])
 
 
 def test_a_conversion_that_stored_objects_need_goes_after_its_server(lab):
@@ -123,6 +125,52 @@ def test_a_conversion_that_stored_objects_need_goes_after_its_server(lab):
     lab.api.apply(release[0])
     assert preflight(lab, [stage.widget()])[::2] == (1, ["conversion-failed"])
     assert preflight(lab, [stage.widget(version="v2")])[::2] == (0, [])
+
+
+def test_a_webhook_that_answers_and_fails_every_call(lab):
+    stage, settings = Stage(lab.api, "garbled"), m.configmap("settings", "garbled")
+    lab.api.apply(m.admission_webhook("garbled", stage.run_webhook_server()))
+    assert (preflight(lab, [settings])[::2], lab.api.get(path_of(settings))) == ((0, []), None)
+    stage.inject("bad-reviews")
+    assert preflight(lab, [settings])[::2] == (1, ["webhook-failing"])
+    assert not lab.api.accepts(settings)
+
+
+def test_an_operator_whose_crd_is_left_out_gets_a_warning(lab):
+    stage = Stage(lab.api, "partial")
+    release = [m.crd("Widget", stage.group), *stage.operator_account(m.rule("other.project", "cups")), stage.operator()]
+    code, report, found = preflight(lab, release)
+    assert (code, found, report["status"]) == (0, ["kind-missing"], "degraded")
+    assert f"may watch gadgets.{stage.group}, which" in report["subjects"][1]["summary"]
+    assert preflight(lab, [m.crd("Gadget", stage.group), *release])[::2] == (0, [])
+
+
+def test_a_terminating_namespace_names_what_holds_it_and_the_stages_free_it(lab, tmp_path):
+    spec = {"group": "left.test", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1}
+    spec |= {"service": {"namespace": "held", "name": "gone"}, "insecureSkipTLSVerify": True}
+    lab.api.apply(m.namespace("held"), m.manifest("apiregistration.k8s.io/v1", "APIService", "v1.left.test", spec=spec))
+    wait_for(lambda: paste(lab, "kubectl api-resources").returncode, "discovery to fail")
+    lab.api.delete(m.namespace("held"))
+    release = [m.namespace("held"), m.configmap("settings", "held")]
+    code, report, found = preflight(lab, release, f"--write-stages={tmp_path}")
+    (stuck,), (cause,) = (subject["findings"] for subject in report["subjects"])
+    assert (code, stuck["check"], found, stuck["caused_by"]) == (
+        1,
+        "deletion-stuck",
+        ["discovery-failed"],
+        [cause["id"]],
+    )
+    assert "held by the APIService v1.left.test" in stuck["summary"]
+    assert "being terminated" in paste(lab, "kubectl apply -f -", text(release)).stderr
+    assert [paste(lab, command).returncode for step in report["order"] for command in step["commands"]] == [0] * 4
+
+
+def test_the_stages_apply_a_crd_that_is_too_large_for_an_annotation(lab, tmp_path):
+    crd = m.crd("Widget", "large.test")
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["description"] = "word " * 60_000
+    (stage,) = preflight(lab, [crd], f"--write-stages={tmp_path}")[1]["order"]
+    assert "Too long" in paste(lab, "kubectl apply -f -", text([crd])).stderr
+    assert [paste(lab, command).returncode for command in stage["commands"]] == [0, 0]
 
 
 def test_folders_lists_json_and_template_output_read_alike(tmp_path):

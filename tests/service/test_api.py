@@ -99,3 +99,10 @@ def test_an_address_past_the_limit_is_refused(report, client, route):
     assert client.get(route + "%" * 4000).status_code == 200
     refused = client.get(route + "x" * 55_000)
     assert (refused.status_code, "limit of 4,096" in refused.text) == (400, True)
+
+
+@pytest.mark.parametrize("route", ["/", "/history", "/api/v1/subjects", "/api/v1/incidents", "/api/v1/transitions"])
+def test_a_filter_on_a_cluster_that_does_not_exist_says_so(report, client, route):
+    report(controller("web"))
+    refused = client.get(route, {"cluster": "prd"})
+    assert (refused.status_code, "no cluster prd; did you mean prod?" in refused.text) == (404, True)

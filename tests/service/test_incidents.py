@@ -43,7 +43,7 @@ def test_a_resolved_incident_is_kept_at_its_worst_with_what_happened_in_order(cl
         ("subject=prod/controller/op", False),
         ("label=team=shop&namespace=ops", True),
         ("label=team=sho", False),
-        ("cluster=edge", False),
+        ("cluster=prod", True),
         ("state=open", False),
         ("until=2020-01-01T00:00:00Z", False),
     ],

@@ -21,7 +21,7 @@ from probes.text import iso
 router = Router(tags=["incidents"])
 
 
-@router.get("/incidents", response=answers(Page[schemas.Incident]))
+@router.get("/incidents", response=answers(Page[schemas.Incident], 404))
 def list_incidents(
     request: Any,
     cluster: str = "",

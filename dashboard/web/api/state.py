@@ -32,7 +32,7 @@ def get_cluster(request: HttpRequest, name: str) -> JsonResponse:
     return JsonResponse(_cluster_json(cluster))
 
 
-@router.get("/subjects", response=answers(Page[wire.Subject]))
+@router.get("/subjects", response=answers(Page[wire.Subject], 404))
 def list_subjects(
     request: HttpRequest,
     cluster: str = "",
@@ -71,7 +71,7 @@ def get_subject(request: HttpRequest, subject_id: str) -> JsonResponse:
     return JsonResponse(wire.subject_json(subject))
 
 
-@router.get("/transitions", response=answers(Page[feed.Transition], 410))
+@router.get("/transitions", response=answers(Page[feed.Transition], 404, 410))
 def list_transitions(
     request: HttpRequest,
     after: Serial | None = None,

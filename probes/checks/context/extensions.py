@@ -63,8 +63,8 @@ class AdmissionWebhook(Extension):
 
     @property
     def guarded(self) -> str:
-        resources = some(resource for rule in self.webhook.rules for resource in rule.resources)
-        return clean(resources.replace("*", "any resource"), 200)
+        named = (resource for rule in self.webhook.rules for resource in rule.resources)
+        return clean(some("any resource" if name[0:1] == "*" else name.removesuffix("/*") for name in named), 200)
 
     @property
     def effect_of_failure(self) -> str:

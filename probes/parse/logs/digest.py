@@ -18,7 +18,7 @@ MAX_ENTRIES = 200
 INFORMER_PAUSE, RECONCILE_PAUSE = 200, 1100
 _WORTH_PARSING = re.compile(
     r"err|fail|unable|cannot|could ?n|forbid|unauth|found|match|refus|time|lost|exception|fatal|panic"
-    r"|sync|start|lea[ds]"
+    r"|sync|start|lea[ds]|40[134]"
 )
 _CRASH = re.compile(r"""(panic|fatal error): |Exception in thread "|thread '.*' .*panicked at""")
 

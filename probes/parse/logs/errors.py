@@ -43,6 +43,7 @@ _INFORMER = re.compile(
     r"|source\.Kind|kind source|runtime\.source"
     r"|before calling Start|listSyncAndWatch|initial object list|failed to start watching|watcher|watch.?stream"
     r"|kopf\S* .{0,80}(GET http|watch)|kopf\._cogs\.clients"
+    r"|Watch(Connection|HTTP)?Manager|Received \d{3} on websocket"
 )
 _RECONCILE = re.compile(r"(?i)reconcile(r| error|ID)|reconciliation|error syncing|requeu")
 _ELECTION = re.compile(r"(?i)leaderelection|leader.elect|resource lock|lease lock")
@@ -52,7 +53,7 @@ _URL = re.compile(
     rf"/(?P<resource>[a-z0-9]+)(?P<object>/{_NAME})?"
 )
 _ASKED = re.compile(rf"\((?:get|list|watch) (?P<resource>[a-z0-9]+)(?:\.(?P<group>{_NAME}))?(?P<object> \S+)?\)")
-_CODE = r"(?:\bcode\W{{1,3}}|\bstatus\W{{1,3}}|HTTP |\(){0}\b"
+_CODE = r"(?:\bcode\W{{1,3}}|\bstatus\W{{1,3}}|HTTP |Received |\(){0}\b"
 _NETWORK = re.compile(
     r"(?i)connection refused|i/o timeout|no route to host|network is unreachable|no such host|TLS handshake timeout"
     r"|Client\.Timeout|connect(ion)? timed out|ConnectException|failed to connect|cannot connect to host"
@@ -213,9 +214,9 @@ def _unauthorized(text: str, origin: Origin) -> LoggedError | None:
     about_the_api = (
         origin in ("informer", "election") or _URL.search(text) or re.search(r"(: |=\"?)Unauthorized\"?( \w+=|$)", text)
     )
-    if "asked for the client to provide credentials" in text or (
-        about_the_api and re.search(rf"Unauthorized|{_CODE.format(401)}", text)
-    ):
+    if re.search(
+        r"asked for the client to provide credentials|APIUnauthorizedError|Ran out of valid credentials", text
+    ) or (about_the_api and re.search(rf"Unauthorized|{_CODE.format(401)}", text)):
         return _about(text, "unauthorized")
     return None
 
@@ -223,7 +224,8 @@ def _unauthorized(text: str, origin: Origin) -> LoggedError | None:
 def _undecodable(text: str, origin: Origin) -> LoggedError | None:
     decoder = (
         r"cannot unmarshal|unable to decode(?! an event from the watch stream)|error found in #\d+ byte"
-        r"|cannot parse|quantities must match|invalid duration"
+        r"|cannot parse|quantities must match|invalid duration|time: (unknown|missing) unit|parsing time "
+        r"|illegal base64 data"
         r"|(?i:cannot|error|failed to) deserializ|SerdeError|(MismatchedInput|InvalidFormat|JsonMapping)Exception"
     )
     # A decoder passes on the errors of the stream that it reads.
@@ -232,7 +234,13 @@ def _undecodable(text: str, origin: Origin) -> LoggedError | None:
 
 
 def _lease(text: str, _: Origin) -> LoggedError | None:
-    if re.search(r"(?i)leader ?election lost|failed to renew lease|lost (the )?(leader|lease)|leadership lost", text):
+    lost = (
+        r"(?i)(leader ?election|leadership|lease|leader lock) (was |has been |is )?lost"
+        r"|lost (the |its |our )?(leader|lease)"
+        r"|(failed to|unable to|could not|cannot) renew (the )?(leader(ship)? )?lease|lease renewal failed"
+        r"|no longer (the )?leader|giving up (the )?(lease|leadership)"
+    )
+    if re.search(lost, text):
         lease = re.search(rf'(?:lease |lock="?)({_NAME}/{_NAME})', text)
         return LoggedError(cause="lease-lost", subject=lease[1] if lease else "")
     return None

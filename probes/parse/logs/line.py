@@ -1,4 +1,4 @@
-"""Takes a log line apart, whichever library wrote it: klog, zap, logr, logrus, slog, Python, Java or tracing."""
+"""Takes a log line apart, whichever library wrote it: klog, zap, logr, logrus, slog, pino, Serilog and more."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,9 @@ _LEVEL = re.compile(
 )
 _PAIR = re.compile(r'(?:^|\s)"?([\w.-]{1,40})"?=(?:"((?:[^"\\]|\\.)*)"|(\S*))')
 _EXCEPTION = re.compile(r"(?:^|Z )(?:Caused by: )?(?:\w+\.)+\w*(?:Exception|Error)\b")
-_LEVELS = {"t": "debug", "d": "debug", "i": "info", "w": "warning", "e": "error", "s": "error"}
+LEVEL_KEYS = ("level", "severity", "lvl", "log.level", "levelname", "@l", "Level", "LogLevel")
+_PINO = {"10": "trace", "20": "debug", "30": "info", "40": "warn", "50": "error", "60": "fatal"}
+_LEVELS = {"t": "debug", "v": "debug", "d": "debug", "i": "info", "w": "warning", "e": "error", "s": "error"}
 _STACK_KEYS = {"stacktrace", "stack", "errorVerbose"}
 
 
@@ -69,10 +71,12 @@ def _unquote(text: str) -> str:
 def _level(head: str, fields: dict[str, str]) -> str:
     if klog := _KLOG.search(head, 0, 200):
         word = klog[1]
-    elif named := next((fields[key] for key in ("level", "severity", "lvl", "log.level") if key in fields), ""):
-        word = named
+    elif named := next((fields[key] for key in LEVEL_KEYS if key in fields), ""):
+        word = _PINO.get(named, named)
     elif found := _LEVEL.search(head, 0, 200):
         word = found[1] or found[2]
+    elif "@t" in fields:  # Serilog leaves out its usual level
+        word = "info"
     else:
         return "error" if "err" in fields or "error" in fields else ""
     first = word[0].lower()
