@@ -79,7 +79,6 @@ class Container:
         arguments = [re.sub(r"\$\((\w+)\)", lambda name: variables[name[1]], arg) for arg in self.spec.get("args", [])]
         started = timestamp()
         self.process = await asyncio.create_subprocess_exec(
-            "nice",  # a crowd of pods must not starve the control plane, which shares their cores
             *command,
             *arguments,
             env={"PATH": os.environ["PATH"], "HOME": str(self.directory), **_PYTHON, **variables},

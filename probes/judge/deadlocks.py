@@ -89,7 +89,7 @@ def _way_out(waiter: SubjectContext, awaited: SubjectContext, cycle: list[Findin
     if isinstance(waiter, Controller):
         workload = f"{waiter.workload.kind.lower()}/{waiter.name}"
         status = cluster.kubectl("-n", waiter.namespace, "rollout", "status", workload)
-    wait = Step("Wait until it is up.", status, until=(Until.UP, waiter.id))
+    wait = Step("Wait until it is shown to work; Ready alone is not enough.", status, until=(Until.UP, waiter.id))
     turned_off, restored = (Until.TURNED_OFF, awaited.id), (Until.RESTORED, awaited.id)
     if awaited.kind == "apiservice":
         yield Step("Remove the APIService for now.", cluster.kubectl("delete", "apiservice", name), until=turned_off)

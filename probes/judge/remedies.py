@@ -8,7 +8,7 @@ from probes.catalogue import Check
 from probes.checks.context.subject import SubjectContext
 from probes.judge.causes import Findings
 from probes.judge.holds import apply_hold
-from probes.model import Finding, Incident, Proof, Restart, Step, Until
+from probes.model import Finding, Incident, Proof, Restart, Status, Step, Until
 
 REMEDY_UNFINISHED = Check(
     "remedy-unfinished",
@@ -59,8 +59,9 @@ def follow(incident: Incident, subjects: Subjects, findings: Findings) -> Incide
                 return key in was_off and not is_off and not incident.root.cycle
             case Until.ENDED:
                 return key not in findings
-            case Until.UP:
-                return not any(found.subject == key and found.counts for found in findings.values())
+            case Until.UP:  # its errors end before its next try to sync, and a safeguard put back then locks it again
+                is_clear = not any(found.subject == key and found.counts for found in findings.values())
+                return is_clear and (key not in subjects or subjects[key].describe().status == Status.HEALTHY)
 
     ticked = (structs.replace(step, done=is_done(step, *step.until)) if step.until else step for step in plan)
     return structs.replace(incident, plan=tuple(ticked))

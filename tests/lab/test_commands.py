@@ -194,7 +194,8 @@ def test_check_on_one_subject_as_a_kubectl_plugin_with_junit_and_progress(lab):
 
 def test_bash_completes_commands():
     script = 'eval "$(kubevitals completion bash)"; COMP_WORDS=(kubevitals pre) COMP_CWORD=1'
-    done = run("bash", "-c", f"{script}; _kubevitals_completion kubevitals; echo $COMPREPLY", env={"PATH": f"{KUBEVITALS.parent}:/usr/bin:/bin"})
+    script += "; _kubevitals_completion kubevitals; echo $COMPREPLY"
+    done = run("bash", "-c", script, env={"PATH": f"{KUBEVITALS.parent}:/usr/bin:/bin"})
     assert done.stdout == "preflight\n"
 
 

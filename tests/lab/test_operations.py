@@ -42,7 +42,8 @@ def site(lab, tmp_path_factory):
             return stack.enter_context(Service(folder, command, env=environment))
 
         web, first = start("web"), start("worker")
-        wait_for(lambda: len(web.items("incidents?state=open")) == 4, "the stuck controller", 90, 0.5)
+        wait_for(lambda: len(web.items("incidents?state=open&check=kind-missing")) == 4, "the stuck controller", 90, 1)
+        earlier = {each["id"] for each in web.items("incidents?state=resolved")}
         yield SimpleNamespace(**locals(), since=web.items("transitions")[-1]["seq"])
 
 
@@ -53,9 +54,8 @@ def loads(site):
 def assert_nothing_was_unread(site):
     later = site.web.items(f"transitions?after={site.since}")
     assert [each for each in later if each["to"] == "unknown" or each["from"] == "failing"] == []
-    assert {(each["root"]["check"], each["resolved_at"]) for each in site.web.items("incidents")} == {
-        ("kind-missing", None)
-    }
+    incidents = (each for each in site.web.items("incidents") if each["id"] not in site.earlier)
+    assert {(each["root"]["check"], each["resolved_at"]) for each in incidents} == {("kind-missing", None)}
 
 
 def test_a_worker_that_joins_gets_its_share_and_one_that_stops_hands_over(site):

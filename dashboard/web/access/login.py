@@ -26,7 +26,9 @@ def role_of(claims: dict[str, Any], rules: Oidc) -> str | None:
     groups = set(map(str, claimed if isinstance(claimed, list) else [claimed]))
     if groups & set(rules.operator_groups):
         return "operator"
-    is_allowed = groups & set(rules.allowed_groups) or _domain_of(claims) in {domain.lower() for domain in rules.allowed_domains}
+    is_allowed = groups & set(rules.allowed_groups) or _domain_of(claims) in {
+        domain.lower() for domain in rules.allowed_domains
+    }
     return "viewer" if is_allowed else None
 
 
