@@ -31,6 +31,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Notifications to {{ $labels.receiver }} are not being delivered."
+      - alert: KubevitalsConfigurationRefused
+        expr: max(kubevitals_config_refused) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "kubevitals refuses its configuration file, and would not start with it."
       - alert: KubevitalsDown
         expr: absent(kubevitals_database_up == 1)
         for: 2m

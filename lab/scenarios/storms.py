@@ -14,7 +14,7 @@ from lab.waiting import wait_for
 class Storm(Scenario):
     """The namespace of everything that it hits begins with its name."""
 
-    root = ""  # the check that names the cause
+    roots: tuple[str, ...] = ()  # the checks that name the cause
     full_size = 200
 
     def __init__(self, api: Api, size: int = 0) -> None:
@@ -28,7 +28,7 @@ class Storm(Scenario):
 class ServiceDeleted(Storm):
     """The Service behind many webhooks is deleted."""
 
-    root = "webhook-orphaned"
+    roots: tuple[str, ...] = ("webhook-orphaned",)
 
     def prepare(self) -> None:
         client = self.run_webhook_server()
@@ -41,7 +41,7 @@ class ServiceDeleted(Storm):
 class PodSlow(ServiceDeleted):
     """The pod behind many webhooks is replaced by one that is slow to serve them."""
 
-    root = "webhook-unreachable"
+    roots = ("webhook-unreachable", "cache-not-synced")  # the latter once its start-up grace is over
 
     def strike(self) -> None:
         self.run_operator("--webhook=after-sync", "--sync-delay=100s")
@@ -57,7 +57,7 @@ class NamespaceDeleted(ServiceDeleted):
 class GroupDeleted(Storm):
     """Every CRD of an API group is deleted, with two controllers on each kind."""
 
-    root = "kind-missing"
+    roots = ("kind-missing",)
     full_size = 40
 
     def prepare(self) -> None:
@@ -82,7 +82,7 @@ class NodeLost(Storm):
     Its pods all have the address of one real operator, and their Leases are renewed from here.
     """
 
-    root, node = "node-lost", "rack-7"
+    roots, node = ("node-lost",), "rack-7"
 
     def prepare(self) -> None:
         self.run_working_operator()

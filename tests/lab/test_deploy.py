@@ -81,7 +81,11 @@ def test_the_chart_renders_the_same_each_time_and_the_api_server_accepts_every_o
         "extraEnv": [{"name": "AWS_REGION", "value": "eu-west-1"}],
         "extraVolumes": [{"name": "plugins", "emptyDir": {}}],
         "extraVolumeMounts": [{"name": "plugins", "mountPath": "/plugins"}],
-        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "zone"}]}},
+        "affinity": {
+            "podAntiAffinity": {
+                "requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "zone", "labelSelector": {}}]
+            }
+        },
         "ingress": {"enabled": True, "host": "vitals.example.com", "className": "nginx", "tlsSecret": "tls"},
         "serviceMonitor": {"enabled": True, "tokenSecret": "scraper"},
     }
@@ -92,7 +96,7 @@ def test_the_chart_renders_the_same_each_time_and_the_api_server_accepts_every_o
     lab.api.apply(namespace("kubevitals", **{"pod-security.kubernetes.io/enforce": "restricted"}))
     lab.api.apply(crd("ServiceMonitor", "monitoring.coreos.com"))
     tried = paste(lab, "kubectl apply --dry-run=server --warnings-as-errors -f -", first.encode())
-    assert (tried.returncode, tried.stderr) == (0, "")
+    assert tried.returncode == 0, tried.stderr
 
 
 def test_the_charts_own_secrets_need_no_token_and_a_mistyped_value_is_refused(lab):

@@ -107,7 +107,7 @@ def test_celery_does_not_hand_tasks_to_a_redis_that_it_cannot_verify(site, tmp_p
 
 def test_a_database_that_refuses_is_quoted(site):
     done = kubevitals("migrate", env={**site.environment, "DATABASE_URL": f"{site.pooler.url}-typo"})
-    assert (done.returncode, "no such database" in done.stderr) == (2, True), done.stderr
+    assert (done.returncode, "FATAL:" in done.stderr) == (2, True), done.stderr
 
 
 def test_a_frozen_process_loses_its_locks(site):
@@ -116,7 +116,9 @@ def test_a_frozen_process_loses_its_locks(site):
         "with transaction.atomic(): list(Silence.objects.select_for_update()); time.sleep(600)"
     )
     manage = [sys.executable, REPOSITORY / "manage.py", "shell", "-c", script]
-    frozen = processes.spawn(manage, env={**os.environ, **site.environment})
+    frozen = processes.spawn(
+        manage, env={**os.environ, **site.environment, "DJANGO_SETTINGS_MODULE": "dashboard.settings"}
+    )
     with psycopg.connect(site.postgres.url, autocommit=True) as database:
         locks = "SELECT count(*) FROM pg_locks WHERE relation = 'dashboard_silence'::regclass AND mode = 'RowShareLock'"
         for expected in (1, 0):

@@ -30,7 +30,14 @@ SHAPES = {
         QUEUE,
         {"shapes/source-controller-leader-election": "_0f6c"},
     ),
-    "argocd-application-controller": ("argoproj/argocd", "", [], 8082, QUEUE, {}),
+    "argocd-application-controller": (
+        "argoproj/argocd",
+        "",
+        [],
+        8082,
+        QUEUE.replace("things", "app_reconciliation_queue"),
+        {},
+    ),
     "capi": (
         "cluster-api/controller",
         "metrics",
@@ -48,7 +55,14 @@ SHAPES = {
         "karpenter_cluster_state_synced 1",
         {"shapes/karpenter-leader-election": "_0f6c"},
     ),
-    "external-secrets": ("external-secrets/external-secrets", "metrics", [], 8080, QUEUE, {}),
+    "external-secrets": (
+        "external-secrets/external-secrets",
+        "metrics",
+        [],
+        8080,
+        QUEUE.replace("things", "externalsecret"),
+        {},
+    ),
     "istiod": (
         "istio/pilot",
         "http-monitoring",
