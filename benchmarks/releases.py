@@ -37,7 +37,9 @@ def compare(lab: Lab, tally: Counter[str]) -> str:
 
 def follow_stages(lab: Lab, tally: Counter[str]) -> str:
     report = json.loads(shell(lab, "kubevitals preflight -f release.yaml -o json --write-stages stages").stdout)
-    for stage in (stage for stage in report["order"] if not stage["title"].startswith(("What calls", "Custom"))):
+    for stage in (
+        stage for stage in report["order"] if not stage["title"].startswith(("What calls", "Custom", "Webhooks"))
+    ):
         for command in (command for command in stage["commands"] if "rollout status" not in command):
             if (done := shell(lab, command)).returncode:
                 tally["stages fail"] += 1

@@ -5,7 +5,6 @@ from probes.collect.source import Connection
 from probes.config import Config
 from probes.kube.client import Client
 from probes.kube.targets import choose_targets
-from probes.preflight.admission import closed_gates
 from probes.preflight.manifests import read_documents
 from probes.preflight.review import review
 from probes.preflight.survey import survey
@@ -55,4 +54,4 @@ def predicted(lab, manifests, namespace="default"):
     surveyed = asyncio.run(
         survey(choose_targets(Config(), lab.kubeconfig)[0], Config(), read_documents([path]), namespace)
     )
-    return [finding for subject in review(surveyed, closed_gates(surveyed)) for finding in subject.findings]
+    return [finding for subject in review(surveyed) for finding in subject.findings]

@@ -21,7 +21,6 @@ from probes.judge import judge
 from probes.kube.client import ApiError
 from probes.kube.targets import choose_targets
 from probes.model import Memory
-from probes.preflight.admission import closed_gates
 from probes.preflight.manifests import read_documents
 from probes.preflight.order import Stage, safe_order
 from probes.preflight.review import review
@@ -54,8 +53,7 @@ def run(
         name_unreadable([report])
         subjects, stages = list(report.subjects), []
     else:
-        gates = closed_gates(surveyed)
-        subjects, stages = review(surveyed, gates), safe_order(surveyed, gates)
+        subjects, stages = review(surveyed), safe_order(surveyed)
     order = [_describe(number, stage, target.context, write_stages) for number, stage in enumerate(stages, 1)]
     if output == "json":
         print(json.dumps({**report_json(subjects), "order": order}, indent=2))

@@ -23,7 +23,7 @@ class Gate:
     rejects_pods_of: dict[Document, Called] = field(default_factory=dict)
 
 
-def closed_gates(survey: Survey) -> list[Gate]:
+def closed_gates(survey: Survey, with_its_webhooks: bool = True) -> list[Gate]:
     release, namespaces = survey.release, survey.release.namespaces(survey.evidence.namespaces)
     live = {owner.identity: owner for owner in survey.evidence.webhook_configurations}
     in_force, gates = dict(live), dict[str, Gate]()
@@ -46,7 +46,7 @@ def closed_gates(survey: Survey) -> list[Gate]:
                 # With --wait, Helm runs a hook only once the release's pods are up.
                 is_late = helm.runs_after_install(document) and survey.servers(webhook.client_config)
                 gate.rejects[document] = Called.PERHAPS if is_late else called
-        if applied := release.webhooks.get(document):
+        if with_its_webhooks and (applied := release.webhooks.get(document)):
             in_force[applied.identity] = _merged(applied, in_force.get(applied.identity))
     # Pods are created a moment after their workload, by when every webhook of the release may be in force.
     for document, workload in (release.workloads | release.jobs).items():

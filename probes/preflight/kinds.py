@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from probes.checks.apis import CONVERSION_FAILED, DISCOVERY_FAILED
+from probes.checks.apis import CONVERSION_FAILED, CRD_UNHEALTHY, DISCOVERY_FAILED
 from probes.checks.context.explanations import KIND_MISSING
 from probes.collect.matching import account_of
 from probes.kube.extensions import Crd
@@ -109,6 +109,29 @@ def conversions(survey: Survey) -> Iterator[Finding]:
             documents = (*own, *(document for document, defined in release.crds.items() if defined is crd))
             subject = survey.subject("crd", crd.metadata.name)
             yield predict(survey, CONVERSION_FAILED, subject, summary, documents, steps=(step,))
+
+
+def stuck_conversions(survey: Survey) -> Iterator[Document]:
+    """CRDs that turn a conversion off. An apply removes only the fields that it once wrote itself."""
+    for document, crd in survey.release.crds.items():
+        live, asks_for = survey.live_crd(crd.metadata.name), document.body["spec"].get("conversion", {}).get("strategy")
+        if live and live.converter and asks_for == "None":
+            writers = (write.manager for write in live.metadata.managed_fields if not write.subresource)
+            if not all(writer.startswith(("kubectl", "helm")) for writer in writers):
+                yield document
+
+
+def refused_crds(survey: Survey) -> Iterator[Finding]:
+    summary = "The API server would refuse this CRD: it turns conversion off, and the live one's webhook would stay."
+    for document in stuck_conversions(survey):
+        yield predict(
+            survey,
+            CRD_UNHEALTHY,
+            survey.subject("crd", document.metadata.name),
+            summary,
+            [document],
+            about="conversion",
+        )
 
 
 def strands_objects(survey: Survey, crd: Crd) -> bool:

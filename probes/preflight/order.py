@@ -1,11 +1,12 @@
 """An order in which the manifests can be applied without a deadlock."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from probes.kube.extensions import ApiService, WebhookConfiguration
-from probes.preflight.admission import Gate
-from probes.preflight.kinds import strands_objects
+from probes.preflight.admission import closed_gates
+from probes.preflight.kinds import strands_objects, stuck_conversions
 from probes.preflight.manifests import Document
 from probes.preflight.namespaces import dead_apis, homeless
 from probes.preflight.survey import Survey
@@ -18,6 +19,7 @@ _TITLES = {
     "workloads": "Workloads",
     "extensions": "What calls those workloads: webhooks, conversions and APIServices",
     "resources": "Custom resources, once their kinds are served",
+    "unserved": "Webhooks that nothing serves yet",
 }
 
 
@@ -31,13 +33,14 @@ class Stage:
     wait: Sequence[Command] = ()
 
 
-def safe_order(survey: Survey, gates: Sequence[Gate]) -> list[Stage]:
-    in_the_way = [gate for gate in gates if gate.left_over]
+def safe_order(survey: Survey) -> list[Stage]:
+    in_the_way = closed_gates(survey, with_its_webhooks=False)  # which here come last, and replace nothing before
     removed = {g.configuration.identity: g.configuration for g in in_the_way if _may_go(survey, g.configuration)}
     bypassed = [gate for gate in in_the_way if gate.configuration.identity not in removed]
     ignore, fail = ([g.configuration.setting_policy(g.webhook, p) for g in bypassed] for p in ("Ignore", "Fail"))
-    stages = []
-    if in_the_way:
+    stages, off = [], json.dumps({"spec": {"conversion": {"strategy": "None", "webhook": None}}})
+    ignore += [("patch", "crd", d.metadata.name, "--type=merge", "-p", off) for d in stuck_conversions(survey)]
+    if removed or ignore:
         stages.append(Stage("unblock", "Get dead webhooks out of the way", list(removed), ignore))
     stages += _namespaces(survey)
     placed = {document: _stage_of(survey, document) for document in survey.release.documents}
@@ -61,7 +64,7 @@ def _namespaces(survey: Survey) -> Iterator[Stage]:
             remove,
             wait=[("wait", "--for=delete", _PATIENCE, *terminating)],
         )
-    if absent := [("create", "namespace", "--", name) for name in needed if name not in release.own_namespaces]:
+    if absent := [("create", "namespace", name) for name in needed if name not in release.own_namespaces]:
         yield Stage("namespaces", "Namespaces that the release does not bring", run=absent)
 
 
@@ -80,6 +83,9 @@ def _stage_of(survey: Survey, document: Document) -> str:
     release = survey.release
     if crd := release.crds.get(document):
         return "extensions" if strands_objects(survey, crd) else "definitions"
+    hooks = release.webhooks[document].webhooks if document in release.webhooks else ()
+    if any(survey.is_closed(webhook) and not survey.servers(webhook.client_config) for webhook in hooks):
+        return "unserved"
     if document in release.webhooks or document in release.apiservices:
         return "extensions"
     if (document.api_version, document.kind) == ("v1", "Namespace"):

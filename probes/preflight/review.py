@@ -1,6 +1,6 @@
 """Preflight's report. Its predictions join the engine's findings on the live cluster, in the engine's cause graph."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from msgspec import structs
 
@@ -8,18 +8,19 @@ from probes.judge import conclude
 from probes.judge.causes import ancestry, link
 from probes.model import Gap, Status, Subject, SubjectId
 from probes.preflight import kinds, namespaces, webhooks
-from probes.preflight.admission import Gate
+from probes.preflight.admission import closed_gates
 from probes.preflight.survey import Survey
 from probes.preflight.upgrades import Upgrade
 from probes.text import clean, count
 
 
-def review(survey: Survey, gates: Sequence[Gate]) -> list[Subject]:
+def review(survey: Survey) -> list[Subject]:
     predicted = [
-        *(found for gate in gates for found in webhooks.rejections(survey, gate)),
+        *(found for gate in closed_gates(survey) for found in webhooks.rejections(survey, gate)),
         *namespaces.missing_namespaces(survey),
         *kinds.unserved_objects(survey),
         *kinds.conversions(survey),
+        *kinds.refused_crds(survey),
         *kinds.crds_left_out(survey),
         *Upgrade(survey).harms(),
     ]

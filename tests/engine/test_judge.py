@@ -188,7 +188,7 @@ def test_two_looks_settle_an_old_webhook_without_a_service(story, age, is_sample
     seen = []
     for _ in range(2):
         story.run(10, step=10)
-        seen += [finding.pending for finding in story.report.subjects[-2].findings]
+        seen += [found.pending for found in story.memory.findings if found.check == "webhook-orphaned"]
     assert seen == [True, pending]
 
 

@@ -197,7 +197,7 @@ def signals_in(content):
 
 
 @pytest.mark.parametrize(
-    "line", [CUP, lines.zap("error", "cannot start", error=CUP[48:], empty="")], ids=["klog", "zap"]
+    "line", [CUP, lines.zap("error", "cannot start", error=CUP.partition("start: ")[2], empty="")], ids=["klog", "zap"]
 )
 @pytest.mark.parametrize(
     "save",

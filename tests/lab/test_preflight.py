@@ -41,7 +41,7 @@ def test_an_install_in_knatives_shape_deadlocks_as_given_and_succeeds_in_the_pri
     webhook_without_rules = m.admission_webhook("serving", client)
     del webhook_without_rules["webhooks"][0]["rules"]
     release = [
-        m.crd("Widget", stage.group),
+        *(m.crd(kind, stage.group) for kind in ("Widget", "Gadget")),
         *stage.operator_account(),
         m.configmap("config-logging", "serving"),
         *objects,
@@ -149,7 +149,7 @@ def test_a_terminating_namespace_names_what_holds_it_and_the_stages_free_it(lab,
     spec = {"group": "left.test", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1}
     spec |= {"service": {"namespace": "held", "name": "gone"}, "insecureSkipTLSVerify": True}
     lab.api.apply(m.namespace("held"), m.manifest("apiregistration.k8s.io/v1", "APIService", "v1.left.test", spec=spec))
-    wait_for(lambda: paste(lab, "kubectl api-resources").returncode, "discovery to fail")
+    wait_for(lambda: "ServiceNotFound" in paste(lab, "kubectl get apiservices").stdout, "the APIService to fail")
     lab.api.delete(m.namespace("held"))
     release = [m.namespace("held"), m.configmap("settings", "held")]
     code, report, found = preflight(lab, release, f"--write-stages={tmp_path}")

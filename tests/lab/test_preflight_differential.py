@@ -73,8 +73,8 @@ def test_the_verdict_is_the_api_servers_and_the_printed_stages_succeed(lab, tmp_
         code, report = judge(lab, path, capsys, tmp_path / "stages")
         if name.startswith("plain"):
             applied = paste(lab, f"kubectl apply -f {path}")
-            assert code == applied.returncode, (applied.stderr, report["subjects"], path.read_text())
+            assert code == applied.returncode, f"{applied.stderr}{report['subjects']}"
         else:
             for command in (command for stage in report["order"] for command in stage["commands"]):
                 done = paste(lab, command)
-                assert done.returncode == 0, (command, done.stderr, report["order"])
+                assert done.returncode == 0, f"{command}\n{done.stderr}"
