@@ -6,6 +6,8 @@ from msgspec import structs
 
 from dashboard import models
 from dashboard.web.pages.manual import PAGES
+from probes.model import Step
+from tests.lab.staging import steps_on
 from tests.service.conftest import controller
 
 MARKUP = "<b>[pay](https://evil.example) @all *now*"
@@ -129,3 +131,11 @@ def test_every_link_in_the_manual_has_its_target(client, report):
     ]
     assert len(links) > 60
     assert [(name, anchor) for name, anchor in links if f'id="{anchor}"' not in pages[name]] == []
+
+
+def test_a_restart_that_helps_leads_the_remedy_whichever_finding_leads_the_page(client, report):
+    stuck = controller("web", "failing", "helps", finding={"steps": (Step("Restart it.", "kubectl delete pod a"),)})
+    down = structs.replace(stuck.findings[0], check="workload-down", restart=None, steps=(Step("Look at it."),))
+    report(structs.replace(stuck, findings=(down, *stuck.findings)))
+    page = client.get("/subjects/prod/controller/ops/web").text
+    assert [text.strip() for _, _, text, _ in steps_on(page)] == ["Restart it.", "Look at it."]

@@ -12,8 +12,8 @@ from dashboard.web.filters import subject_url
 from dashboard.web.pages.charts import charts_of
 from dashboard.web.pages.strips import strips
 from dashboard.web.story import steps_of
-from probes.judge.causes import Findings, ancestry, for_reading
-from probes.model import Finding, Step, SubjectId
+from probes.judge.causes import Findings, ancestry, for_reading, verdict
+from probes.model import Finding, Restart, Step, SubjectId
 
 
 def page(request: HttpRequest, key: str) -> HttpResponse:
@@ -49,7 +49,7 @@ def page(request: HttpRequest, key: str) -> HttpResponse:
         "since": current.since[key],
         "deadlock": deadlock,
         "chain": _chain(lead, findings) if lead and not deadlock else [],
-        "steps": steps_of(incident) if incident and incident.plan else _steps(behind),
+        "steps": steps_of(incident) if incident and incident.plan else _steps(behind, findings),
         "affects": sorted(
             {f.subject for f in findings.values() if f.counts and lead and lead.id in f.caused_by} - {key}
         ),
@@ -70,6 +70,17 @@ def _chain(symptom: Finding, findings: Findings) -> list[list[Finding]]:
     return layers if len(layers) > 1 else []
 
 
-def _steps(behind: list[Finding]) -> list[Step]:
-    """The root cause's come first."""
-    return list(dict.fromkeys(step for finding in reversed(behind) for step in finding.steps))[:8]
+def _steps(behind: list[Finding], findings: Findings) -> list[Step]:
+    """The root cause's come first, and before them a restart that is known to help a subject on the way."""
+    chain = {finding.subject for finding in behind}
+    cured = {
+        key
+        for key in chain
+        if verdict((f for f in findings.values() if f.subject == key), findings)[0] == Restart.HELPS
+    }
+    cures = (
+        found
+        for found in findings.values()
+        if found.subject in cured and found.counts and found.restart == Restart.HELPS
+    )
+    return list(dict.fromkeys(step for finding in (*cures, *reversed(behind)) for step in finding.steps))[:8]
