@@ -50,7 +50,8 @@ def viewer_role(group: str, resources: str) -> Manifest:
 
 
 def http_probe(port: int, path: str, scheme: str = "HTTP", **settings: int) -> Manifest:
-    return {"httpGet": {"port": port, "path": path, "scheme": scheme}, "periodSeconds": 10, **settings}
+    timing = {"periodSeconds": 10, "timeoutSeconds": 10}  # a hundred pods may share two cores with their kubelet
+    return {"httpGet": {"port": port, "path": path, "scheme": scheme}, **timing, **settings}
 
 
 def deployment(

@@ -12,7 +12,6 @@ from pathlib import Path
 import aiohttp
 import urllib3
 
-from dashboard.cli.processes import die_with_parent
 from lab.api import Manifest, Rejected
 from lab.images import COMMANDS
 from lab.kubelet import logfile
@@ -79,6 +78,7 @@ class Container:
         arguments = [re.sub(r"\$\((\w+)\)", lambda name: variables[name[1]], arg) for arg in self.spec.get("args", [])]
         started = timestamp()
         self.process = await asyncio.create_subprocess_exec(
+            *("setpriv", "--pdeathsig=KILL"),  # a preexec_fn would make each start a slow fork of this process
             *command,
             *arguments,
             env={"PATH": os.environ["PATH"], "HOME": str(self.directory), **_PYTHON, **variables},
@@ -86,7 +86,6 @@ class Container:
             stderr=asyncio.subprocess.STDOUT,
             limit=1 << 20,
             cwd=self.directory,
-            preexec_fn=die_with_parent,
         )
         self.runs += 1
         self.id = f"lab://{secrets.token_hex(16)}"

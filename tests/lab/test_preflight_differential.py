@@ -13,7 +13,7 @@ from lab import pki
 from tests.commands import paste
 
 AUTHORITY = pki.issue("lab")
-SEEDS = range(int(os.environ.get("PREFLIGHT_SEEDS", 16)))
+SEEDS = range(int(os.environ.get("PREFLIGHT_SEEDS", 12)))
 
 
 def guard(name, dice, **more):

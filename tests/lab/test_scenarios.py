@@ -31,15 +31,15 @@ def outcome(lab, tmp_path_factory):
     contained = {name: fault for name, fault in faults.items() if not fault.spreads}
     kubeconfig = install_default_role(lab)
     each(faults, "prepare")
+    each(healthy, "prepare")
 
     settled = is_settled(faults, [scenario for name, scenario in healthy.items() if name != "slow-hand-over"])
     with Alertmanager() as alertmanager:
         notify = {"receivers": [{"name": "pager", "alertmanager": [alertmanager.url]}], "resolve_after": "1s"}
         slow_import = {"match": {"name": "dask-operator"}, "startup_grace": "2m"}
         # Seventy operators share the machine, so they are read less often and given longer to answer.
-        config = short_config(folder, notify=notify, interval="5s", timeout="8s", controllers=[slow_import])
+        config = short_config(folder, notify=notify, interval="8s", timeout="12s", controllers=[slow_import])
         with Service(folder, "serve", f"--kubeconfig={kubeconfig}", f"--config={config}") as service:
-            each(healthy, "prepare")
             each(healthy, "stir")
             each(contained, "strike")
             outcome.broken = look_until(service, are_diagnosed(contained), outcome.seen)
@@ -120,7 +120,8 @@ def test_an_incident_names_what_changed_on_its_own_chain_alone(outcome, name, ch
     incident = next(found for found in outcome.history if outcome.faults[name].subject_id() in found["subjects"])
     changes = [entry for entry in incident["timeline"] if entry["kind"] == "change"]
     assert {entry["author"] for entry in changes if change in entry["text"]} == {"" if "deleted" in name else "lab"}
-    assert [entry["text"] for entry in changes if name not in entry["text"]] == []
+    staged = (entry["text"] for entry in changes if not entry["author"].startswith("kubectl"))  # not by its remedy
+    assert [text for text in staged if name not in text] == []
 
 
 def test_the_stuck_programs_call_themselves_healthy(outcome):

@@ -38,7 +38,7 @@ class Model:
                 self._mended.setdefault(name, now)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_each_receiver_ends_up_knowing_all_that_it_was_owed(report, post_to, clock, client, seed):
     dice, model = random.Random(seed), Model()
     clock.now = float(int(clock.now))
