@@ -45,7 +45,7 @@ services:
     <<: [*kubevitals, *after-migration]
     command: [worker, --all-contexts]
     deploy: {replicas: 2}
-    stop_grace_period: 90s
+    stop_grace_period: 210s
     healthcheck:
       test: [CMD, kubevitals, worker, --check-alive]
       interval: 30s

@@ -43,7 +43,7 @@ class Reloader:
             log.error("the configuration is refused, and the one before stays in force: %s", self._seen)
             Reloader.refusal = self._seen
         else:
-            settings.CONFIG = _as_far_as_possible(self._seen[0])
+            settings.CONFIG, self._settled = _as_far_as_possible(self._seen[0]), ""
             if not on_change(self._seen[1]):  # it is tried again
                 return
             log.info("the configuration is reloaded")

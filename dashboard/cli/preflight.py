@@ -90,7 +90,7 @@ def _describe(number: int, stage: Stage, context: str | None, folder: Path | Non
 
 def _save(number: int, stage: Stage, folder: Path) -> Iterator[list[str]]:
     """Objects are written as they were read. Those that name no namespace get a file of their own, and a flag."""
-    implied = {d: "" if "namespace" in d.body["metadata"] else d.metadata.namespace for d in stage.apply}
+    implied = {d: "" if d.body["metadata"].get("namespace") else d.metadata.namespace for d in stage.apply}
     for namespace in dict.fromkeys(implied.values()):
         suffix, flags = ("-implied-namespace", [f"--namespace={namespace}"]) if namespace else ("", [])
         path = folder / f"{number}-{stage.name}{suffix}.yaml"

@@ -35,9 +35,14 @@ class Offers:
     def __init__(self) -> None:
         self._made: dict[str, str] = {}
         self._made_at = 0.0
+        self._unowned_since: dict[str, float] = {}
 
     def renew(self) -> None:
-        offers = _plan()
+        now, unowned = time.time(), ownership.unowned().values_list("name", flat=True)
+        self._unowned_since = {name: self._unowned_since.get(name, now) for name in unowned}
+        # The worker that is to have it may be cut off from Redis, or not know of it.
+        unwanted = (name for name, since in self._unowned_since.items() if now - since > settings.CONFIG.interval / 3)
+        offers = _plan() | dict.fromkeys(unwanted, _ANY_WORKER)
         is_overdue = offers and time.time() - self._made_at > settings.CONFIG.interval / 2
         if offers.items() - self._made.items() or is_overdue:
             queues = {name: queue_of(to) if to else app.conf.task_default_queue for name, to in offers.items()}

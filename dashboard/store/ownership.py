@@ -23,8 +23,9 @@ def unowned() -> QuerySet[Cluster]:
 
 
 def live_workers() -> dict[str, int]:
-    """Each one's capacity."""
-    return dict(Worker.objects.filter(renewed_at__gte=lapse()).values_list("name", "capacity"))
+    """Each one's capacity. A dead worker drops out before its claims lapse, so that it is not offered them again."""
+    since = time.time() - 1.25 * settings.CONFIG.interval
+    return dict(Worker.objects.filter(renewed_at__gte=since).values_list("name", "capacity"))
 
 
 def report_for_duty(name: str, capacity: int) -> None:
@@ -40,10 +41,10 @@ def is_on_offer(name: str, worker: str) -> bool:
 
 
 def has_heirs(owner: str) -> bool:
-    """Whether any of its clusters is passing to another worker, or could."""
+    """Whether a cluster that it can read is passing to another worker, or could."""
     held = Cluster.objects.filter(owner=owner, watched=True, renewed_at__gte=lapse())
     room = sum(live_workers().values()) - Cluster.objects.filter(watched=True).count() + held.count()
-    return room > 0 and held.exists()
+    return room > 0 and held.filter(error="").exists()
 
 
 @transaction.atomic
@@ -51,7 +52,8 @@ def claim(name: str, owner: str, is_ready: bool = False) -> Cluster | None:
     """One that `is_ready` to report may take it from a live owner: as its heir, or from its own earlier watch."""
     cluster = (_passing_to(owner) if is_ready else unowned()).select_for_update().filter(name=name).first()
     if cluster:
-        cluster.epoch, cluster.owner, cluster.renewed_at, cluster.heir = cluster.epoch + 1, owner, time.time(), ""
+        cluster.heir = cluster.heir if cluster.owner == owner != cluster.heir else ""
+        cluster.epoch, cluster.owner, cluster.renewed_at = cluster.epoch + 1, owner, time.time()
         cluster.save(update_fields=["epoch", "owner", "renewed_at", "heir"])
     return cluster
 

@@ -41,7 +41,7 @@ class ClusterWatch:
     async def run(self, first_looks: Pacer) -> None:
         """While another watch still holds the cluster, this one has its first look, and only then takes over."""
         async with self._watcher:
-            if not (await self._claim() or await self._in_database(ownership.is_on_offer, self._name, self._worker)):
+            if not await self._may_go_on():
                 return
             watching = asyncio.create_task(self._watch(first_looks))
             try:
@@ -69,7 +69,8 @@ class ClusterWatch:
     async def _may_go_on(self) -> bool:
         """Reports renew the claim. This covers the time in which a slow cluster gives none."""
         if not self._renewed_at:
-            return await self._claim() or await self._in_database(ownership.is_on_offer, self._name, self._worker)
+            is_claimed = await self._claim()
+            return is_claimed or await self._in_database(ownership.is_on_offer, self._name, self._worker) is not False
         if self._lost or self._renewed_at < ownership.lapse():
             return False
         if time.time() - self._renewed_at > _RENEW_AFTER * settings.CONFIG.interval:
@@ -81,7 +82,8 @@ class ClusterWatch:
         async for report in self._watcher.reports():
             if not self._renewed_at:
                 # This report was judged without the open findings, so the next is the first to be written.
-                if self._watcher.is_up_to_speed and await self._claim(is_ready=True):
+                may_replace = self._earlier or not report.blind  # another worker may reach what this one cannot
+                if may_replace and self._watcher.is_up_to_speed and await self._claim(is_ready=True):
                     self._watcher.wake()
                 continue
             self._log_blindness(report)

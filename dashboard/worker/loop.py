@@ -20,9 +20,10 @@ from dashboard.worker.cluster_watch import ClusterWatch
 from probes.collect.pacer import Pacer
 from probes.config import Config
 from probes.kube.targets import Target
+from probes.watcher import FIRST_LOOK_INTERVALS
 
 log = logging.getLogger(__name__)
-HAND_OVER_INTERVALS = 6
+HAND_OVER_INTERVALS = FIRST_LOOK_INTERVALS + 2
 Order = tuple[Target, dict[str, Any]]  # a cluster, and the engine's settings
 
 
@@ -83,9 +84,12 @@ class WatchLoop:
     async def _keep(self, name: str) -> None:
         """When its settings change, a new watch takes over from the old one, as another worker's would."""
         order, watches = None, list[asyncio.Task[None]]()
+        if name not in self._orders:
+            return
         try:
-            while name in self._orders and not (watches and watches[-1].done()):
-                if order != self._orders[name]:
+            while not (watches and watches[-1].done()):
+                # A cluster that has left the file is watched until the web, which may reload later, lets it go.
+                if name in self._orders and order != self._orders[name]:
                     order = self._orders[name]
                     watch = ClusterWatch(order[0], self.name, self._in_database, watches)
                     watches = [
@@ -95,8 +99,7 @@ class WatchLoop:
                 news = asyncio.create_task(self._reconfigured.wait())
                 await asyncio.wait([watches[-1], news], return_when=asyncio.FIRST_COMPLETED)
                 news.cancel()
-            if watches and watches[-1].done():
-                watches[-1].result()
+            watches[-1].result()
         finally:
             for each in watches:
                 each.cancel()

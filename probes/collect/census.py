@@ -8,7 +8,7 @@ from probes.collect.source import Connection, Source
 from probes.kube.client import ApiError, decode
 from probes.kube.objects import Object
 
-_AGAIN, _AGAIN_IF_REFUSED = 30, 360  # intervals
+_AGAIN, _AGAIN_IF_REFUSED, _AGAIN_IF_FAILED = 30, 360, 3  # intervals
 _MOST_A_LOOK, _AT_ONCE = 100, 4
 _METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 
@@ -36,6 +36,10 @@ class Census(Source):
         if paths.keys() - self._due.keys():
             self.wake()
 
+    @property
+    def awaited(self) -> set[str]:
+        return self._paths.keys() - self.has_objects.keys()
+
     async def look(self) -> None:
         due = [name for name in self._paths if self._due.get(name, 0) < time.time()]
         await asyncio.gather(*(self._count_in_turn(due[first:_MOST_A_LOOK:_AT_ONCE]) for first in range(_AT_ONCE)))
@@ -45,7 +49,9 @@ class Census(Source):
     async def _count_in_turn(self, names: list[str]) -> None:
         for name in names:
             found = await self._has_objects(name)
-            self._due[name] = time.time() + self.config.interval * (_AGAIN_IF_REFUSED if found is None else _AGAIN)
+            status = self.refusals[name].status if name in self.refusals else 200
+            pause = _AGAIN if status == 200 else _AGAIN_IF_REFUSED if status in (403, 404, 405) else _AGAIN_IF_FAILED
+            self._due[name] = time.time() + self.config.interval * pause
             self.has_objects[name] = found
             if found:
                 self._on_change()

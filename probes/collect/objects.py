@@ -42,12 +42,13 @@ class OwnedObjects:
 
     def readings(self) -> Iterator[Reading]:
         yield from (objects.reading("objects") for objects in (*self._inventory.workloads, *self._followed.values()))
-        yield from map(self._unfollowed, (n for n in self._left_out if self._census.has_objects.get(n) is not False))
+        left_out = {name for name in self._left_out if self._census.has_objects.get(name) is not False}
+        yield from map(self._unfollowed, sorted(left_out | self._census.awaited - self._followed.keys()))
 
     def _unfollowed(self, name: str) -> Reading:
         """With no gap while the census has yet to reach it."""
         gaps = []
-        if len(self._followed) >= self._connection.config.limits.kinds:
+        if len(self._followed) >= self._connection.config.limits.kinds and name in self._left_out:
             reason = f"its {name} are not followed, since there are more kinds than the limit"
             gaps.append(limit_gap("objects", reason, "kinds"))
         elif refusal := self._census.refusals.get(name):

@@ -97,15 +97,13 @@ def network_errors(peer: str, timeout: float) -> Iterator[None]:
         raise ApiError(f"cannot reach {peer}: {reason or type(error).__name__}") from None
 
 
-def _no_redirects() -> aiohttp.TraceConfig:
+async def _no_redirects(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
     """Opening a WebSocket has no switch for redirects, so the session refuses them."""
-
-    async def refuse(*_: object) -> None:
+    response = await send(request)
+    if 300 <= response.status < 400:
+        response.close()
         raise ApiError("the answer is a redirect, which is never followed")
-
-    trace = aiohttp.TraceConfig()
-    trace.on_request_redirect.append(refuse)
-    return trace
+    return response
 
 
 def _new_session() -> aiohttp.ClientSession:
@@ -113,7 +111,7 @@ def _new_session() -> aiohttp.ClientSession:
         connector=Connector(limit=0, keepalive_timeout=60),
         timeout=aiohttp.ClientTimeout(),
         cookie_jar=aiohttp.DummyCookieJar(),
-        trace_configs=[_no_redirects()],
+        middlewares=[_no_redirects],
         headers={"User-Agent": "kubevitals", "Accept-Encoding": "gzip"},
     )
 
@@ -249,7 +247,14 @@ class Client:
             await self._sit_out_pause()
             with network_errors(f"{url.scheme}://{url.host_port_subcomponent}", timeout):
                 async with self._session.request(
-                    method, url, params=query, json=json, allow_redirects=False, timeout=deadline, **options
+                    method,
+                    url,
+                    params=query,
+                    json=json,
+                    allow_redirects=False,
+                    middlewares=(),
+                    timeout=deadline,
+                    **options,
                 ) as response:
                     yield response
 

@@ -9,7 +9,7 @@ from msgspec import Raw, Struct, field
 # Annotations and arguments can hold secrets and whole manifests, so only those that are needed are kept.
 _USEFUL_ANNOTATION = re.compile(
     r"kubevitals\.io/|prometheus\.io/|/default-container$|paus|suspend|[/-]reconcil(e|iationLoop)$|class$|shard"
-    r"|helm\.sh/re(lease-name$|source-policy)"
+    r"|helm\.sh/re(lease-name|source-policy)"
 )
 _PORT_FLAG = re.compile(
     r"--?[\w.-]*(metrics|secure-port|diagnostics|monitoring|upstream)[\w.-]*(=|$)|[\w.]*:?\d+$", re.I

@@ -1,11 +1,11 @@
 """What a ServiceAccount has been granted, by name."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from msgspec import field
 
-from probes.kube.objects import Object, Resource
+from probes.kube.objects import Object, Resource, Selector
 
 _WAYS_IN = {"pods/exec", "pods/attach", "pods/portforward", "pods/proxy", "services/proxy", "nodes/proxy"}
 _VITAL = {
@@ -36,8 +36,30 @@ class Rule(Object):
         return bool(names & {"*", "secrets"} or set(self.resources) & _WAYS_IN or (writes and names & _VITAL))
 
 
+class Aggregation(Object):
+    cluster_role_selectors: list[Selector] = []
+
+
 class Role(Resource):
     rules: list[Rule] | None = None
+    aggregation_rule: Aggregation | None = None
+
+
+def aggregated(roles: Collection[Role]) -> Iterator[Role]:
+    """With the rules that the controller manager would give them."""
+
+    def rules_of(role: Role, seen: set[str]) -> Iterator[Rule]:
+        if not role.aggregation_rule:
+            yield from role.rules or ()
+            return
+        seen.add(role.metadata.key)
+        for other in (each for each in roles if not each.metadata.namespace and each.metadata.key not in seen):
+            if any(
+                selector.matches(other.metadata.labels) for selector in role.aggregation_rule.cluster_role_selectors
+            ):
+                yield from rules_of(other, seen)
+
+    return (Role(role.metadata, list(rules_of(role, set()))) for role in roles)
 
 
 class Named(Object):

@@ -45,7 +45,8 @@ def closed_gates(survey: Survey, with_its_webhooks: bool = True) -> list[Gate]:
             ):
                 # With --wait, Helm runs a hook only once the release's pods are up.
                 is_late = helm.runs_after_install(document) and survey.servers(webhook.client_config)
-                gate.rejects[document] = Called.PERHAPS if is_late else called
+                # A client-side apply sends nothing for an object that is unchanged.
+                gate.rejects[document] = Called.PERHAPS if is_late or document in survey.answers.unchanged else called
         if with_its_webhooks and (applied := release.webhooks.get(document)):
             in_force[applied.identity] = _merged(applied, in_force.get(applied.identity))
     # Pods are created a moment after their workload, by when every webhook of the release may be in force.

@@ -22,8 +22,8 @@ def is_in_crds_folder(document: Document) -> bool:
     return "/crds/" in document.template and "/templates/" not in document.template
 
 
-def batches(documents: Sequence[Document]) -> list[list[Document]]:
-    """In the order of an install. The kinds in a batch are looked up before any of it is applied.
+def batches(documents: Sequence[Document], is_upgrade: bool) -> list[list[Document]]:
+    """In their order. The kinds in a batch are looked up before any of it is applied.
 
     kubectl makes one batch of everything. Helm makes one of crds/, one of each hook, and one of the rest.
     """
@@ -32,7 +32,9 @@ def batches(documents: Sequence[Document]) -> list[list[Document]]:
     rest = [document for document in documents if not (is_in_crds_folder(document) or _hooks(document))]
     # Helm's releases differ on where the other kinds go, and its output has them in its own order already.
     rest.sort(key=lambda document: _KINDS.index(document.kind) if document.kind in _KINDS else len(_KINDS))
-    before, after = (_each_hook(documents, when) for when in ("pre", "post"))
+    before, after = (
+        _each_hook(documents, f"{when}-{'upgrade' if is_upgrade else 'install'}") for when in ("pre", "post")
+    )
     return [list(filter(is_in_crds_folder, documents)), *before, rest, *after]
 
 
@@ -41,16 +43,14 @@ def is_hook(document: Document) -> bool:
 
 
 def runs_after_install(document: Document) -> bool:
-    return bool(document.template) and _runs(document, "post") and not _runs(document, "pre")
+    return bool(document.template) and {hook.partition("-")[0] for hook in _hooks(document)} & {"pre", "post"} == {
+        "post"
+    }
 
 
 def _each_hook(documents: Sequence[Document], when: str) -> list[list[Document]]:
-    hooks = (document for document in documents if _runs(document, when) and not is_in_crds_folder(document))
+    hooks = (document for document in documents if when in _hooks(document) and not is_in_crds_folder(document))
     return [[hook] for hook in sorted(hooks, key=lambda hook: (_weight(hook), hook.metadata.name))]
-
-
-def _runs(document: Document, when: str) -> bool:
-    return bool({f"{when}-install", f"{when}-upgrade"} & _hooks(document))
 
 
 def _hooks(document: Document) -> set[str]:

@@ -32,6 +32,10 @@ def dead_apis(survey: Survey) -> list[ApiService]:
 
 def missing_namespaces(survey: Survey) -> Iterator[Finding]:
     release, cluster = survey.release, survey.evidence.cluster
+    if release.is_chart and survey.evidence.namespaces and release.namespace not in survey.evidence.namespaces:
+        summary = f"The release's namespace {release.namespace}, where Helm keeps its record, does not exist."
+        step = Step("Give Helm --create-namespace.")
+        yield predict(survey, DEPENDENCY_MISSING, cluster, summary, severity="warning", steps=(step,))
     for name, documents in homeless(survey).items():
         objects = some(map(str, documents))
         if name in survey.answers.terminating:
@@ -44,10 +48,7 @@ def missing_namespaces(survey: Survey) -> Iterator[Finding]:
             yield predict(
                 survey, DELETION_STUCK, cluster, summary, documents, about=name, proof=proof, waits_for=waits_for
             )
-        elif release.is_chart and name == release.namespace and name not in release.own_namespaces:
-            summary, step = f"The release's namespace {name} does not exist.", Step("Give Helm --create-namespace.")
-            yield predict(survey, DEPENDENCY_MISSING, cluster, summary, about=name, severity="warning", steps=(step,))
-        else:
+        elif not (release.is_chart and name == release.namespace):
             why = "comes later in these manifests" if name in release.own_namespaces else "does not exist"
             summary = f"The namespace {name} {why}, so {objects} cannot be created."
             yield predict(survey, DEPENDENCY_MISSING, cluster, summary, documents, about=name)

@@ -105,6 +105,6 @@ def _waits(survey: Survey, documents: Sequence[Document]) -> Iterator[Command]:
         if names := [f"{resource}/{d.metadata.name}" for d in documents if d in documents_of_kind]:
             yield ("wait", f"--for=condition={condition}", _PATIENCE, *names)
     for document in documents:
-        if document in release.workloads:
+        if document in release.workloads and release.workloads[document].spec.update_strategy.type != "OnDelete":
             name = f"{document.kind.lower()}/{document.metadata.name}"
             yield (f"--namespace={document.metadata.namespace}", "rollout", "status", name, _PATIENCE)

@@ -48,6 +48,7 @@ class _Namespace(Object):
 class Answers:
     answering: set[str] = field(default_factory=set)  # Services that the release will call, and that have ready pods
     exists: dict[Document, bool] = field(default_factory=dict)  # asked only where a webhook's rules make it matter
+    unchanged: set[Document] = field(default_factory=set)
     stored: dict[str, list[Stored]] = field(default_factory=dict)  # by CRD: the first of its objects
     unconvertible: set[str] = field(default_factory=set)  # CRDs whose objects cannot be listed for want of conversion
     terminating: dict[str, list[str]] = field(default_factory=dict)  # by namespace: what it says holds it
@@ -135,8 +136,9 @@ class Questions:
         }.items():
             try:
                 if document.kind != "Secret":
-                    await self._client.call(_path(document, write))
+                    live = await self._client.get(_path(document, write), dict)
                     self._answers.exists[document] = True
+                    self._answers.unchanged |= {document} if _holds(live, document.body) else set()
             except ApiError as error:
                 if error.status == 404:
                     self._answers.exists[document] = False
@@ -145,6 +147,12 @@ class Questions:
         for document in self._release.documents:
             writes = filter(None, (self._release.write_of(document, operation) for operation in ("CREATE", "UPDATE")))
             yield from ((document, write) for write in writes if is_called(webhook, write, self._namespaces))
+
+
+def _holds(live: object, applied: object) -> bool:
+    if isinstance(live, dict) and isinstance(applied, dict):
+        return all(_holds(live.get(key), value) for key, value in applied.items())
+    return live == applied
 
 
 def _path(document: Document, write: Write) -> str:

@@ -17,8 +17,14 @@ WEBHOOKS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 
 
 class Release:
-    def __init__(self, documents: Sequence[Document], discovery: Discovery, namespace: str) -> None:
-        self.batches, self.is_chart, self.namespace = helm.batches(documents), helm.is_chart(documents), namespace
+    def __init__(
+        self, documents: Sequence[Document], discovery: Discovery, namespace: str, is_upgrade: bool = False
+    ) -> None:
+        self.batches, self.is_chart, self.namespace = (
+            helm.batches(documents, is_upgrade),
+            helm.is_chart(documents),
+            namespace,
+        )
         self.documents, self.discovery = list(dict.fromkeys(chain(*self.batches))), discovery
         self.crds = {document: document.read_as(Crd) for document in self._of("CustomResourceDefinition")}
         self._definitions = {(crd.spec.group, crd.spec.names.kind): document for document, crd in self.crds.items()}
@@ -32,7 +38,7 @@ class Release:
         self.services = {document: document.read_as(Service) for document in self._of("Service")}
         self.webhooks = {document: document.read_as(WebhookConfiguration) for document in self._of(*WEBHOOKS)}
         self.apiservices = {document: document.read_as(ApiService) for document in self._of("APIService")}
-        self.roles = [d.read_as(Role) for d in self._of("Role", "ClusterRole") if "aggregationRule" not in d.body]
+        self.roles = [d.read_as(Role) for d in self._of("Role", "ClusterRole")]
         self.bindings = [document.read_as(Binding) for document in self._of("RoleBinding", "ClusterRoleBinding")]
         self.grants = Grants(self.roles, self.bindings)
         self.own_namespaces = {document.metadata.name: document for document in self._of("Namespace")}
@@ -102,11 +108,12 @@ class Release:
         return None
 
     def names_in(self, evidence: Evidence) -> set[str]:
-        """By which Helm or a GitOps tool knows it: from its own labels, and from what it replaces."""
-        own = {crd.metadata.name for crd in self.crds.values()} | {each.metadata.name for each in self.webhooks}
+        """By which Helm or a GitOps tool knows it: from its own labels, or else from what it replaces."""
+        own = [document.metadata for document in self.documents if not helm.is_in_crds_folder(document)]
         live = [*(crd.metadata for crd in evidence.crds), *(each.metadata for each in evidence.webhook_configurations)]
-        records = [*(document.metadata for document in self.documents), *(each for each in live if each.name in own)]
-        return set(map(release_name_of, records)) - {""}
+        keys = {metadata.key for metadata in own}
+        replaced = (metadata for metadata in live if metadata.key in keys)
+        return set(map(release_name_of, own)) - {""} or set(map(release_name_of, replaced)) - {""}
 
     def _of(self, *kinds: str) -> list[Document]:
         """Built-in kinds only: Knative has a Service too."""

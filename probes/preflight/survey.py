@@ -4,18 +4,20 @@ import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from msgspec import structs
 
 from probes.collect.collector import Collector, readable_namespaces
 from probes.collect.inventory import Inventory
 from probes.config import Config, Profile
-from probes.evidence import Evidence
+from probes.evidence import Discovery, Evidence
 from probes.judge import judge
 from probes.kube.client import ApiError, Client
 from probes.kube.extensions import ClientConfig, Crd, Webhook
 from probes.kube.targets import Target
 from probes.model import Finding, Kind, Memory, subject_id
+from probes.preflight import helm
 from probes.preflight.manifests import Document
 from probes.preflight.questions import Answers, Questions
 from probes.preflight.release import Release
@@ -65,7 +67,9 @@ async def survey(target: Target, config: Config, documents: Sequence[Document], 
         evidence, inventory = await _look(client, config, await readable_namespaces(client, access.namespaces))
         assert evidence.discovery
         findings = judge(evidence, Memory(), config, now := time.time())[1].findings
-        found = Survey(evidence, inventory, findings, Release(documents, evidence.discovery, namespace), now)
+        found = Survey(
+            evidence, inventory, findings, _release(documents, evidence.discovery, inventory, namespace), now
+        )
         questions = Questions(client, evidence, found.release, found.answers)
         await asyncio.gather(questions.ask_endpoints(), questions.ask_stored(), questions.ask_namespaces())
         await questions.try_webhooks(found.is_closed)
@@ -73,6 +77,14 @@ async def survey(target: Target, config: Config, documents: Sequence[Document], 
         return found
     finally:
         await client.close()
+
+
+def _release(documents: Sequence[Document], discovery: Discovery, live: Inventory, namespace: str) -> Release:
+    # Helm applies a CRD under crds/ only if the cluster lacks it.
+    applied = [d for d in documents if not (helm.is_in_crds_folder(d) and live.crds.get(f"/{d.metadata.name}"))]
+    records = (each.metadata for each in chain(live.crds, live.services, *live.workloads, *live.roles))
+    installed = {each.name for each in records if each.annotations.get("meta.helm.sh/release-namespace") == namespace}
+    return Release(applied, discovery, namespace, any(document.metadata.name in installed for document in applied))
 
 
 async def _look(client: Client, config: Config, namespaces: list[str]) -> tuple[Evidence, Inventory]:

@@ -10,9 +10,8 @@ from probes.checks.webhooks import WEBHOOK_ORPHANED, WEBHOOK_UNREACHABLE
 from probes.collect.matching import account_of
 from probes.kube.extensions import Crd, ServiceReference
 from probes.kube.objects import Metadata, Workload
-from probes.kube.rbac import Grants
+from probes.kube.rbac import Grants, aggregated
 from probes.model import Finding, Kind, Step
-from probes.preflight import helm
 from probes.preflight.manifests import Document
 from probes.preflight.predictions import predict
 from probes.preflight.release import release_name_of
@@ -38,7 +37,8 @@ class Upgrade:
         yield from chain(self._lost_crds(), self._lost_services(), self._lost_rights())
 
     def _is_dropped(self, kind: str, metadata: Metadata) -> bool:
-        is_owned = "meta.helm.sh/release-name" in metadata.annotations or not self._release.is_chart
+        home = metadata.annotations.get("meta.helm.sh/release-namespace")
+        is_owned = home == self._release.namespace or not self._release.is_chart
         is_exempt = metadata.annotations.get("helm.sh/resource-policy") == "keep" or metadata.owner_references
         is_ours = is_owned and release_name_of(metadata) in self._names and not is_exempt
         return is_ours and (kind, metadata.key) not in self._kept
@@ -58,8 +58,6 @@ class Upgrade:
     def _lost_versions(self, document: Document, crd: Crd, live: Crd) -> Iterator[Finding]:
         name, survey = crd.metadata.name, self._survey
         subject, served = survey.subject("crd", name), {version.name for version in live.served_versions}
-        if self._release.is_chart and helm.is_in_crds_folder(document):
-            return  # Helm never upgrades these
         if stored := set(live.status.stored_versions or ()) - {version.name for version in crd.spec.versions}:
             summary = f"The API server would refuse this CRD: it drops {some(stored)}, in which objects were stored."
             look = kubectl(survey.evidence.context, "get", "crd", name, "-o", "jsonpath={.status.storedVersions}")
@@ -151,7 +149,10 @@ class Upgrade:
             for b in chain(*self._live.bindings)
             if not self._is_dropped(_kind_of(b.metadata, "RoleBinding"), b.metadata)
         )
-        after = Grants((*roles, *release.roles), {b.metadata.key: b for b in (*bindings, *release.bindings)}.values())
+        after = Grants(
+            aggregated({role.metadata.key: role for role in (*roles, *release.roles)}.values()),
+            {b.metadata.key: b for b in (*bindings, *release.bindings)}.values(),
+        )
         accounts = {workload.key: account_of(workload) for workload in release.workloads.values()}
         for workload in (each for each in self._staying if before.watches_like_a_controller(account_of(each))):
             account = account_of(workload)

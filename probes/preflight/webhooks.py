@@ -23,9 +23,13 @@ def rejections(survey: Survey, gate: Gate) -> Iterator[Finding]:
     needed = [str(document) for document in new if any(survey.release.is_needed_by(s, document) for s in servers)]
     needed += [f"the pods of {server}" for server in servers if server in gate.rejects_pods_of]
     certain = Called.YES in [rejected[key] for key in needed or rejected]
-    would = "would" if certain else "may, depending on its matchConditions or on Helm's --wait,"
+    would = "would" if certain else "may"
+    is_only_a_delay = servers and not (needed or gate.rejects)  # pods are tried again
     it = f"This webhook, {'already in the cluster' if gate.left_over else 'of this release'},"
-    documents, severity = (*gate.rejects, *gate.rejects_pods_of), "critical" if certain else "warning"
+    documents, severity = (
+        (*gate.rejects, *gate.rejects_pods_of),
+        "critical" if certain and not is_only_a_delay else "warning",
+    )
     live = survey.fault_of(subject) if gate.left_over else None
     proof = live.proof if live else ()
     if error := survey.answers.failed_calls.get(gate.webhook.name):

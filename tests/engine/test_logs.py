@@ -207,13 +207,14 @@ def signals_in(content):
         lambda log: "\n".join(log).encode("utf-8-sig"),
         lambda log: as_csv(["2027-01-15", "pod", line] for line in log),
         lambda log: as_csv((["2027-01-15", "", line] for line in log), delimiter=";", quoting=csv.QUOTE_ALL),
+        lambda log: as_csv([json.dumps({"label": "x" * 300}), line] for line in log),
         lambda log: json.dumps(log).encode(),
         lambda log: json.dumps({"events": [{"timestamp": 1, "message": line} for line in log]}).encode(),
         lambda log: json.dumps({"data": {"result": [{"values": [["1", line] for line in log]}]}}).encode(),
         lambda log: json.dumps([{"severity": "ERROR", "textPayload": line} for line in log], indent=1).encode(),
         lambda log: "\n".join(json.dumps({"log": f"{line}\n", "stream": "stderr"}) for line in log).encode(),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_saved_log_reads_as_the_plain_one(save, line):
     assert signals_in(save([*CHATTER, line, line])) == [("kind-missing", "Cup.example.test", 2)]

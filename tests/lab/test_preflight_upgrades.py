@@ -65,10 +65,11 @@ def guard(chart):
         (lambda c: [m.crd("Widget", c.group), c.widget()], False, "kind-missing"),
         (lambda c: [m.crd("Widget", c.group), hook(c.widget(), "pre-install")], False, "kind-missing"),
         (lambda c: [hook(c.widget(), "test"), m.configmap("a", c.namespace)], False, None),
+        (lambda c: [hook(c.widget(), "pre-upgrade"), m.configmap("a", c.namespace)], False, None),
         (lambda c: [guard(c), m.configmap("a", c.namespace)], False, None),
         (lambda c: [m.configmap("a", c.namespace), hook(guard(c), "pre-install")], False, "webhook-unreachable"),
     ],
-    ids=["crds", "templates", "early-hook", "test", "by-kind", "hooked-webhook"],
+    ids=["crds", "templates", "early-hook", "test", "upgrade-hook", "by-kind", "hooked-webhook"],
 )
 def test_a_chart_is_played_in_helms_order(chart, templates, has_crds_folder, check):
     chart.holds(*templates(chart), crds=[m.crd("Widget", chart.group)] * has_crds_folder)
@@ -112,3 +113,9 @@ def test_a_service_that_a_webhook_outside_the_release_calls(chart):
     assert chart.holds(*rest, service).findings() == [("webhook-unreachable", "critical")]
     assert (chart.holds(*rest).findings(), chart.installs()) == ([("webhook-orphaned", "critical")], True)
     wait_for(lambda: not chart.api.accepts(m.configmap("a", chart.namespace)), "writes to fail")
+
+
+def test_helm_leaves_a_crd_under_crds_as_it_is(chart):
+    chart.api.apply(m.crd("Widget", chart.group))
+    chart.holds(chart.widget(version="v2"), crds=[m.crd("Widget", chart.group, ["v2", "v1"])])
+    assert (chart.findings(), chart.installs()) == ([("kind-missing", "critical")], False)

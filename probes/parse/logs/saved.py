@@ -40,15 +40,16 @@ class SavedLog:
 
 def _unwrapped(raw: str) -> list[str]:
     with suppress(ValueError, RecursionError):
-        return list(_records(json.loads(raw))) if raw.lstrip().startswith(("{", "[")) else _cell(raw)
+        return list(_records(json.loads(raw))) if raw.lstrip().startswith(("{", "[")) else _cells(raw)
     return [raw]
 
 
-def _cell(raw: str) -> list[str]:
-    """Of a CSV row, the longest. A row with no doubled quotes reads as it is."""
+def _cells(raw: str) -> list[str]:
+    """Those of a CSV row that hold more than a word. A row with no doubled quotes reads as it is."""
     with suppress(csv.Error):
         if found := _DOUBLED_QUOTES.search(raw[:MAX_LENGTH]):
-            return [max(next(csv.reader([raw], delimiter=found[1] or found[2] or ",")), key=len)]
+            cells = next(csv.reader([raw], delimiter=found[1] or found[2] or ","))
+            return [cell for cell in cells if " " in cell]
     return [raw]
 
 
@@ -59,9 +60,9 @@ def _records(value: Any) -> Iterator[str]:
         yield from (line for item in value for line in _records(item))
     elif isinstance(value, dict):
         text = next((value[key] for key in _TEXT_KEYS if isinstance(value.get(key), str)), None)
-        if text and not value.keys() & {*LEVEL_KEYS, "err", "error"}:
+        if text and not value.keys() & {*LEVEL_KEYS, "err", "error", "exception", "exc_info"}:
             yield from text.splitlines()
-        elif value.keys() & _MESSAGE_KEYS or not _holds_a_list(value):
+        elif value.keys() & {*_MESSAGE_KEYS, *LEVEL_KEYS} or not _holds_a_list(value):
             yield json.dumps(value, ensure_ascii=False)
         else:
             yield from _records([item for item in value.values() if isinstance(item, dict | list)])

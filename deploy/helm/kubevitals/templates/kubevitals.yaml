@@ -22,7 +22,7 @@ spec:
       {{- include "kubevitals.placement" $ | nindent 6 }}
       serviceAccountName: {{ $.Release.Name }}
       automountServiceAccountToken: {{ eq $part "worker" }}
-      terminationGracePeriodSeconds: 90  # a worker reports until another has taken its clusters
+      terminationGracePeriodSeconds: 210  # a worker reports until another has taken its clusters
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
