@@ -2,6 +2,8 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN = .venv/bin
 READY = .venv/installed
+# These run dozens of operators each, and need a two-core machine to themselves.
+CROWDED = tests/lab/test_scenarios.py tests/lab/test_stalls.py
 
 .PHONY: run demo test lint bench screenshot lock
 
@@ -13,7 +15,8 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/python -m lab build
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest $(CROWDED)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(addprefix --ignore=,$(CROWDED))
 
 lint: $(READY)
 	$(BIN)/ruff check

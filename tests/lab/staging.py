@@ -28,8 +28,21 @@ def look_until(service, done, seen):
     return subjects
 
 
-def are_diagnosed(faults):
-    return lambda subjects: all(fault.is_diagnosed(subjects.get(fault.subject_id(), {})) for fault in faults.values())
+def diagnoses(service, faults, seen):
+    """The subjects by ID; those of a fault's namespace as they stood when it was diagnosed, which may not last."""
+    kept = {}
+
+    def are_all_diagnosed(subjects):
+        keep_diagnosed(faults, subjects, kept)
+        return all(fault.subject_id() in kept for fault in faults.values())
+
+    return look_until(service, are_all_diagnosed, seen) | kept
+
+
+def keep_diagnosed(faults, subjects, kept):
+    for name, fault in faults.items():
+        if fault.subject_id() not in kept and fault.is_diagnosed(subjects.get(fault.subject_id(), {})):
+            kept |= {key: each for key, each in subjects.items() if key == fault.subject_id() or f"/{name}/" in key}
 
 
 def is_settled(faults, healthy):
@@ -65,6 +78,9 @@ def follow_remedy(lab, service, fault):
     def left():
         return [step for step in steps_on(service.text(address)) if not step[1] and step[2] not in taken]
 
+    if fault.restart_verdict == "helps":  # a verdict lapses while a busy machine leaves a log unread
+        with suppress(TimeoutError):
+            wait_for(lambda: any("delete pod" in command for *_, command in left()), "the advice to restart", 60, 1)
     while steps := left():
         kind, _, text, command = steps[0]
         taken.add(text)

@@ -74,6 +74,7 @@ def routes(patterns=None, prefix="/"):
         elif "accounts/" not in (route := prefix + str(entry.pattern)):
             yield (
                 re.sub(r"<path:\w+>", SUBJECT, route)
+                .replace("docs/<name>", "docs/checks")
                 .replace("<name>", "lab")
                 .replace("<int:key>", "0")
                 .replace("<silence_id>", "0")

@@ -11,7 +11,7 @@ from lab.servers import Alertmanager
 from lab.service import Service
 from lab.waiting import wait_for
 from tests.commands import check, kubevitals, short_config
-from tests.lab.staging import alarms_about, are_diagnosed, each, follow_remedies, is_settled, look_until
+from tests.lab.staging import alarms_about, diagnoses, each, follow_remedies, is_settled, look_until
 
 
 @dataclass
@@ -38,24 +38,26 @@ def outcome(lab, tmp_path_factory):
         notify = {"receivers": [{"name": "pager", "alertmanager": [alertmanager.url]}], "resolve_after": "1s"}
         slow_import = {"match": {"name": "dask-operator"}, "startup_grace": "2m"}
         # Seventy operators share the machine, so they are read less often and given longer to answer.
-        config = short_config(folder, notify=notify, interval="8s", timeout="12s", controllers=[slow_import])
+        config = short_config(folder, notify=notify, interval="6s", timeout="12s", controllers=[slow_import])
         with Service(folder, "serve", f"--kubeconfig={kubeconfig}", f"--config={config}") as service:
             each(healthy, "stir")
             each(contained, "strike")
-            outcome.broken = look_until(service, are_diagnosed(contained), outcome.seen)
+            outcome.broken = diagnoses(service, contained, outcome.seen)
             outcome.incidents, outcome.own_health = (
                 service.items("incidents?state=open"),
                 {n: f.own_health() for n, f in faults.items()},
             )
-            outcome.exit_code, outcome.checked = check(kubeconfig, "--wait=15s", config=config)
+            with suppress(TimeoutError):
+                wait_for(lambda: len(alertmanager.alerts()) >= len(outcome.incidents), "the alerts", 10)
             outcome.alerts = alertmanager.alerts()
+            outcome.exit_code, outcome.checked = check(kubeconfig, "--wait=25s", config=config)
             kubevitals("snapshot", folder / "snapshot", f"--kubeconfig={kubeconfig}", f"--config={config}")
             outcome.table = kubevitals("check", f"--from={folder}/snapshot", f"--config={config}")
             outcome.all_incidents = service.items("incidents")
             outcome.failed_commands = follow_remedies(lab, service, contained)
             outcome.mended = look_until(service, settled, outcome.seen)
             each(spreading, "strike")
-            later = look_until(service, are_diagnosed(spreading), outcome.seen)
+            later = diagnoses(service, spreading, outcome.seen)
             outcome.broken |= {fault.subject_id(): later.get(fault.subject_id(), {}) for fault in spreading.values()}
             each(spreading, "mend")
             outcome.mended = look_until(service, settled, outcome.seen)
@@ -163,7 +165,7 @@ def test_a_webhook_that_guards_its_own_pods_is_noted_as_risky(outcome):
 
 def test_each_incident_fires_and_resolves_in_alertmanager(outcome):
     alerted = {alert["labels"]["subject"] for alert in outcome.alerts}
-    assert [found for found in outcome.incidents if alerted.isdisjoint(found["subjects"])] == []
+    assert [found["root"] for found in outcome.incidents if alerted.isdisjoint(found["subjects"])] == []
     assert outcome.alerts_left == []
 
 

@@ -18,7 +18,7 @@ from lab.waiting import wait_for
 from probes.text import iso
 from tests.clients import account
 from tests.commands import SHORT, check, kubevitals, paste, short_config
-from tests.lab.staging import alarms_about, are_diagnosed, each, follow_remedies, is_settled, look_until
+from tests.lab.staging import alarms_about, diagnoses, each, follow_remedies, is_settled, look_until
 
 THRESHOLDS = {**yaml.safe_load(SHORT.read_text())["thresholds"], "proof_age": "30s", "silent_watch": "12s"}
 
@@ -41,7 +41,7 @@ def outcome(lab, tmp_path_factory):
             before = len(seen)
             each(healthy, "stir")
             each(faults, "strike")
-            broken = look_until(service, are_diagnosed(faults), seen)
+            broken = diagnoses(service, faults, seen)
             metrics, page = (
                 service.text("/metrics"),
                 service.text(f"/subjects/{healthy['answers-canary'].subject_id()}"),
