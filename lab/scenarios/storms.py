@@ -44,7 +44,7 @@ class PodSlow(ServiceDeleted):
     roots = ("webhook-unreachable", "cache-not-synced")  # the latter once its start-up grace is over
 
     def strike(self) -> None:
-        self.run_operator("--webhook=after-sync", "--sync-delay=100s")
+        self.run_operator("--webhook=after-sync", "--indexes=Widget", "--sync-delay=100s")
 
 
 class NamespaceDeleted(ServiceDeleted):

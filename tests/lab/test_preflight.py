@@ -125,6 +125,8 @@ def test_a_conversion_that_stored_objects_need_goes_after_its_server(lab):
     lab.api.apply(release[0])
     assert preflight(lab, [stage.widget()])[::2] == (1, ["conversion-failed"])
     assert preflight(lab, [stage.widget(version="v2")])[::2] == (0, [])
+    # While its objects cannot be listed, no namespace can finish terminating.
+    lab.api.apply(m.crd("Widget", stage.group, ["v2", "v1"]))
 
 
 def test_a_webhook_that_answers_and_fails_every_call(lab):
