@@ -1,6 +1,7 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from html import unescape
 
@@ -11,6 +12,15 @@ from tests.commands import paste
 def each(scenarios, act):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda scenario: getattr(scenario, act)(), scenarios.values()))
+
+
+def wait_until_watched_for(service, seconds):
+    def evidence_at():
+        (cluster,) = service.items("clusters")
+        return cluster["evidence_at"] and datetime.fromisoformat(cluster["evidence_at"]).timestamp()
+
+    first = wait_for(evidence_at, "a first look", 120, 0.5)
+    wait_for(lambda: evidence_at() >= first + seconds, "later looks", 120, 0.5)
 
 
 def look_until(service, done, seen):

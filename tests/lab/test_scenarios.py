@@ -11,7 +11,15 @@ from lab.servers import Alertmanager
 from lab.service import Service
 from lab.waiting import wait_for
 from tests.commands import check, kubevitals, short_config
-from tests.lab.staging import alarms_about, diagnoses, each, follow_remedies, is_settled, look_until
+from tests.lab.staging import (
+    alarms_about,
+    diagnoses,
+    each,
+    follow_remedies,
+    is_settled,
+    look_until,
+    wait_until_watched_for,
+)
 
 
 @dataclass
@@ -40,6 +48,7 @@ def outcome(lab, tmp_path_factory):
         # Seventy operators share the machine, so they are read less often and given longer to answer.
         config = short_config(folder, notify=notify, interval="6s", timeout="12s", controllers=[slow_import])
         with Service(folder, "serve", f"--kubeconfig={kubeconfig}", f"--config={config}") as service:
+            wait_until_watched_for(service, 18)  # a stall shows against samples from before it
             each(healthy, "stir")
             each(contained, "strike")
             outcome.broken = diagnoses(service, contained, outcome.seen)
