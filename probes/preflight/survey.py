@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import Any
 
 from msgspec import structs
 
@@ -82,7 +83,8 @@ async def survey(target: Target, config: Config, documents: Sequence[Document], 
 def _release(documents: Sequence[Document], discovery: Discovery, live: Inventory, namespace: str) -> Release:
     # Helm applies a CRD under crds/ only if the cluster lacks it.
     applied = [d for d in documents if not (helm.is_in_crds_folder(d) and live.crds.get(f"/{d.metadata.name}"))]
-    records = (each.metadata for each in chain(live.crds, live.services, *live.workloads, *live.roles))
+    collections: list[Iterable[Any]] = [live.crds, live.services, *live.workloads, *live.roles]
+    records = (each.metadata for each in chain(*collections))
     installed = {each.name for each in records if each.annotations.get("meta.helm.sh/release-namespace") == namespace}
     return Release(applied, discovery, namespace, any(document.metadata.name in installed for document in applied))
 
