@@ -81,8 +81,12 @@ def _incident(
 
 def _components(findings: Findings) -> Iterable[_Component]:
     by_mark: dict[str, _Component] = {}
-    for finding in (finding for finding in findings.values() if finding.counts):
+    counted = [finding for finding in findings.values() if finding.counts]
+    failing = {finding.subject for finding in counted if finding.severity == "critical"}
+    for finding in counted:
         marks = {mark for found in ancestry(finding, findings) for mark in (found.subject, *found.shares)}
+        # A pod that neither leads nor answers its webhooks has one fault, though neither causes the other.
+        marks |= failing.intersection(finding.waits_for)
         touched = dict.fromkeys(by_mark[mark] for mark in sorted(marks) if mark in by_mark)
         *smaller, largest = sorted([_Component([finding], marks), *touched], key=lambda each: len(each.members))
         for other in smaller:

@@ -69,6 +69,16 @@ def test_a_restart_helps_a_silent_server_unless_it_is_still_starting(story, age,
     assert serve_webhook(story, call=failing(story), silent_since={"operator-a": story.now - 20}).restart == verdict
 
 
+@pytest.mark.parametrize(("answers", "reach"), [(False, [2]), (True, [1])])
+def test_a_pod_that_neither_leads_nor_answers_its_webhook_is_one_incident(working, answers, reach):
+    working.elect(working.pod)
+    working.run(30)
+    working.renewing = False
+    working.run(60, lambda: serve_webhook(working, **({} if answers else {"call": failing(working)})))
+    assert "leader-missing" in counting(working.history[-1])
+    assert [len(incident.subjects) for incident in working.report.incidents] == reach
+
+
 def break_conversion(story, **backend):
     crd = story.crd("Widget", CLIENT)
     crd.status.stored_versions = ["v1alpha1", "v1"]
