@@ -18,6 +18,8 @@ current: ContextVar[Scope] = ContextVar("scope", default=_WHOLE_FLEET)
 
 def middleware(next_view: Callable[[HttpRequest], HttpResponse]) -> Callable[[Any], HttpResponse]:
     def view(request: Any) -> HttpResponse:
+        if request.caller is None:  # on the login page, where a refusal must not name the clusters
+            return next_view(request)
         try:
             request.team = Scope.parse(request.GET)  # Django's own `request.scope` is ASGI's
         except ValueError as error:

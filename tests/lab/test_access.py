@@ -116,6 +116,12 @@ def test_probe_routes_are_open_to_any_host_and_name_subjects_only_to_those_who_m
     assert SUBJECT in logged_in(service, "watcher").get(f"{service.url}/healthz").text
 
 
+def test_a_mistyped_cluster_is_corrected_only_for_those_who_may_see_the_names(service):
+    stranger = requests.get(f"{service.url}/accounts/login/?cluster=zzzz")
+    assert (stranger.status_code, "There is no cluster" in stranger.text) == (200, False)
+    assert "choose from lab" in logged_in(service, "watcher").get(f"{service.url}/?cluster=zzzz").text
+
+
 def test_a_silence_is_signed_by_who_made_it_and_refused_from_another_site(service):
     session, url = logged_in(service, "admin"), f"{service.url}/api/v1/silences"
     assert session.post(url, json=new_silence()).json()["author"] == "admin"
