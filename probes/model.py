@@ -174,6 +174,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     def counts(self) -> bool:
         return not self.pending and self.accepted is None and self.severity != "info"
 
+    @property
+    def may_soon_fail(self) -> bool:
+        return self.pending and self.severity == "critical" and not self.accepted
+
 
 class Replica(Struct, frozen=True):
     name: str
@@ -217,6 +221,15 @@ class Subject(Struct, frozen=True, kw_only=True):
     @property
     def id(self) -> str:
         return subject_id(self.cluster, self.kind, self.namespace, self.name)
+
+    @property
+    def home(self) -> str:
+        """The namespace by which a team knows it for its own."""
+        return self.namespace or self.served_from or ""
+
+    @property
+    def needs_restart(self) -> bool:
+        return self.kind == "controller" and self.restart == Restart.HELPS
 
 
 class Incident(Struct, frozen=True, kw_only=True):

@@ -139,7 +139,7 @@ def preflight(**given: Any) -> None:
 @kubevitals.command()
 @options(clusters, pinned_context, address(8000), data_dir)
 def web(**given: Any) -> None:
-    """Run the web server alone. Needs DATABASE_URL and REDIS_URL."""
+    """Run the web server alone. Needs REDIS_URL, and DATABASE_URL unless it shares the workers' data folder."""
     from dashboard.cli import web
 
     web.run(**given)
@@ -150,7 +150,7 @@ def web(**given: Any) -> None:
 @click.option("--capacity", type=click.IntRange(1), default=100, show_default=True, help="The most clusters it holds.")
 @click.option("--check-alive", is_flag=True, help="Exit 0 if a worker with this data folder is alive. For probes.")
 def worker(**given: Any) -> None:
-    """Run a worker alone. Needs DATABASE_URL and REDIS_URL."""
+    """Run a worker alone. Needs REDIS_URL, and DATABASE_URL unless it shares the web server's data folder."""
     from dashboard.cli import worker
 
     worker.run(**given)

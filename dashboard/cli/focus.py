@@ -37,7 +37,7 @@ class Focus:
             raise UsageError(f"there is no subject {name}; {hint}")
 
     def _takes(self, subject: Subject) -> bool:
-        is_here = not self.namespaces or (subject.namespace or subject.served_from) in self.namespaces
+        is_here = not self.namespaces or subject.home in self.namespaces
         return is_here and (not self.names or any(_goes_by(subject, name) for name in self.names))
 
 

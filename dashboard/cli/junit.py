@@ -9,8 +9,7 @@ from probes.wire import remedy_text
 
 
 def is_undecided(subject: Subject) -> bool:
-    pending = (found.pending and found.severity == "critical" and not found.accepted for found in subject.findings)
-    return subject.status == Status.UNKNOWN or any(pending)
+    return subject.status == Status.UNKNOWN or any(found.may_soon_fail for found in subject.findings)
 
 
 def junit_xml(command: str, subjects: Sequence[Subject], unfinished: Sequence[Subject] = ()) -> str:

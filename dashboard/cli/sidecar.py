@@ -35,7 +35,7 @@ class Target:
         answers, deadline = [(0, b"")], time.monotonic() + patience
 
         def fetch() -> None:
-            address = (self.parts.hostname or "", self.port)
+            address = (self.parts.hostname or "", self.port or (443 if self.tls else 80))
             connection = (
                 HTTPSConnection(*address, timeout=1, context=self.tls)
                 if self.tls

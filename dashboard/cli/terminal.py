@@ -51,7 +51,7 @@ def print_report(subjects: Sequence[Subject]) -> None:
     grid = table("STATUS", "SUBJECT", "RESTART", "WHY")
     grid.columns[0].min_width, grid.columns[2].min_width = 12, 7
     for subject in shown:
-        pending = any(f.pending and f.severity == "critical" for f in subject.findings)
+        pending = any(f.may_soon_fail for f in subject.findings)
         summary = f"{subject.summary} (see below)" if pending else subject.summary
         grid.add_row(badge(subject.status), subject.id, subject.restart or "", summary)
     console.print(grid)

@@ -49,7 +49,7 @@ class SubjectSet:
     def pending(self) -> list[Finding]:
         """For each subject that is not failing yet, the finding that soon may make it so."""
         calm = (s for s in self.subjects.values() if s.findings and s.status not in (Status.FAILING, Status.UNKNOWN))
-        grave = ([f for f in s.findings if f.pending and f.severity == "critical" and not f.accepted] for s in calm)
+        grave = ([f for f in s.findings if f.may_soon_fail] for s in calm)
         return [findings[0] for findings in grave if findings]
 
     @cached_property
@@ -132,5 +132,5 @@ class Fleet:
     def _few_qualify(self, now: float) -> bool:
         states = self.clusters.values()
         unwell = (subject for state in states for subject in state.as_of(now).unwell.values())
-        helped = sum(subject.kind == "controller" and subject.restart == Restart.HELPS for subject in unwell)
+        helped = sum(subject.needs_restart for subject in unwell)
         return all(helped <= state.config.restarts.most_controllers for state in states)

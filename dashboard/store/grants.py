@@ -15,7 +15,7 @@ def review(cluster: str, subjects: dict[str, Subject], now: float) -> None:
     for grant in RestartGrant.objects.filter(cluster=cluster, outcome__in=[Outcome.ASKED, Outcome.RESTARTED]):
         if (outcome := _outcome(grant, subjects.get(grant.subject), now)) != grant.outcome:
             RestartGrant.objects.filter(pk=grant.pk).update(outcome=outcome)
-    candidates = [s for s in subjects.values() if s.kind == "controller" and s.restart == Restart.HELPS]
+    candidates = [s for s in subjects.values() if s.needs_restart]
     rules = settings.CONFIG.restarts
     # So many at once points at a common cause, or at a mistake of ours.
     if (
@@ -54,12 +54,11 @@ def _outcome(grant: RestartGrant, subject: Subject | None, now: float) -> str:
     if subject.status == Status.UNKNOWN:
         return grant.outcome
     if any(pod.container == grant.container for pod in subject.pods):
+        if any(pod.container == grant.container and not pod.running for pod in subject.pods):
+            return Outcome.RESTARTED  # the kubelet's back-off may outlast the grant
         if now > grant.expires_at:
             return Outcome.NOT_TAKEN
-        stopped = any(pod.container == grant.container and not pod.running for pod in subject.pods)
-        return (
-            Outcome.RESTARTED if stopped else Outcome.ASKED if subject.restart == Restart.HELPS else Outcome.WITHDRAWN
-        )
+        return Outcome.ASKED if subject.needs_restart else Outcome.WITHDRAWN
     troubles = [finding for finding in subject.findings if finding.counts]
     if any(finding.container not in ("", grant.container) for finding in troubles):
         return Outcome.NOT_CURED

@@ -95,7 +95,8 @@ def _worst(row: models.Incident, findings: int) -> dict[str, Any]:
 
 
 def _index(row: models.Incident, events: Sequence[models.Event], subjects: Sequence[Subject]) -> None:
-    index = models.IncidentIndex.objects.filter(incident=row).first() or models.IncidentIndex(incident=row)
+    locked = models.IncidentIndex.objects.select_for_update()  # a note may be on its way in
+    index = locked.filter(incident=row).first() or models.IncidentIndex(incident=row)
     index.cluster, index.opened_at, index.resolved_at = row.cluster, row.opened_at, row.resolved_at
     index.checks = f" {_merged(index.checks, (event.check_id for event in events), ' ')} "
     index.subjects = f" {_merged(index.subjects, row.subjects, ' ')} "

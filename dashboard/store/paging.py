@@ -54,7 +54,7 @@ def _takes(route: Route, message: Message, subject: Subject) -> bool:
     return (
         message["severity"] in route.severities
         and (not route.checks or bool(set(route.checks) & set(message["checks"])))
-        and route.covers(subject.cluster, subject.namespace or subject.served_from or "", subject.labels)
+        and route.covers(subject.cluster, subject.home, subject.labels)
     )
 
 

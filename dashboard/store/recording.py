@@ -17,7 +17,7 @@ from dashboard import models
 from dashboard.store import grants, incidents
 from dashboard.store.scope import stored_scope
 from dashboard.store.timeline import add_event
-from probes.model import Memory, Report, Restart, Status, Subject, unseen
+from probes.model import Memory, Report, Status, Subject, unseen
 from probes.text import span
 
 PROOF_REFRESH = 30  # seconds between writes of a subject of which only the evidence has changed
@@ -32,7 +32,7 @@ def stored_memory(cluster: models.Cluster) -> Memory:
 
 
 class Recorder:
-    """Remembers what it last wrote, so that a quiet cluster costs one row update each interval."""
+    """Remembers what it last wrote, so that a quiet cluster writes only its own row."""
 
     def __init__(self, cluster: models.Cluster) -> None:
         self.name, self.revision = cluster.name, cluster.revision
@@ -56,7 +56,7 @@ class Recorder:
         changed, gone = _differences(known, report, proofs=refresh)
         transaction.on_commit(lambda: setattr(self, "_evidence_at", report.evidence_at))
         row = models.Cluster.objects.filter(name=self.name)
-        grants_due = refresh and any(subject.restart == Restart.HELPS for subject in report.subjects)
+        grants_due = refresh and any(subject.needs_restart for subject in report.subjects)
         if not (
             changed
             or gone
@@ -109,7 +109,7 @@ class Recorder:
                 cluster_id=self.name,
                 revision=revision,
                 since=since,
-                restart_helps=s.kind == "controller" and s.restart == Restart.HELPS,
+                restart_helps=s.needs_restart,
                 data=msgspec.json.encode(s).decode(),
             )
             for s, since in changed

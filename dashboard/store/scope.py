@@ -1,4 +1,4 @@
-"""One team's part of the fleet: a cluster, a namespace and labels, matched as /healthz matches them."""
+"""One team's part of the fleet: a cluster, a namespace and labels."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class Scope:
     def holds(self, subject: Subject) -> bool:
         return (
             self.cluster in ("", subject.cluster)
-            and self.namespace in ("", subject.namespace or subject.served_from)
+            and self.namespace in ("", subject.home)
             and all(subject.labels.get(key) == value for key, value in self.labels)
         )
 
@@ -65,7 +65,7 @@ class Scope:
 def stored_scope(subject: Subject) -> str:
     if subject.kind == "cluster":
         return _WHOLE_CLUSTER
-    return "".join(_tokens(subject.namespace or subject.served_from or "", subject.labels.items()))
+    return "".join(_tokens(subject.home, subject.labels.items()))
 
 
 def _tokens(namespace: str, labels: Iterable[tuple[str, str]]) -> list[str]:

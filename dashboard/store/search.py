@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import count, islice, takewhile
 
 from django.db.models import Q
 
@@ -39,7 +39,8 @@ class Search:
         if after:
             wanted.append(Q(opened_at__lt=after.opened_at) | Q(opened_at=after.opened_at, pk__gt=after.pk))
         rows = IncidentIndex.objects.filter(*wanted).order_by("-opened_at", "pk").values_list("pk", "scope")
-        keys = list(islice((key for key, scope in rows[: 10 * limit] if self.scope.holds_stored(scope)), limit))
+        batches = takewhile(bool, (rows[start : start + 10 * limit] for start in count(0, 10 * limit)))
+        keys = list(islice((key for batch in batches for key, scope in batch if self.scope.holds_stored(scope)), limit))
         found = Incident.objects.defer("told", "worst").in_bulk(keys)
         return [found[key] for key in keys if key in found]
 

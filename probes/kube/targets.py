@@ -84,7 +84,7 @@ def choose_targets(
 
     A service gives the `current_context` with which it began, so that `kubectl config use-context` does not move it.
     """
-    paths = (kubeconfig.absolute(),) if kubeconfig else _default_paths()
+    paths = _paths(kubeconfig)
     if all_contexts:
         contexts = _distinct_contexts(read_kubeconfig(paths))
     chosen = [_entry_for(context, config.clusters) for context in dict.fromkeys(contexts)]
@@ -95,7 +95,7 @@ def choose_targets(
 
 def kubeconfig_or_empty(kubeconfig: Path | None) -> Kubeconfig:
     with suppress(UsageError):  # it matters only if a cluster is read through it, and then choose_targets says so
-        return read_kubeconfig((kubeconfig.absolute(),) if kubeconfig else _default_paths())
+        return read_kubeconfig(_paths(kubeconfig))
     return Kubeconfig()
 
 
@@ -122,14 +122,16 @@ def _refuse_collisions(targets: Sequence[Target]) -> None:
             )
 
 
-def _default_paths() -> tuple[Path, ...]:
+def _paths(given: Path | None) -> tuple[Path, ...]:
+    if given:
+        return (given.absolute(),)
     listed = os.environ.get("KUBECONFIG") or "~/.kube/config"
     paths = (Path(name).expanduser().absolute() for name in listed.split(os.pathsep) if name)
     return tuple(path for path in paths if path.exists())
 
 
 def _distinct_contexts(kubeconfig: Kubeconfig) -> list[str]:
-    """`oc` writes one context for each project; those that differ only by namespace are one cluster."""
+    """`oc` writes one context for each project; those that differ only in which namespace they name are one cluster."""
     seen: dict[tuple[object, ...], str] = {}
     for name, context in sorted(kubeconfig.contexts.items()):
         identity = (context.get("cluster"), context.get("user")) if context.get("namespace") else (name,)

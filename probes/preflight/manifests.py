@@ -4,6 +4,7 @@ import re
 import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -62,7 +63,7 @@ def read_documents(paths: Sequence[Path]) -> list[Document]:
     room, reader = MAX_BYTES, YamlReader(MAX_BYTES)
     try:
         for path in (file for given in paths for file in _files(given)):
-            with sys.stdin.buffer if path == Path("-") else path.open("rb") as file:
+            with nullcontext(sys.stdin.buffer) if path == Path("-") else path.open("rb") as file:
                 content = file.read(room + 1)
             if (room := room - len(content)) < 0:
                 raise UsageError(f"{path}: the manifests are larger than the limit of {MAX_BYTES >> 20} MiB")

@@ -1,6 +1,7 @@
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from dashboard.models import RestartGrant
 from tests.service.conftest import controller
@@ -34,6 +35,14 @@ def test_no_other_verdict_is_granted(report, restart):
 def test_a_fresh_container_never_inherits_it_and_the_outcome_is_noted(report, status, outcome):
     report(controller("web", "failing", "helps"))
     assert not granted(report(controller("web", status, "helps", container="run-2")))
+    assert RestartGrant.objects.get().outcome == outcome
+
+
+@pytest.mark.parametrize(("running", "outcome"), [(True, "not-taken"), (False, "restarted")])
+def test_a_grant_that_runs_out_was_taken_only_if_its_container_stopped(report, running, outcome):
+    report(stuck := controller("web", "failing", "helps"))
+    RestartGrant.objects.update(expires_at=time.time() - 1)
+    report(replace(stuck, pods=(replace(stuck.pods[0], running=running),)))
     assert RestartGrant.objects.get().outcome == outcome
 
 

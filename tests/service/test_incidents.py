@@ -55,6 +55,16 @@ def test_the_page_and_the_api_find_the_same(client, resolved, query, matches):
     assert bool(client.get(f"/api/v1/incidents?{query}").json()["items"]) == matches
 
 
+def test_a_search_goes_on_past_incidents_that_match_its_scope_only_in_parts(client, report, resolved):
+    for _ in range(25):
+        report(controller("db", "failing"))
+        report(controller("db"))
+    wanted = models.IncidentIndex.objects.get(incident=resolved).scope
+    models.IncidentIndex.objects.exclude(incident=resolved).update(scope=wanted.replace("||", "|\n|"))
+    found = client.get("/api/v1/incidents?namespace=ops&label=team=shop&limit=1").json()["items"]
+    assert [each["id"] for each in found] == [resolved.id]
+
+
 def test_history_finds_it_by_what_it_said(client, resolved):
     assert resolved.id in client.get("/history?q=ConfigMap").text
 
