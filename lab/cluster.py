@@ -95,6 +95,7 @@ class Lab:
             "--endpoint-reconciler-type=none",
             f"--watch-cache={not self._prebuilt}",
             "--authorization-mode=RBAC",
+            "--allow-privileged=true",
             "--disable-admission-plugins=ServiceAccount",
             "--enable-aggregator-routing=true",
             "--kubelet-preferred-address-types=InternalIP",
