@@ -13,6 +13,7 @@ from lab import manifests as m
 from lab.api import Manifest, path_of
 from lab.cluster import Lab
 from lab.scenarios.stage import Stage
+from lab.waiting import wait_for
 
 CHANGES_A_SECOND = 20
 _WORDS = ("the", "of", "to", "is", "that", "if", "pod", "volume", "name", "field", "value", "must", "set", "default")
@@ -40,8 +41,8 @@ class LargeCluster:
         self._lab.api.apply(*map(self._crd, self.filled))
         self._create(self._object(self.filled[0], n) for n in range(self.objects))
         self._create(self._object(kind, n) for kind in self.filled[1:] for n in range(3))
-        self._create(map(self._crd, self.kinds[len(self.filled) : -1]))
-        self._lab.api.apply(self._crd(self.kinds[-1]))
+        self._create(map(self._crd, self.kinds[len(self.filled) :]))
+        wait_for(self._serves_every_kind, "the API server to establish the CRDs", 900, 5)
 
     @contextmanager
     def churning(self) -> Iterator[None]:
@@ -57,6 +58,10 @@ class LargeCluster:
         threading.Thread(target=churn, daemon=True).start()
         yield
         stopped.set()
+
+    def _serves_every_kind(self) -> bool:
+        served = {resource["kind"] for resource in self._lab.api.get(f"/apis/{self.stage.group}/v1")["resources"]}
+        return served >= set(self.kinds)
 
     def _many(self, number: int) -> range:
         return range(round(number * self._scale))
