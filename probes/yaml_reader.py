@@ -12,6 +12,8 @@ from yaml.resolver import Resolver
 
 from probes.errors import UsageError
 
+_INVISIBLE = {"\t": "indent with spaces, not tabs", "\xa0": "replace the no-break space there with a plain one"}
+
 
 class _TooMuch(Exception):
     pass
@@ -46,7 +48,7 @@ class YamlReader:
 
     def documents(self, source: str, content: bytes) -> Iterator[tuple[yaml.Node, Any]]:
         loader = _Loader(content)
-        with self.refusing(source):
+        with self.refusing(source, content):
             while loader.check_node():
                 loader.room = self._values
                 node: Any = loader.get_node()
@@ -60,11 +62,11 @@ class YamlReader:
             raise _TooMuch
 
     @contextmanager
-    def refusing(self, source: str) -> Iterator[None]:
+    def refusing(self, source: str, content: bytes) -> Iterator[None]:
         try:
             yield
         except yaml.YAMLError as error:
-            raise UsageError(_describe(source, error)) from None
+            raise UsageError(_describe(source, content, error)) from None
         except RecursionError:
             raise UsageError(f"{source}: nested too deeply") from None
         except _TooMuch:
@@ -95,9 +97,11 @@ def _expanded(source: str, node: yaml.Node, known: dict[int, tuple[int, int]]) -
     return known[id(node)]
 
 
-def _describe(source: str, error: yaml.YAMLError) -> str:
+def _describe(source: str, content: bytes, error: yaml.YAMLError) -> str:
     """Leaves out the snippet that PyYAML quotes, which may hold a credential."""
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
-        return f"{source}:{error.problem_mark.line + 1}: not valid YAML: {error.problem}{hint}"
+        line = error.problem_mark.line
+        nearby = b"\n".join(content.split(b"\n", line + 1)[max(0, line - 1) : line + 1])
+        hint = next((f"; {advice}" for unseen, advice in _INVISIBLE.items() if unseen.encode() in nearby), "")
+        return f"{source}:{line + 1}: not valid YAML: {error.problem}{hint}"
     return f"{source}: not UTF-8 or UTF-16 text"

@@ -31,7 +31,7 @@ def load(path: Path, schema: type[Settings]) -> Settings:
     if len(content) > MAX_BYTES:
         raise UsageError(f"{path}: larger than the limit of 1 MiB")
     reader = YamlReader(4 * MAX_BYTES, MAX_VALUES)
-    with reader.refusing(str(path)):
+    with reader.refusing(str(path), content):
         documents = [node for node in yaml.compose_all(content, yaml.BaseLoader) if node.value]
         if len(documents) > 1:
             raise UsageError(f"{path}:{documents[1].start_mark.line + 1}: a second document; keep to one")

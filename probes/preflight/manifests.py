@@ -90,7 +90,7 @@ def _files(path: Path) -> list[Path]:
 
 def _parse(reader: YamlReader, source: str, content: bytes) -> list[Document]:
     try:
-        with reader.refusing(source):
+        with reader.refusing(source, content):
             parsed = reader.documents(source, content)
             documents = [found for node, body in parsed for found in _objects(source, node, _without_nulls(body))]
     except UsageError as error:

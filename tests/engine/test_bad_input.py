@@ -34,9 +34,12 @@ def manifests(path):
         (manifests, "a: &a [*a]", "nested too deeply"),
         (manifests, "kind: List\nmetadata: 3", r"got `int` - at `\$.metadata`"),
         (manifests, f"{HEAD}data: {{a: !!bool maybe}}", ":4: not valid YAML: this is no bool"),
+        (manifests, f"{HEAD}data:\n\ta: b", ":5: .* not tabs"),
+        (load_config, "holds:\n\thot-loop: 1m", ":2: .* not tabs"),
+        (load_config, "interval:\xa015s\ntimeout: 5s", "no-break space"),
         (snapshot.load, '{"format": 1, "clusters": []}', "holds no cluster"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_it_is_refused_with_its_cause(tmp_path, read, content, error):
     (tmp_path / "input").write_text(content)
