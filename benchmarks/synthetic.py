@@ -61,6 +61,9 @@ class SyntheticFleet:
                     (models.Event, events),
                 ):
                     model.objects.bulk_create(objects)
+                models.Cluster.objects.update(renewed_at=time.time())  # reports are held up meanwhile
+        for cluster in self._claims:
+            self.report(cluster)
         return originals[0].id
 
     def _controller(self, cluster: str, number: int) -> Subject:

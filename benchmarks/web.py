@@ -75,7 +75,12 @@ def page(service: Service, path: str, state: str) -> None:
         began = time.perf_counter()
         assert service.status(path) == 200
         times.append(1000 * (time.perf_counter() - began))
-    target(f"{path}, {state}, slowest of 21 (median {percentile(times, 0.5):.0f} ms)", max(times), " ms", most=300)
+    target(
+        f"{path}, {state}, slowest of 21 (first {times[0]:.0f}, median {percentile(times, 0.5):.0f} ms)",
+        max(times),
+        " ms",
+        most=300,
+    )
 
 
 async def sockets(service: Service, fleet) -> None:

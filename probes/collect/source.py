@@ -18,7 +18,6 @@ from probes.text import clean
 log = logging.getLogger(__name__)
 RETRIED = "It is tried again by itself."
 _MISSED_LOOKS = 2  # that a value outlasts; with one look each interval, it is good for three
-_SLOTS = 10  # in an interval: looks are spread for the API server's sake, and bunched since that costs far less CPU
 _TIMER_JITTER = 0.01  # a timer may fire a little early, and must not then look twice
 
 
@@ -70,7 +69,7 @@ class Source:
         self.cut_short: Gap | None = None
         self.rested = asyncio.Event()
         self._max_age = self.config.max_age
-        self._woken, self._phase = asyncio.Event(), random.randrange(_SLOTS) / _SLOTS * self.config.interval
+        self._woken, self._phase = asyncio.Event(), random.uniform(0, self.config.interval)
         self._last_fault = ""
         connection.sources[self] = None
         self._start()
