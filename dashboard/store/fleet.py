@@ -1,9 +1,9 @@
 """The state of every cluster as readers see it. Age is judged here, on each read, whatever was stored."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 from dashboard.config import ServiceConfig
 from dashboard.models import RestartGrant
@@ -13,6 +13,7 @@ from probes.judge import judge
 from probes.judge.visibility import JUST_PAST
 from probes.model import Finding, Memory, Restart, Status, Subject, SubjectId, prefixes_of, unseen, worst
 
+_MOST_SCOPES = 32
 _GRANT_AGE = 1.5  # intervals: one between reports, and half for the next to arrive
 
 
@@ -23,11 +24,10 @@ class SubjectSet:
     subjects: dict[str, Subject] = field(default_factory=dict)
     since: dict[str, float] = field(default_factory=dict)
 
-    def within(self, scope: Scope) -> "SubjectSet":
-        held = {
-            key: subject for key, subject in self.subjects.items() if subject.kind == "cluster" or scope.holds(subject)
-        }
-        return SubjectSet(held, self.since)
+    @cached_property
+    def within(self) -> Callable[[Scope], "SubjectSet"]:
+        """Each open tab asks for its team's part again after every change in any cluster."""
+        return lru_cache(maxsize=_MOST_SCOPES)(partial(_part, self.subjects, self.since))
 
     @cached_property
     def counts(self) -> Counter[Status]:
@@ -55,6 +55,11 @@ class SubjectSet:
     @cached_property
     def scopes(self) -> set[str]:
         return {prefix for key in self.subjects for prefix in prefixes_of(key)}
+
+
+def _part(subjects: dict[str, Subject], since: dict[str, float], scope: Scope) -> SubjectSet:
+    held = {key: subject for key, subject in subjects.items() if subject.kind == "cluster" or scope.holds(subject)}
+    return SubjectSet(held, since)
 
 
 @dataclass(frozen=True, eq=False)

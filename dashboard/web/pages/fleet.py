@@ -89,7 +89,7 @@ def _cards(whole: Fleet, fleet: Fleet, now: float) -> list[Card]:
     alike: dict[tuple[object, ...], Card] = {}
     incidents = models.Incident.objects.filter(resolved_at=None, cluster__in=fleet.clusters).defer("told", "worst")
     for incident in sorted(incidents, key=lambda incident: (SEVERITIES.index(incident.severity), incident.opened_at)):
-        if fleet is whole or any(fleet.subject(key, now) for key in incident.subjects):
+        if fleet is whole or fleet.clusters[incident.cluster].as_of(now).subjects.keys() & incident.subjects:
             card, root = (
                 Card([incident], whole.subject(incident.root_subject, now)),
                 SubjectId.parse(incident.root_subject),

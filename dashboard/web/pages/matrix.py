@@ -3,14 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
+from html import escape
 
-from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.store.fleet import Fleet
 from dashboard.store.scope import Scope
 from dashboard.web.filters import subject_path, version
-from probes.model import STATUS_RANK, Status, Subject, SubjectId, worst
+from probes.model import STATUS_RANK, Status, Subject, worst
 
 MOST_ROWS, MOST_COLUMNS, MOST_ROOMY_COLUMNS = 60, 100, 6
 
@@ -41,9 +41,9 @@ def matrix(fleet: Fleet, now: float, search: str, scope: Scope) -> Matrix:
             by_name[name][subject.cluster] = subject
             rank[subject.cluster] = min(rank.get(subject.cluster, len(Status)), STATUS_RANK[subject.status])
     columns = sorted(sorted(rank, key=rank.__getitem__)[:MOST_COLUMNS])
-    roomy = len(columns) <= MOST_ROOMY_COLUMNS
+    roomy, query = len(columns) <= MOST_ROOMY_COLUMNS, scope.link("")
     names = sorted(by_name, key=lambda name: (_urgency(by_name[name]), name))[:MOST_ROWS]
-    rows = [Row(name, _cells(by_name[name], columns, roomy, scope), _versions(by_name[name])) for name in names]
+    rows = [Row(name, _cells(by_name[name], columns, roomy, query), _versions(by_name[name])) for name in names]
     return Matrix(columns, rows, len(controllers), len(by_name) - len(rows), len(rank) - len(columns), roomy)
 
 
@@ -64,19 +64,19 @@ def _versions(row: dict[str, Subject]) -> list[tuple[str, Status, int, int]]:
     return sorted(found, key=lambda entry: STATUS_RANK[entry[1]])[:4]
 
 
-def _cells(row: dict[str, Subject], columns: list[str], roomy: bool, scope: Scope) -> SafeString:
-    """Thousands of cells are too slow for a template loop. Each part is escaped in `_cell`."""
-    subjects = map(row.get, columns)
-    return mark_safe("".join(_cell(s.id, s.status, s.image, roomy, scope) if s else "<td></td>" for s in subjects))
+def _cells(row: dict[str, Subject], columns: list[str], roomy: bool, query: str) -> SafeString:
+    """Thousands of cells are too slow for a template loop, and for `format_html`. Each part is escaped in `_cell`."""
+    cells = (
+        _cell(cluster, subject.id, subject.status, subject.image, roomy, query) if subject else "<td></td>"
+        for cluster, subject in zip(columns, map(row.get, columns), strict=True)
+    )
+    return mark_safe("".join(cells))
 
 
 @lru_cache(maxsize=MOST_ROWS * MOST_COLUMNS * 2)
-def _cell(key: str, status: Status, image: str | None, roomy: bool, scope: Scope) -> str:
-    url, tag = scope.link(subject_path(key)), version(image)
+def _cell(cluster: str, key: str, status: Status, image: str | None, roomy: bool, query: str) -> str:
+    link, tag = f'class="s {status}" href="{escape(subject_path(key) + query)}"', escape(version(image))
     if roomy:
-        return format_html(
-            '<td><a class="s {0}" href="{1}">{0}</a> <span class="tag">{2}</span></td>', status, url, tag
-        )
-    label = f"{SubjectId.parse(key).cluster}: {status}, {tag}"
+        return f'<td><a {link}>{status}</a> <span class="tag">{tag}</span></td>'
     stop = -1 if status == Status.HEALTHY else 0  # Tab visits what needs a look; the arrow keys reach every cell
-    return format_html('<td><a class="s {}" href="{}" title="{}" tabindex="{}"></a></td>', status, url, label, stop)
+    return f'<td><a {link} title="{escape(cluster)}: {status}, {tag}" tabindex="{stop}"></a></td>'
