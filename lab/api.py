@@ -93,12 +93,14 @@ class Api:
             "users": [{"name": context["name"], "user": {"token": token}}],
         }
 
-    def _wait_until_served(self, spec: Manifest) -> None:
-        def served() -> bool:
-            listing = self.get(f"/apis/{spec['group']}/{spec['versions'][0]['name']}") or {"resources": []}
-            return any(resource["name"] == spec["names"]["plural"] for resource in listing["resources"])
+    def served(self, group: str, version: str) -> set[str]:
+        """The plurals that discovery lists."""
+        listing = self.get(f"/apis/{group}/{version}") or {"resources": []}
+        return {resource["name"] for resource in listing["resources"]}
 
-        wait_for(served, f"{spec['names']['plural']} to be served")
+    def _wait_until_served(self, spec: Manifest) -> None:
+        plural, version = spec["names"]["plural"], spec["versions"][0]["name"]
+        wait_for(lambda: plural in self.served(spec["group"], version), f"{plural} to be served")
 
 
 def plural_of(kind: str) -> str:

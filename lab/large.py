@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from dashboard.cli import processes
 from lab import manifests as m
-from lab.api import Manifest, path_of
+from lab.api import Manifest, path_of, plural_of
 from lab.cluster import Lab
 from lab.scenarios.stage import Stage
 from lab.waiting import wait_for
@@ -42,7 +42,8 @@ class LargeCluster:
         self._create(self._object(self.filled[0], n) for n in range(self.objects))
         self._create(self._object(kind, n) for kind in self.filled[1:] for n in range(3))
         self._create(map(self._crd, self.kinds[len(self.filled) :]))
-        wait_for(self._serves_every_kind, "the API server to establish the CRDs", 900, 5)
+        plurals = set(map(plural_of, self.kinds))
+        wait_for(lambda: plurals <= self._lab.api.served(self.stage.group, "v1"), "every CRD to be served", 900, 5)
 
     @contextmanager
     def churning(self) -> Iterator[None]:
@@ -58,10 +59,6 @@ class LargeCluster:
         threading.Thread(target=churn, daemon=True).start()
         yield
         stopped.set()
-
-    def _serves_every_kind(self) -> bool:
-        served = {resource["kind"] for resource in self._lab.api.get(f"/apis/{self.stage.group}/v1")["resources"]}
-        return served >= set(self.kinds)
 
     def _many(self, number: int) -> range:
         return range(round(number * self._scale))
