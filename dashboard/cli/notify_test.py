@@ -30,6 +30,7 @@ def run(config: Path | None) -> int:
         checks=[],
         summary=text,
         cause=text,
+        at_fault="",
         restart="unknown",
         restart_reason="",
         remedy="",

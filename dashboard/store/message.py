@@ -1,7 +1,7 @@
 """What a notification says. A webhook gets these fields as they are."""
 
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from django.conf import settings
 
@@ -22,6 +22,7 @@ class Message(TypedDict):
     checks: list[str]
     summary: str
     cause: str
+    at_fault: NotRequired[str]  # messages from database 1 lack it
     restart: str
     restart_reason: str
     remedy: str
@@ -44,6 +45,7 @@ def message_of(incident: Incident, subjects: Sequence[Subject]) -> Message:
         checks=sorted(gravest | {incident.root.check}),
         summary=root.summary if root else incident.root.summary,
         cause=incident.root.summary,
+        at_fault=incident.root.shares[-1] if incident.root.shares else "",
         restart=incident.restart,
         restart_reason=root.restart_reason if root else "",
         remedy=remedy_text(incident.root),

@@ -29,7 +29,8 @@ def told(lab, tmp_path_factory):
 
             def is_whole():
                 reach = [len(found["subjects"]) for found in service.items("incidents?state=open")]
-                return sum(size >= SIZE for size in reach) == 10 and len(people.accepted) >= 5
+                is_told = all(f"/{storm.name()}" in str(people.accepted) for storm in storms.ALL)
+                return sum(size >= SIZE for size in reach) == 10 and is_told
 
             wait_for(lambda: len(service.items("subjects?kind=controller&status=healthy")) >= 16, "a look", 90, 1)
             each(scenarios, "strike")

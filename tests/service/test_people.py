@@ -73,6 +73,22 @@ def test_one_fault_in_ten_clusters_is_one_page_that_ends_with_the_last(report, r
     assert (len(service.open), len(service.requests)) == (1, 3)
 
 
+@pytest.mark.parametrize(
+    ("east", "west", "titles"),
+    [
+        (("a", "group x.io"), ("b", "group x.io"), ["group x.io in 2 clusters"]),
+        (("a", "service n/a", "namespace n"), ("b", "service n/b", "namespace n"), ["namespace n in 2 clusters"]),
+        (("a", "node one"), ("a", "node two"), ["east/controller/ops/a", "west/controller/ops/a"]),
+    ],
+)
+def test_a_fault_is_known_across_clusters_by_what_is_at_fault_not_by_whom_it_hit(report, reach, east, west, titles):
+    service, post = reach(services.Slack)
+    for cluster, (name, *shares) in {"east": east, "west": west}.items():
+        report(controller(name, "failing", cluster=cluster, finding={"shares": tuple(shares)}), cluster=cluster)
+    post(20)
+    assert all(f"on {title}" in text for title, text in zip(titles, service.texts, strict=True))
+
+
 def test_past_the_rate_limit_the_rest_comes_as_a_digest(report, reach):
     service, post = reach(services.Slack, rate_limit=3)
     report(*(controller(f"web-{n:02}", "failing") for n in range(20)))

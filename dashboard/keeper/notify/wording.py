@@ -30,10 +30,10 @@ class Text:
 
 
 def fault_of(message: Message) -> tuple[str, ...]:
-    """The same for the same fault in another cluster."""
+    """The same for the same fault in another cluster. Which subject speaks for a shared cause is chance."""
     root = SubjectId.parse(message["subject"])
-    place = "" if root.kind == "cluster" else root.local_name
-    return message["check"], message["severity"], message["restart"], root.kind, place
+    place = message.get("at_fault") or ("" if root.kind == "cluster" else root.local_name)
+    return message["check"], message["severity"], message["restart"], place
 
 
 def text_of(messages: Sequence[Message], over: Literal["already over", "resolved", ""] = "") -> Text:
@@ -48,7 +48,7 @@ def text_of(messages: Sequence[Message], over: Literal["already over", "resolved
         lines = [f"In {some(clusters, MOST_LISTED)}. In {first['cluster']}:", *_story(first, bool(over))]
     else:
         title, lines = f"{count(len(messages), 'incident')} in {some(clusters)}", _digest(messages)
-    return Text(mood, f"[{mood}] {title}", _inert("\n".join(filter(None, lines))), link)
+    return Text(mood, _inert(f"[{mood}] {title}"), _inert("\n".join(filter(None, lines))), link)
 
 
 def _story(message: Message, is_over: bool) -> list[str]:
