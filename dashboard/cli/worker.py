@@ -45,6 +45,7 @@ def run(config: Path | None, data_dir: Path | None, capacity: int, check_alive: 
     signals.setup_logging.connect(lambda **_: None, weak=False)  # ours is set up already
     signals.worker_shutting_down.connect(lambda **_: watch_loop.stop(), weak=False)
     gc.freeze()
+    gc.set_threshold(10_000)  # by default it walks all evidence every few seconds, and finds next to nothing
     options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "redirect_stdouts": False}
     queues = [queue_of(watch_loop.name), app.conf.task_default_queue]
     app.Worker(pool_cls="threads", concurrency=capacity, queues=queues, quiet=True, **options).start()

@@ -223,8 +223,7 @@ class Controllers:
                 }
                 selecting = list(filter(member.workload.is_selected_by, services[pod.metadata.namespace]))
                 for observer in observers[uid].values():
-                    observer.services = selecting
-                    observer.update(pod)
+                    observer.update(pod, selecting)
         for observer in self.observers:
             task = asyncio.create_task(observer.close())
             self._closing.add(task)

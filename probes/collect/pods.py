@@ -40,7 +40,8 @@ class ContainerObserver:
         self.key = container_key(pod, name)
         self.is_main = name == main_container(pod, profile)  # the pod's metrics are taken for its
         self.scraper = Scraper(routes.access, pod.metadata.namespace, pod.metadata.name, connection.config)
-        self.services: list[Service] = []
+        self._services: list[Service] = []
+        self.endpoints = metrics_endpoints(pod, [], profile)
         self.suspect = False
         self.previous: tuple[str, Log | None] = ("", None)
         self._reviews: AccessReviews | None = None
@@ -52,8 +53,10 @@ class ContainerObserver:
             source.stop()
         await self.scraper.close()
 
-    def update(self, pod: Pod) -> None:
-        before, self.pod = self.pod, pod
+    def update(self, pod: Pod, services: list[Service]) -> None:
+        if (pod, services) != (self.pod, self._services):
+            self.endpoints = metrics_endpoints(pod, services, self.profile)
+        before, self.pod, self._services = self.pod, pod, services
         if self._identify() != self._instance:
             for source in filter(None, (self.metrics, self.log)):
                 source.stop()
@@ -154,8 +157,7 @@ class MetricsSource(Source):
     async def _from_the_pod(self) -> Metrics:
         container, prometheus = self._container, self._container.routes.prometheus
         try:
-            endpoints = metrics_endpoints(container.pod, container.services, container.profile)
-            return await container.scraper.read(self.value, endpoints, container.profile)
+            return await container.scraper.read(self.value, container.endpoints, container.profile)
         except Unreadable as unreadable:
             recently_worked = self.value and time.time() - self.value.at < self.config.max_age
             self.rest = 1 if container.is_young or recently_worked else QUIET_INTERVALS

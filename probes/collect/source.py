@@ -5,7 +5,6 @@ import logging
 import random
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -18,6 +17,7 @@ from probes.text import clean
 log = logging.getLogger(__name__)
 RETRIED = "It is tried again by itself."
 _MISSED_LOOKS = 2  # that a value outlasts; with one look each interval, it is good for three
+_PHASES = 20  # in an interval; looks that share a wake-up find the CPU's caches warm, and cost a quarter less
 _TIMER_JITTER = 0.01  # a timer may fire a little early, and must not then look twice
 
 
@@ -50,7 +50,7 @@ class Connection:
 
 
 class Source:
-    """Looks at once, then every `rest` intervals at a phase of its own, and whenever it is woken.
+    """Looks at once, then every `rest` intervals at a random phase, and whenever it is woken.
 
     A subclass keeps its value in an attribute, and implements `look`.
     """
@@ -69,7 +69,7 @@ class Source:
         self.cut_short: Gap | None = None
         self.rested = asyncio.Event()
         self._max_age = self.config.max_age
-        self._woken, self._phase = asyncio.Event(), random.uniform(0, self.config.interval)
+        self._woken, self._phase = asyncio.Event(), random.randrange(_PHASES) / _PHASES * self.config.interval
         self._last_fault = ""
         connection.sources[self] = None
         self._start()
@@ -120,9 +120,11 @@ class Source:
                 await asyncio.sleep(self.config.interval / 20)
                 continue
             self.rested.set()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(self.pause()):
-                    await self._woken.wait()
+            timer = asyncio.get_running_loop().call_later(self.pause(), self._woken.set)
+            try:
+                await self._woken.wait()
+            finally:
+                timer.cancel()
 
     async def _attempt(self) -> None:
         began, label = time.time(), self.label or self.name

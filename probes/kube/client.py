@@ -13,6 +13,7 @@ import aiohttp
 import msgspec
 from aiolimiter import AsyncLimiter
 from yarl import URL
+from zlib_ng import zlib_ng
 
 from probes.errors import UsageError
 from probes.kube.concurrency import ConcurrencyLimit
@@ -26,6 +27,8 @@ _RETIREMENT = 300  # seconds that requests on a dropped pool are left to finish
 _MID_SECOND = 0.5  # the Date header is rounded down
 _CLOCK_DOUBT = 3  # seconds: the Date header has whole ones, and the answer took a while
 Decoded = TypeVar("Decoded")
+
+aiohttp.set_zlib_backend(zlib_ng)  # unpacks a metrics page in less than half the time
 
 
 class ApiError(Exception):
@@ -71,13 +74,13 @@ class Answer:
 
 
 async def read_capped(response: aiohttp.ClientResponse, limit: int) -> Answer:
-    body = bytearray()
-    async for chunk in response.content.iter_any():
-        body += chunk
-        if len(body) > limit:
+    chunks, size = [], 0
+    while chunk := await response.content.readany():
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > limit:
             response.close()
             raise TooLarge(f"the answer is larger than the limit of {limit >> 10} KiB")
-    return Answer(response.status, response.headers, bytes(body))
+    return Answer(response.status, response.headers, b"".join(chunks))
 
 
 @contextmanager
@@ -242,8 +245,9 @@ class Client:
         url, options = await self._address(path)
         options["headers"] = (*options["headers"], *(headers or {}).items())
         deadline = aiohttp.ClientTimeout(total=timeout, ceil_threshold=float("inf"))
-        # The limits slow down looking at pods, never seeing the cluster.
-        async with nullcontext() if urgent else self._within_limits():
+        if not urgent:  # the limits slow down looking at pods, never seeing the cluster
+            await self._limiter.acquire()
+        async with nullcontext() if urgent else self._concurrency.take():
             await self._sit_out_pause()
             with network_errors(f"{url.scheme}://{url.host_port_subcomponent}", timeout):
                 async with self._session.request(
@@ -257,12 +261,6 @@ class Client:
                     **options,
                 ) as response:
                     yield response
-
-    @asynccontextmanager
-    async def _within_limits(self) -> AsyncIterator[None]:
-        await self._limiter.acquire()
-        async with self._concurrency.take():
-            yield
 
     async def _sit_out_pause(self) -> None:
         while (pause := self._paused_until - time.monotonic()) > 0:

@@ -118,7 +118,8 @@ def labels_in(text: bytes) -> dict[str, str]:
 
 def parse_page(page: bytes, profile: Profile) -> Iterator[Series]:
     prefix = ""
-    if b"\nworkqueue_" not in page and (at := page.find(b"_workqueue_")) > 0:
+    # A page is sorted by name, so the search from its end is short.
+    if page.rfind(b"\nworkqueue_") < 0 and (at := page.find(b"_workqueue_")) > 0:
         prefix = re.split(rb"\W", page[max(0, at - 100) : at + 1])[-1].decode()
     for match in _picker(*metric_names(profile, prefix)).finditer(b"\n%b\n" % page):
         try:

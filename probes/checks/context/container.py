@@ -178,6 +178,7 @@ def _short_names(queue: str) -> set[str]:
     return {name, name.removesuffix("s")}
 
 
+@lru_cache(maxsize=4096)
 def letters(name: str) -> str:
     """`stateful set`, `StatefulSet` and `statefulset-controller` are one name."""
     return re.sub(r"controller|reconciler|[^a-z0-9]", "", name.lower())
