@@ -1,6 +1,7 @@
 """Runs every watch of this worker on one event loop. A task's thread only waits for its watch to end."""
 
 import asyncio
+import gc
 import logging
 import os
 import socket
@@ -24,6 +25,7 @@ from probes.watcher import FIRST_LOOK_INTERVALS
 
 log = logging.getLogger(__name__)
 HAND_OVER_INTERVALS = FIRST_LOOK_INTERVALS + 2
+_COLLECT_EVERY = 120  # seconds
 Order = tuple[Target, dict[str, Any]]  # a cluster, and the engine's settings
 
 
@@ -31,6 +33,12 @@ def _log_unless_about_a_connection(loop: asyncio.AbstractEventLoop, context: dic
     """uvloop logs a traceback for each TLS connection that closes under it. The request has its own error."""
     if "transport" not in context:
         loop.default_exception_handler(context)
+
+
+def _collect_garbage(loop: asyncio.AbstractEventLoop) -> None:
+    """A pod that is gone leaves cycles that hold TLS buffers. Python counts objects, not bytes, so they pile up."""
+    gc.collect()
+    loop.call_later(_COLLECT_EVERY, _collect_garbage, loop)
 
 
 class WatchLoop:
@@ -49,6 +57,7 @@ class WatchLoop:
         self._loop = uvloop.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(128))  # a hung exec plugin occupies one
         self._loop.set_exception_handler(_log_unless_about_a_connection)
+        self._loop.call_later(_COLLECT_EVERY, _collect_garbage, self._loop)
         self._beating = self._loop.create_task(self._beat())
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
