@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import groupby, islice
+from os.path import commonprefix
 
 from msgspec import Struct
 
@@ -107,8 +108,14 @@ def metric_names(profile: Profile, prefix: str = "") -> list[str]:
 @lru_cache(maxsize=256)
 def _picker(*names: str) -> re.Pattern[bytes]:
     # Anchoring on a literal newline is over a hundred times faster than parsing the page.
-    firsts, any_name = "".join({name[0] for name in names}), "|".join(names)
-    return re.compile(rf"\n(?=[{firsts}])({any_name})(\{{[^\n]{{0,2000}}\}})? +([-+\d.eE]{{1,30}})(?=[ \r\n])".encode())
+    any_name = "|".join(_any_of(list(alike)) for _, alike in groupby(sorted(names), lambda name: name[0]))
+    return re.compile(rf"\n({any_name})(\{{[^\n]{{0,2000}}\}})? +([-+\d.eE]{{1,30}})(?![^ \r\n])".encode())
+
+
+def _any_of(names: list[str]) -> str:
+    """Their common beginning is compared once for each line, not once for each name."""
+    common = commonprefix(names)
+    return f"{common}(?:{'|'.join(name.removeprefix(common) for name in names)})"
 
 
 @lru_cache(maxsize=4096)
@@ -121,7 +128,7 @@ def parse_page(page: bytes, profile: Profile) -> Iterator[Series]:
     # A page is sorted by name, so the search from its end is short.
     if page.rfind(b"\nworkqueue_") < 0 and (at := page.find(b"_workqueue_")) > 0:
         prefix = re.split(rb"\W", page[max(0, at - 100) : at + 1])[-1].decode()
-    for match in _picker(*metric_names(profile, prefix)).finditer(b"\n%b\n" % page):
+    for match in _picker(*metric_names(profile, prefix)).finditer(page if page[:1] == b"#" else b"\n" + page):
         try:
             yield match[1].decode(), labels_in(match[2] or b""), float(match[3])
         except ValueError:

@@ -1,6 +1,7 @@
 """One container of a controller's pod, and what it has shown since it last started."""
 
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -37,9 +38,8 @@ class Container:
         self.sources = [(source, seen.key) for source in ("metrics", "log", "access", "event")]
         self.metrics = seen.metrics
         queues = self.metrics.queues if self.metrics else ()
-        queues = tuple(queue for queue in queues if not is_side_job(queue.name))
-        self.queues = [q for q in queues if not any(fnmatchcase(q.name, name) for name in profile.ignore_queues)]
-        self.main_queues = [q for q in self.queues if any(fnmatchcase(q.name, n) for n in profile.main_queues or "*")]
+        self.queues = [q for q in queues if not (is_side_job(q.name) or _is_among(q, profile.ignore_queues))]
+        self.main_queues = [q for q in self.queues if not profile.main_queues or _is_among(q, profile.main_queues)]
         self.work_counter = profile.work_counter
         self.went_quiet = seen.old_metrics is not None
         self.synced_at = self.log.synced_at if self.log else None
@@ -161,6 +161,10 @@ class Container:
             return True
         read_at = self.log.read_at if self.log else self.cluster.now if not self.young else 0
         return read_at - self.acting_since > (self.last_lifetime or 0) + FIRST_READS * self.cluster.config.interval
+
+
+def _is_among(queue: Queue, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(queue.name, pattern) for pattern in patterns)
 
 
 def _taken_at(seen: LeaseEvidence) -> float:
