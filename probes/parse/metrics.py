@@ -114,7 +114,7 @@ def _picker(*names: str) -> re.Pattern[bytes]:
 
 def _any_of(names: list[str]) -> str:
     """Their common beginning is compared once for each line, not once for each name."""
-    common = commonprefix(names)
+    common = commonprefix(names)  # noqa: RUF071 (these are no paths)
     return f"{common}(?:{'|'.join(name.removeprefix(common) for name in names)})"
 
 
