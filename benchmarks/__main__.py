@@ -1,4 +1,4 @@
-"""`make bench` runs them all, which takes about three hours; `make bench ONLY="cost web"` runs some."""
+"""`make bench` runs them all, in two and a half hours; `make bench ONLY="cost web"` runs some."""
 
 import subprocess
 import sys
