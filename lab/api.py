@@ -71,10 +71,10 @@ class Api:
     def patch(self, target: Manifest, change: Manifest, subresource: str = "") -> Any:
         return self.call("PATCH", self.path_of(target) + subresource, change, "application/merge-patch+json")
 
-    def apply(self, *manifests: Manifest) -> None:
+    def apply(self, *manifests: Manifest, manager: str = "lab") -> None:
         for manifest in manifests:
             path = self.path_of(manifest)
-            self.call("PATCH", f"{path}?fieldManager=lab&force=true", manifest, "application/apply-patch+yaml")
+            self.call("PATCH", f"{path}?fieldManager={manager}&force=true", manifest, "application/apply-patch+yaml")
             if manifest["kind"] == "CustomResourceDefinition":
                 self._wait_until_served(manifest["spec"])
 

@@ -74,6 +74,7 @@ class Actor:
         self.reader, self.page = LogReader(self.story.profile.log_rules), b""
         self.counters: Counter[str] = Counter()
         self.metrics: Metrics | None = None
+        self.silent_since: float | None = None
 
     def crash(self, reason: str = "Error") -> None:
         self.running, self.previous = False, self.reader.digest(self.story.now)
@@ -101,7 +102,7 @@ class Actor:
     def evidence(self, profile: Profile) -> PodEvidence:
         story = self.story
         page = self.page or "".join(f"{name} {value}\n" for name, value in self.counters.items()).encode()
-        if self.running:
+        if self.running and not self.silent_since:
             self.metrics = fold(self.metrics, parse_page(page, profile), profile, story.now, "proxy") or self.metrics
         log = self.reader.digest(story.now - self.log_age) if self.running and self.log_readable else None
         denials = [s.error for known in (log, self.previous) if known for s in known.errors]
@@ -132,6 +133,7 @@ class Actor:
             container="manager",
             started_at=self.started_at if self.running else None,
             metrics=self.metrics if self.running else None,
+            silent_since=self.silent_since,
             log=log,
             previous_log=self.previous if self.log_readable else None,
             lacks=(

@@ -418,6 +418,13 @@ class Spells(Struct, frozen=True, kw_only=True):
     count: int = 0
 
 
+class Use(Struct, frozen=True):
+    """A controller has been seen to answer objects of a kind."""
+
+    controller: str
+    gone_at: float | None = None  # when the kind's CRD was found deleted
+
+
 class Memory(Struct, frozen=True, kw_only=True):
     """What one judgement hands to the next."""
 
@@ -428,6 +435,7 @@ class Memory(Struct, frozen=True, kw_only=True):
     spells: dict[str, Spells] = {}  # by finding
     lease_controllers: tuple[str, ...] = ()
     owners: dict[str, str] = {}  # resource → the controller that last had the best claim to it
+    uses: dict[str, Use] = {}  # by resource
     advised: dict[str, str] = {}  # finding → the container that was first told a restart would help
     ended: dict[str, float] = {}  # finding → when it last ended, so that its return has a new start
     safeguards: dict[str, Safeguard] = {}  # by subject

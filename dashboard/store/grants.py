@@ -45,7 +45,8 @@ def _grant(subject: Subject, now: float) -> None:
         )
         for incident in models.Incident.objects.filter(cluster=subject.cluster, resolved_at=None):
             if subject.id in incident.subjects:
-                add_event(incident.id, "restart-granted", f"A restart of {pod.name} was granted.", subject=subject.id)
+                text = f"A restart of {pod.name} is allowed, if it has the liveness sidecar."
+                add_event(incident.id, "restart-granted", text, subject=subject.id)
 
 
 def _outcome(grant: RestartGrant, subject: Subject | None, now: float) -> str:

@@ -12,7 +12,7 @@ from dashboard.models import Alert
 from dashboard.store import hits, outbox
 from dashboard.store.message import Message, message_of
 from probes.checks import role_of
-from probes.model import Incident, Restart, Role, Subject
+from probes.model import Incident, Restart, Role, Seat, Subject
 
 MOST_PAGES = 5  # of one severity, for one incident and receiver
 
@@ -113,8 +113,8 @@ def _is_news(told: Told, incident: Incident) -> bool:
 
 
 def _is_new_verdict(told: Told, incident: Incident) -> bool:
-    if told.restart == Restart.HELPS:
-        return incident.restart in (Restart.HARMS, Restart.USELESS)
+    if told.restart == Restart.HELPS:  # that the kubelet has since restarted it takes nothing back
+        return incident.restart in (Restart.HARMS, Restart.USELESS) and incident.root.seat != Seat.CRASH
     return incident.restart != told.restart and incident.restart in (Restart.HELPS, Restart.HARMS)
 
 

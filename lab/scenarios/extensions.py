@@ -87,7 +87,7 @@ class WrongAuthority(WebhookDown):
 
 
 class StaleCertificate(WebhookDown):
-    """Its certificate and caBundle are both renewed, and it goes on serving the one that it loaded at its start."""
+    """It renews its certificate and caBundle, and goes on serving the one that it loaded at its start."""
 
     checks = ("webhook-certificate",)
     restart_verdict = "helps"
@@ -95,7 +95,7 @@ class StaleCertificate(WebhookDown):
 
     def strike(self) -> None:
         objects, client = self.webhook_service()
-        self.api.apply(*objects, m.admission_webhook(self.namespace, client))
+        self.api.apply(*objects, m.admission_webhook(self.namespace, client), manager="widget-operator")
 
     def mend(self) -> None:
         self.restart()

@@ -2,6 +2,7 @@
 
 from probes.checks.answers import Answers, CannotTell, Confidence, Firing, check, critical_if
 from probes.checks.webhooks import stuck_server
+from probes.kube import tags
 from probes.model import Proof, Seat
 from probes.state import slack
 from probes.state.backends import Trouble, shares_of
@@ -46,7 +47,8 @@ def conversion_failed(subject: Definition) -> Answers:
             proof=proof,
             causes=stuck_server(fault),
             waits_for=tuple(each.id for each in subject.servers if not fault or fault.trouble == Trouble.UNREACHABLE),
-            shares=backend.shares,
+            # A webhook that answers with an error may have met an object that its controller cannot decode either.
+            shares=backend.shares if fault else (tags.kind(crd.metadata.name), *backend.shares),
         )
 
 

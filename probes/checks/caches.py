@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from probes.checks import objects, silent_sync
 from probes.checks.answers import MOST_PROOFS, NO_RESULTS, Answers, Confidence, Firing, check, critical_if
-from probes.checks.causes import from_errors, live
+from probes.checks.causes import from_errors, kind_missing, live
+from probes.kube import tags
 from probes.model import Proof, Seat, Sign
 from probes.parse.logs.errors import LoggedError
 from probes.state import slack
@@ -41,6 +42,7 @@ def stale(controller: Controller) -> Answers:
     for container in _answerable(controller):
         yield from _stale(controller, container)
         yield from _by_its_gauges(controller, container)
+    yield from _without_its_kinds(controller)
     yield from objects.unobserved_edits(
         controller, controller.hold(stale.id, controller.cluster.config.thresholds.silent_watch)
     )
@@ -129,7 +131,11 @@ def _is_held_up(
 
 
 def _is_its_own(controller: Controller, error: LoggedError) -> bool:
-    return controller.has_queue_for(error.kind) or error.subject in (*controller.profile.owns, *controller.owns)
+    return controller.has_queue_for(error.kind) or error.subject in (
+        *controller.profile.owns,
+        *controller.owns,
+        *controller.uses,
+    )
 
 
 def _shows_work(controller: Controller, container: Container) -> bool:
@@ -175,20 +181,49 @@ def _stops_all_change(controller: Controller, obstacle: Obstacle) -> bool:
     cluster, container, error, began = controller.cluster, obstacle.container, obstacle.error, obstacle.series.first_at
     if error.cause in TOTAL:
         return True
+    own = [
+        work for work in controller.works if error.kind == work.progress.kind or error.subject == work.progress.resource
+    ]
     longest_pause = max(cluster.config.thresholds.error_backoff, patience(cluster, obstacle.series))
     recurs = bool(container.log and container.log.read_at - obstacle.series.last_at <= longest_pause)
     if error.cause == "forbidden" and error.verb == "watch" and recurs:  # each retry lists again
-        return False
+        return any(work.is_stopped(began, cluster.now - cluster.config.thresholds.error_backoff) for work in own)
     resources = {*controller.seen.may_own, *controller.profile.owns, *controller.owns}
     if (
         _is_its_own(controller, error)
         or error.subject in resources
         or error.kind in map(controller.cluster.kinds.get, resources)
     ):
-        own = (work.progress for work in controller.works if error.kind in ("", work.progress.kind))
-        return all(progress.answered_at <= began + slack.IN_FLIGHT for progress in own)
+        return all(
+            work.progress.answered_at <= began + slack.IN_FLIGHT for work in (own if error.kind else controller.works)
+        )
     # Where the kind may be anybody's, an informer that has stopped trying may have been dropped on purpose.
     return recurs and not (resources or container.worked_after(began))
+
+
+def _without_its_kinds(controller: Controller) -> Iterator[Firing]:
+    """Some libraries stop watching a deleted CRD without a word."""
+    gone = {resource: use.gone_at for resource, use in controller.uses.items() if use.gone_at}
+    has_said_so = any(each.error.cause == kind_missing.id for each in live(controller.obstacles))
+    has_other_work = any(work.progress.answered for work in controller.works if work.progress.resource not in gone)
+    if not gone or has_other_work or has_said_so or not controller.at_work:
+        return
+    container, since = controller.at_work[0], max(gone.values())
+    causes = tuple(
+        Firing(
+            check=kind_missing,
+            about=resource,
+            since=at,
+            summary=f"The cluster does not serve {resource}: its CRD was deleted.",
+            proof=(Proof("api", at, f"discovery no longer lists {resource}"),),
+            group=resource.partition(".")[2],
+            shares=(tags.group(resource.partition(".")[2]),),
+        )
+        for resource, at in gone.items()
+    )
+    summary = "The controller has no other kind of object that it reconciles, so it does no work."
+    hold = controller.cluster.config.max_age  # in which its metrics would show other work
+    yield Firing(container=container, since=since, hold=hold, summary=summary, proof=causes[0].proof, causes=causes)
 
 
 def _by_its_gauges(controller: Controller, container: Container) -> Iterator[Firing]:

@@ -1,19 +1,13 @@
 """Errors that no rule knows. They are told in the controller's own words."""
 
-from dataclasses import replace
-
-from probes.checks.answers import NO_RESULTS, Answers, Check, Confidence, Firing, check
+from probes.checks.answers import Answers, Confidence, Firing, check
 from probes.checks.causes import explained
+from probes.checks.unexplained import is_unrefuted
 from probes.model import FAILING_SHARE, Sign
-from probes.parse.failures import is_quoted
 from probes.parse.spells import LONGEST_PAUSE
 from probes.state.controller import Controller
+from probes.state.errors import Repeated
 from probes.state.signs import lag
-from probes.state.signs.errors import Repeated, recurring_errors
-from probes.state.subject import SubjectState
-
-# These say that work is not done, and not why.
-_SAY_NO_CAUSE = (*NO_RESULTS, "cache-stale", "reconcile-failing", "workload-down")
 
 
 @check(
@@ -27,7 +21,7 @@ _SAY_NO_CAUSE = (*NO_RESULTS, "cache-stale", "reconcile-failing", "workload-down
 def recurring(controller: Controller) -> Answers:
     hold = controller.hold(recurring.id, recurring.hold)
     # Informers, elections and reconciles have checks of their own for the causes that are known.
-    errors = [each for each in recurring_errors(controller) if not each.error.cause or each.error.origin == "other"]
+    errors = [each for each in controller.errors if not each.error.cause or each.error.origin == "other"]
     harmful = next((each for each in errors if _work_suffers(controller, each, hold)), None)
     if not (found := harmful or next((each for each in errors if not each.error.cause), None)):
         return
@@ -46,28 +40,9 @@ def recurring(controller: Controller) -> Answers:
     yield explained(controller, symptom, [each for each in obstacles if each.error.cause == error.cause])
 
 
-def put_first(check: Check, subject: SubjectState, symptom: Firing) -> Firing:
-    """A symptom of no known cause leads with the error that has come with it."""
-    is_known = symptom.causes or symptom.seat or symptom.tenant
-    if check.id not in _SAY_NO_CAUSE or is_known or not isinstance(subject, Controller):
-        return symptom
-    unknown = (each for each in recurring_errors(subject) if not (each.error.cause or each.is_a_tenants))
-    errors = [each for each in unknown if _is_unrefuted(subject, each)]
-    if not errors or any(is_quoted(each.error.example, symptom.summary) for each in errors):
-        return symptom
-    found = min(errors, key=lambda each: (not each.error.is_grave, each.error.first_at))
-    summary = f"{found.error.example.rstrip('.')}. {symptom.summary}"
-    return replace(symptom, summary=summary, proof=(*symptom.proof, found.proof))
-
-
-def _is_unrefuted(controller: Controller, found: Repeated) -> bool:
-    """An error beside which objects have succeeded is not what stops them."""
-    return controller.succeeded_at <= found.error.first_at + controller.cluster.config.max_age
-
-
 def _work_suffers(controller: Controller, found: Repeated, hold: float) -> bool:
     error, cluster = found.error, controller.cluster
-    if found.is_a_tenants or not (error.is_grave and controller.at_work and _is_unrefuted(controller, found)):
+    if found.is_a_tenants or not (error.is_grave and controller.at_work and is_unrefuted(controller, found)):
         return False
     if not error.cause and error.last_at - error.first_at >= hold:
         waiting = (each for work in controller.works for each in lag.owed(work))

@@ -73,8 +73,9 @@ def _holder(seen: LeaseEvidence, candidates: Sequence[Container]) -> Container |
 def _stalled(controller: Controller, seen: LeaseEvidence, candidates: Sequence[Container], is_refused: bool) -> Firing:
     lease, holder, stopped_at = seen.lease, _holder(seen, candidates), seen.moved_at or seen.first_seen
     # A new container must itself see the Lease stand still for its whole duration before it may take it.
+    # One that is refused the Lease gains nothing by waiting.
     waiting = (max(each.started_at, (each.log and each.log.standing_by_since) or 0) for each in candidates)
-    since = max(stopped_at, controller.cluster.evidence.readable_since, min(waiting, default=0))
+    since = max(stopped_at, controller.cluster.evidence.readable_since, 0 if is_refused else min(waiting, default=0))
     hold, unmoved = controller.hold(missing.id, 2 * seen.duration), seen.seen_at - stopped_at
     confidence = Confidence.sure_if(seen.seen_at - since >= hold - slack.ROUNDING)
     summary = (

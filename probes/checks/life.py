@@ -34,9 +34,10 @@ def restarting(controller: Controller) -> Answers:
         usual = min(age * len(deaths) / times, DAY)
         # A few crashes when it was installed, and one now, are no pattern.
         is_a_pattern = death.lived <= IRREGULARITY * usual
-        gets_going = container.past_startup or death.lived > container.grace
-        outlived_at = container.started_at + IRREGULARITY * min(max(death.lived, container.grace / 2), DAY)
         previous = container.seen.previous_log
+        had_started = death.lived > container.grace or (previous and previous.synced_at)
+        gets_going = had_started or (container.past_startup and now - container.started_at < IRREGULARITY * death.lived)
+        outlived_at = container.started_at + IRREGULARITY * min(max(death.lived, container.grace / 2), DAY)
         has_come_further = previous and not previous.synced_at and container.synced_at
         if not container.running or (now < outlived_at and not has_come_further):
             said = f" Its last error: {death.last_error}" if death.last_error else ""

@@ -4,6 +4,7 @@ from functools import partial
 
 from probes.checks.answers import MOST_PROOFS, Answers, Confidence, Firing, check
 from probes.model import Proof, Seat, Sign
+from probes.state import lags
 from probes.state.controller import Controller
 from probes.state.signs import lag
 from probes.state.signs.load import memory_share, throttling_of
@@ -27,7 +28,7 @@ def lagging(controller: Controller) -> Answers:
     for work in controller.works:
         yield from _slow_answers(controller, work)
     cluster, judged = controller.cluster, [queue for work in controller.works for queue in work.queues]
-    limit = controller.profile.lag_target or lag.ALWAYS_SLOW
+    limit = controller.profile.lag_target or lags.ALWAYS_SLOW
     for container in controller.at_work:
         for queue in (each for each in container.main_queues if each.depth and each not in judged):
             # Once the adds have stopped, a backlog only shrinks.
@@ -44,20 +45,20 @@ def lagging(controller: Controller) -> Answers:
 
 def _slow_answers(controller: Controller, work: Work) -> Answers:
     now, progress = controller.cluster.now, work.progress
-    limit, silence = lag.limit(controller, progress.lags), controller.cluster.config.thresholds.silent_watch
-    answers = [(at - seconds, seconds) for at, seconds in progress.lags.recent if now - at <= max(silence, seconds / 2)]
+    limit = lags.limit(controller, progress.lags, controller.cluster.config.max_age)
+    answers = lags.latest(controller, progress.lags)
     waiting = (one for each in lag.owed(work) if each.hearing == Hearing.BUSY or answers for one in each.objects.some)
     slow = sorted(each for each in (*answers, *((one.since, now - one.since) for one in waiting)) if each[1] > limit)
-    quick = sum(seconds <= limit for _, seconds in answers)
-    if len(slow) >= max(FEW, quick):
-        usual = lag.usual(progress.lags)
+    quick = [at + seconds for at, seconds in answers if seconds <= limit]
+    if len(slow) >= max(FEW, len(quick)):
+        usual = lags.usual(progress.lags)
         before = f"It usually takes under {duration(usual)}." if usual and usual < limit else ""
         against = f"Its target is {duration(limit)}." if controller.profile.lag_target else before
         asked = [slow[0][0], *(at for at, _ in slow), progress.changed_at]
         yield Firing(
             about=progress.resource,
             container=controller.at_work[0] if controller.at_work else None,
-            since=min(now, slow[0][0] + limit),
+            since=min(now, max((slow[0][0] + limit, *quick))),
             confidence=Confidence.SURE if max(asked) - min(asked) > ONE_IMPORT else Confidence.RESIDUAL,
             summary=f"Changes to its {plural(progress.kind)} wait more than {duration(limit)} to be reconciled. "
             f"{against}".strip(),

@@ -10,6 +10,7 @@ from probes.state import slack
 from probes.state.controller import Controller
 from probes.state.doubts import named
 from probes.state.extensions import Definition
+from probes.state.obstacles import TOTAL
 from probes.state.work import FEW, Hearing, Pending, Work, queues_for
 from probes.text import clean, iso, some
 
@@ -52,7 +53,7 @@ def unobserved_edits(controller: Controller, hold: float) -> Answers:
             work,
             Ask.EDIT,
             hold,
-            "Its watch may have stalled: the controller has not observed the changes to",
+            "The controller has not observed the changes to",
         )
 
 
@@ -135,7 +136,13 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
     is_optional = ask == Ask.NEW and any(each.is_overtaken for each in owed)
     errors = (each for container in controller.at_work for each in controller.obstacles_of(container, "informer"))
     kind = (progress.resource, progress.kind)
-    blind = [each for each in errors if each.present is not False and each.error.subject in kind]
+    blind = [
+        each
+        for each in errors
+        if each.present is not False and (each.error.subject in kind or each.error.cause in TOTAL)
+    ]
+    # Each retry of a refused watch lists again, and so brings the changes.
+    hold = max(hold, cluster.config.thresholds.error_backoff) if blind else hold
     for each in owed:
         about = f"{progress.resource} in part" if each.is_overtaken else progress.resource
         is_moving = max(each.objects.since, progress.backlog_moved_at) >= cluster.lately
@@ -153,7 +160,7 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
                 since=each.since,
                 hold=hold,
                 summary=f"{'The controller reconciles other objects, but not' if each.is_overtaken else lead} "
-                f"{named(each.objects, progress.kind)}.",
+                f"{named(each.objects, progress.kind)}.{'' if blind else _suspicion(controller, each)}",
                 proof=(*proofs(each.objects, "has waited to be reconciled since then"), *_deafness(controller, each)),
             )
             yield explained(controller, symptom, [] if each.is_overtaken else blind)
@@ -167,6 +174,18 @@ def _weigh(pending: Pending, is_optional: bool) -> tuple[bool, bool]:
         return is_due, pending.hearing != Hearing.HEARD
     is_alone = objects.count == 1 and pending.hearing == Hearing.HEARD
     return not objects.excuse, is_deaf or not (is_alone or is_optional)
+
+
+def _suspicion(controller: Controller, pending: Pending) -> str:
+    """From how far the change has come, and from whether anything shows that the process runs."""
+    is_known = controller.shut_out or any(map(controller.hung_since, controller.at_work))
+    if is_known or pending.is_overtaken or not controller.at_work:
+        return ""
+    if pending.hearing in SEATS:
+        return " Its watch has stalled: the changes have not reached its work queue."
+    if any(each.metrics or each.role.renewed for each in controller.at_work) or pending.hearing == Hearing.HEARD:
+        return " Its watch may have stalled."
+    return " It may be hung, or its watch may have stalled."
 
 
 def _deafness(controller: Controller, pending: Pending) -> Iterator[Proof]:

@@ -1,20 +1,20 @@
 """An API server that refuses a controller's writes, or would refuse its next start."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from probes.checks.answers import MOST_PROOFS, NO_RESULTS, Answers, Confidence, Firing, check, critical_if
 from probes.checks.causes import explained, forbidden, live, target_of
-from probes.checks.load import throttled
-from probes.evidence.objects import Ask, Progress
+from probes.checks.unexplained import as_throttled, by_refusals
+from probes.evidence.objects import Progress
 from probes.kube.rbac import in_words, user_of
-from probes.model import Proof, Seat, Sign
+from probes.model import Proof, Sign
 from probes.parse.logs.errors import LoggedError
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
 from probes.state.containers import Container
 from probes.state.controller import Controller
-from probes.state.obstacles import TOTAL, Obstacle, examine
+from probes.state.obstacles import Obstacle, examine
+from probes.state.shut_out import recurs, was_owed
 from probes.state.signs.load import throttling_of
 from probes.text import some
 
@@ -82,39 +82,34 @@ def writes_refused(controller: Controller) -> Answers:
                 proof=tuple(each.proof for each in telling[:MOST_PROOFS]),
             )
             yield explained(controller, symptom, refused)
-        yield from _shut_out(controller, container)
+        yield from _shut_out(controller, container, hold)
         yield from _would_be_refused(controller, container)
 
 
-def _shut_out(controller: Controller, container: Container) -> Iterator[Firing]:
+def _shut_out(controller: Controller, container: Container, hold: float) -> Iterator[Firing]:
     """An open watch outlives what stops each new request, so it hears of changes, and can answer none."""
     summary = "All of the controller's writes fail, so changes do not take effect."
-    too_many = f"The API server responds with 429 Too Many Requests. {summary}"
-    for series in container.log.errors if container.log else ():
-        cause, is_a_write = series.error.cause, series.error.origin not in ("informer", "election")
-        is_refused = is_a_write and cause in (*TOTAL, throttled.id) and series.count >= FEWEST_REFUSALS
-        if is_refused and _answers_nothing(controller, container, series.first_at, series.last_at):
-            found = examine(controller, container, series)
+    for found in (each for each in controller.shut_out if each.container is container):
+        error, series = found.error, found.series
+        is_refused = error.origin not in ("informer", "election") and series.count >= FEWEST_REFUSALS
+        is_lasting = recurs(container, series) and series.last_at - series.first_at >= slack.PROVEN_SHARE * hold
+        is_due = is_lasting and f"{error.resource}.{error.group}" in controller.owns
+        if is_refused and _answers_nothing(controller, container, series.first_at, series.last_at, is_due):
             symptom = Firing(container=container, since=series.first_at, summary=summary, proof=(found.proof,))
-            if cause == throttled.id:
-                yield replace(symptom, summary=too_many, seat=Seat.CLUSTER)
-            elif found.present is not False:
-                yield explained(controller, symptom, [found])
+            yield by_refusals(controller, symptom, [found])
     for by, source, spell, says in throttling_of(controller, container):
-        began_at = spell.since - controller.cluster.config.interval
-        if by == "server" and _answers_nothing(controller, container, began_at, spell.last_at):
+        if by == "server" and _answers_nothing(controller, container, spell.since, spell.last_at):
             proof = (Proof(source, spell.last_at, says),)
-            yield Firing(container=container, since=spell.since, summary=too_many, seat=Seat.CLUSTER, proof=proof)
+            yield as_throttled(Firing(container=container, since=spell.since, summary=summary, proof=proof))
 
 
-def _answers_nothing(controller: Controller, container: Container, since: float, until: float) -> bool:
+def _answers_nothing(
+    controller: Controller, container: Container, since: float, until: float, was_due: bool = False
+) -> bool:
     """An answer was due when the errors ended, and nothing has succeeded since they began."""
-    progress = [work.progress for work in controller.works]
-    answered_at = max((max(each.answered_at, each.succeeded_at) for each in progress), default=0)
-    owed = (owed for each in progress for owed in each.waiting if owed.ask in (Ask.NEW, Ask.EDIT) and not owed.excuse)
-    is_refuted = answered_at > since + slack.IN_FLIGHT or container.worked_after(until)
+    is_refuted = controller.written_at > since + slack.IN_FLIGHT or container.worked_after(until)
     was_api_up = until >= controller.cluster.evidence.readable_since
-    return was_api_up and not is_refuted and any(each.since <= until + slack.ROUNDING for each in owed)
+    return was_api_up and not is_refuted and (was_due or was_owed(controller.works, until))
 
 
 def _would_be_refused(controller: Controller, container: Container) -> Iterator[Firing]:
@@ -130,7 +125,7 @@ def _would_be_refused(controller: Controller, container: Container) -> Iterator[
         yield Firing(
             container=container,
             since=since,
-            hold=revoked.hold,
+            hold=controller.hold(revoked.id, revoked.hold) if controller.workload.rolling_out else None,
             summary="The controller can no longer update the status of its objects.",
             proof=proof,
             causes=(
@@ -143,12 +138,12 @@ def _refusals(controller: Controller, container: Container) -> Iterator[Obstacle
     log = container.log
     for series in (each for each in (log.errors if log else ()) if _is_own_write(controller, container, each.error)):
         pause = max(series.pause, (log.read_at if log else 0) - series.last_at)
-        recurs, found = series.count >= FEWEST_REFUSALS, examine(controller, container, series)
-        if recurs and pause <= RESTLESS_PAUSE and found.present is not False:
+        is_repeated, found = series.count >= FEWEST_REFUSALS, examine(controller, container, series)
+        if is_repeated and pause <= RESTLESS_PAUSE and found.present is not False:
             yield found
         # It cannot do without writing its results, however long it waits before it tries again.
         elif found.present and (
-            (recurs and pause <= RECONCILE_PAUSE) or _has_results_to_write(controller, series.error)
+            (is_repeated and pause <= RECONCILE_PAUSE) or _has_results_to_write(controller, series.error)
         ):
             yield Obstacle(container, series, True, is_over=True)
 

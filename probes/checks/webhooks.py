@@ -66,7 +66,9 @@ def orphaned(subject: AdmissionWebhook) -> Answers:
 def certificate(subject: AdmissionWebhook | Definition) -> Answers:
     if not (backend := subject.backend):
         return
-    if backend.fault and backend.fault.trouble == Trouble.UNREACHABLE:
+    if (backend.fault and backend.fault.trouble == Trouble.UNREACHABLE) or not (
+        backend.fault or backend.seen.handshake
+    ):
         yield CannotTell()
     if isinstance(subject, AdmissionWebhook):
         yield from _broken(subject, Trouble.CERTIFICATE, certificate)
@@ -114,7 +116,7 @@ def effect_of_failure(subject: AdmissionWebhook) -> str:
 def stuck_server(fault: Fault | None) -> tuple[Firing, ...]:
     if not (fault and fault.stuck):
         return ()
-    server, container, since = fault.stuck
+    server, container, since, is_proven = fault.stuck
     if fault.trouble == Trouble.CERTIFICATE:
         about, summary = "certificate", "still serves the certificate that it had before the caBundle was renewed"
         proof = Proof(
@@ -127,7 +129,7 @@ def stuck_server(fault: Fault | None) -> tuple[Firing, ...]:
         proof = Proof("probe", since, "it does not respond through a port-forward either, which no firewall blocks")
     summary = f"The webhook server in {container.pod_name} {summary}."
     found = Firing(about=about, container=container, since=since, summary=summary, proof=(proof,))
-    return (replace(found, check=server_stuck, subject=server),)
+    return (replace(found, check=server_stuck, subject=server, seat=None if is_proven else Seat.UNKNOWN),)
 
 
 def _broken(subject: AdmissionWebhook, trouble: Trouble, asked: Check) -> Iterator[Firing]:
@@ -144,6 +146,11 @@ def _broken(subject: AdmissionWebhook, trouble: Trouble, asked: Check) -> Iterat
         proof=(fault.proof,),
         shares=subject.backend.shares,
     )
+    if fault.is_masked and trouble == Trouble.UNREACHABLE:
+        summary = (
+            f"Writes to {guarded(subject)} pass only while the API server's connection stays open: {fault.reason}."
+        )
+        found = replace(found, severity="warning", confidence=Confidence.SURE, summary=summary)
     if not subject.is_in_use:
         summary = f"No request matches the webhook now, but a call would fail: {fault.reason}."
         yield replace(found, about="unused", severity="info", summary=summary)

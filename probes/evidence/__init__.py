@@ -99,6 +99,7 @@ class PodEvidence(Struct, frozen=True, kw_only=True):
     started_at: float | None = None  # of the running container
     metrics: Metrics | None = None
     old_metrics: Metrics | None = None  # ageing moves them here: a counter's past stays true
+    silent_since: float | None = None  # its metrics page used to answer, and now accepts connections and says nothing
     unknown_counters: tuple[str, ...] = ()  # that may count its work, on a page with no queues
     log: Log | None = None
     previous_log: Log | None = None

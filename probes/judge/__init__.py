@@ -14,7 +14,7 @@ from probes.judge.ageing import age
 from probes.judge.causes import Findings, link
 from probes.judge.deadlocks import break_cycles
 from probes.judge.examine import checks_for, examine
-from probes.judge.holds import Holds, align_causes, causes_of
+from probes.judge.holds import Holds, align_causes, await_causes, causes_of
 from probes.judge.nodes import blame_nodes
 from probes.judge.status import conclude, describe
 from probes.judge.visibility import blind_report
@@ -51,7 +51,8 @@ def _look(cluster: Cluster, memory: Memory) -> tuple[Report, Memory, list[Incide
     raw = blame_nodes(cluster, subjects, raw)
     findings = {key: holds.apply(subjects[found.subject], found, causes_of(found, raw)) for key, found in raw.items()}
     tallied = spells.tally(memory.spells, findings, now)
-    findings = break_cycles(subjects, link(align_causes(spells.count_by_share(findings, tallied))), holds)
+    findings = await_causes(link(spells.count_by_share(findings, tallied)), holds)
+    findings = break_cycles(subjects, align_causes(findings), holds)
     kept, unfinished = safeguards.review(cluster, memory, subjects, findings, holds)
     for subject, found in unfinished:
         subjects[subject.id], findings[found.id] = subject, found
@@ -95,6 +96,7 @@ def _look(cluster: Cluster, memory: Memory) -> tuple[Report, Memory, list[Incide
         incidents=open_incidents,
         lease_controllers=memory.lease_controllers if ("lease", "") in cluster.freshness.unread else tuple(by_lease),
         owners={resource: each.id for each in controllers for resource in each.owns},
+        uses={resource: use for each in controllers for resource, use in each.uses.items()},
         advised=advised,
         safeguards=kept,
         # The first that was seen, until somebody accepts another.

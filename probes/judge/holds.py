@@ -97,3 +97,15 @@ def align_causes(findings: Findings) -> Findings:
     return {
         key: finding for key, finding in findings.items() if role_of(finding.check) != Role.CAUSE or key in symptoms
     }
+
+
+def await_causes(findings: Findings, holds: Holds) -> Findings:
+    """A new warning waits for a critical finding that explains it and is about to count. The two are one page."""
+
+    def waits(key: str, finding: Finding) -> bool:
+        is_new = key not in holds.before or holds.before[key].pending
+        behind = (findings[cause] for cause in finding.caused_by)
+        is_due = any(each.may_soon_fail and each.proven and role_of(each.check) == Role.SYMPTOM for each in behind)
+        return is_new and finding.severity == "warning" and is_due
+
+    return {key: structs.replace(each, pending=True) if waits(key, each) else each for key, each in findings.items()}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from probes.checks import role_of
+from probes.checks.life import restarting
 from probes.judge.causes import Findings, ancestry, as_one
 from probes.judge.plans import subjects_of
 from probes.judge.restart import verdict
@@ -103,7 +104,9 @@ def _incident(
 def _components(findings: Findings) -> Iterable[_Component]:
     by_mark: dict[str, _Component] = {}
     counted = [finding for finding in findings.values() if finding.counts]
-    failing = {finding.subject for finding in counted if finding.severity == "critical"}
+    failing = {
+        finding.subject for finding in counted if finding.severity == "critical" or finding.check == restarting.id
+    }
     for finding in counted:
         marks = {mark for found in ancestry(finding, findings) for mark in (found.subject, *found.shares)}
         # A pod that neither leads nor answers its webhooks has one fault, though neither causes the other.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from probes.checks import check_of
 from probes.judge.causes import Findings, ancestry
 from probes.model import Finding, Restart, Seat
 from probes.remedies.for_controllers import restart
@@ -108,11 +109,15 @@ def advise(
         culprit = next(stuck, finding)
         server = subjects[culprit.subject]
         container = _container_of(server, culprit) if _is_in_a_container(culprit, advised) else None
+        may_be_its_server = not isinstance(subject, Controller) and any(
+            check_of(each.check).seat == Seat.CONTAINER for each in chain
+        )
         case = Case(
             seat=finding.seat,
             cached_only=server.cached_only if isinstance(server, Controller) else (),
             is_root=len(chain) == 1,
-            lies_elsewhere=not container and any(each.subject != finding.subject for each in chain),
+            lies_elsewhere=not (container or may_be_its_server)
+            and any(each.subject != finding.subject for each in chain),
             was_tried=advised.get(culprit.id, culprit.container) != culprit.container,
             is_proven=container is not None,
         )

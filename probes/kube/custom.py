@@ -34,6 +34,7 @@ class Facts(Struct, frozen=True, kw_only=True, gc=False):
     spec_digest: int = 0
     status_digest: int | None = None
     observed_generation: int = 0
+    is_under_way: bool = False  # a condition tells of a newer generation than the status as a whole
     conditions: dict[str, ConditionState] = {}
     values: dict[str, str] = {}  # by path
 
@@ -57,13 +58,15 @@ class CustomObject(Object):
         listed = status["conditions"] if isinstance(status.get("conditions"), list) else []
         conditions = [condition for condition in listed if isinstance(condition, dict)]
         observed = [part.get("observedGeneration") for part in (status, *conditions)]
+        newest = max((number for number in observed if isinstance(number, int)), default=0)
         values = {path: _at({"spec": self.spec, "status": self.status}, path) for path in self.paths}
         facts = Facts(
             is_paused=any(spec.get(name) is True for name in _PAUSE_FIELDS) or _is_marked_as_paused(self.metadata),
             routing=" ".join(f"{name}={spec[name]}"[:200] for name in _ROUTING_FIELDS if name in spec),
             spec_digest=hash(msgspec.json.encode(self.spec or {})),
             status_digest=None if self.status in (None, "", {}, []) else hash(msgspec.json.encode(self.status)),
-            observed_generation=max((number for number in observed if isinstance(number, int)), default=0),
+            observed_generation=newest,
+            is_under_way=isinstance(observed[0], int) and observed[0] < newest,
             conditions={str(each.get("type")): _condition(each) for each in conditions[:30]} or _shared(),
             values={path: str(value)[:200] for path, value in values.items() if value is not None} or _shared(),
         )

@@ -59,6 +59,7 @@ REMEDIES: dict[Check, Callable[[Any, Firing], Iterable[Step]]] = {
     causes.dependency_missing: for_causes.missing_dependency,
     webhooks.unreachable: for_extensions.broken_webhook,
     webhooks.orphaned: for_extensions.broken_webhook,
+    webhooks.server_stuck: for_extensions.stuck_server,
     webhooks.certificate: for_extensions.bad_certificate,
     webhook_calls.failing: for_extensions.failing_calls,
     webhook_calls.slow: for_extensions.slow_calls,

@@ -12,6 +12,8 @@ from probes.remedies.steps import by_hand, kubectl_for, look
 from probes.state.controller import Controller
 from probes.state.rights import needed
 
+_INSTALL = "Install the missing CRDs from this controller's release, then see that they are served."
+
 
 def lost_rights(controller: Controller, found: Firing) -> Iterator[Step]:
     """For all that it needs at once, whichever refusal they are shown beside."""
@@ -37,7 +39,10 @@ def refused(controller: Controller, found: Firing) -> Iterator[Step]:
 
 def missing_kind(controller: Controller, found: Firing) -> Iterator[Step]:
     if not found.detail:
-        yield from its_log(controller, found)
+        if found.group:
+            yield by_hand(_INSTALL, kubectl_for(controller)("api-resources", f"--api-group={found.group}"))
+        else:
+            yield from its_log(controller, found)
         return
     cluster, error = controller.cluster, found.detail.error
     crd = cluster.crd(error.group, error.kind, error.resource)
@@ -48,7 +53,7 @@ def missing_kind(controller: Controller, found: Firing) -> Iterator[Step]:
     elif error.version and error.group is not None and not is_custom(error.group):
         advice = "Upgrade this controller to a release that supports this version of Kubernetes."
     else:
-        advice = "Install the missing CRDs from this controller's release, then see that they are served."
+        advice = _INSTALL
     known_groups = {each.partition(".")[2] for each in (*controller.seen.watches, *cluster.kinds)}
     flags = (f"--api-group={group}" for group in known_groups & {error.group})
     yield by_hand(advice, kubectl_for(controller)("api-resources", *flags))

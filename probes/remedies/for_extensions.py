@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from probes.checks.answers import Firing
 from probes.checks.identity import changed
 from probes.model import Step, Until
-from probes.remedies.for_controllers import read_log
+from probes.remedies.for_controllers import read_log, restart
 from probes.remedies.removals import delete_apiservice
 from probes.remedies.safeguards import ignore_failures, remove_webhook
 from probes.remedies.steps import by_hand, kubectl_for, look
 from probes.state.backends import Trouble, WebhookBackend
+from probes.state.controller import Controller
 from probes.state.extensions import AdmissionWebhook, AggregatedApi, Definition, RevisedWorkload, WholeCluster
 from probes.state.subject import SubjectState
 
@@ -31,6 +32,13 @@ def bad_certificate(subject: AdmissionWebhook | Definition, found: Firing) -> It
         yield from broken_webhook(subject, found)
     else:
         yield by_hand("Renew it, or find out why its issuer has not.")
+
+
+def stuck_server(server: Controller, found: Firing) -> Iterator[Step]:
+    """A restart that is proven to help replaces these."""
+    yield by_hand("Check that the caBundle holds the CA certificate from the Secret that the pod mounts.")
+    if found.container:
+        yield restart(server, found.container, "If it does, restart the pod.")
 
 
 def failing_calls(subject: AdmissionWebhook, found: Firing) -> Iterator[Step]:

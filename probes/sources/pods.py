@@ -86,6 +86,7 @@ class ContainerObserver:
             container=self.name,
             started_at=self.started_at,
             metrics=self.metrics.value if self.metrics else None,
+            silent_since=self.metrics.silent_since if self.metrics else None,
             unknown_counters=self.scraper.unknown_counters,
             log=self.log.value,
             previous_log=self.previous[1],
@@ -152,11 +153,12 @@ class MetricsSource(Source):
         super().__init__(container.connection, container.key)
         self._container = container
         self.value: Metrics | None = None
+        self.silent_since: float | None = None
 
     async def look(self) -> None:
         container, before, self.rest = self._container, self.value, 1
         self.value = self._from_prometheus() or await self._from_the_pod()
-        self.cut_short = None
+        self.cut_short = self.silent_since = None
         if self.value.cut_short:
             self.cut_short = limit_gap("metrics", "it has more queues than the limit, so some are not judged", "queues")
         if before and self.value.refusals != before.refusals and container.log.rest > 1:
@@ -172,10 +174,11 @@ class MetricsSource(Source):
         return fold(self.value, series, container.profile, at, "prometheus", self.config.limits.queues)
 
     async def _from_the_pod(self) -> Metrics:
-        container, prometheus = self._container, self._container.routes.prometheus
+        container, prometheus, began = self._container, self._container.routes.prometheus, time.time()
         try:
             return await container.scraper.read(self.value, container.endpoints, container.profile)
         except Unreadable as unreadable:
+            self.silent_since = (self.silent_since or began) if self.value and container.scraper.is_silent else None
             recently_worked = self.value and time.time() - self.value.at < self.config.max_age
             self.rest = 1 if container.is_young or recently_worked else QUIET_INTERVALS
             if not prometheus:

@@ -47,6 +47,7 @@ class Scraper:
         self._route: Route | None = None
         self._tunnel: aiohttp.ClientSession | None = None
         self.unknown_counters: tuple[str, ...] = ()
+        self.is_silent = False  # at the last read, a port-forward timed out and the pod answered in no other way
 
     async def close(self) -> None:
         if self._tunnel:
@@ -60,7 +61,7 @@ class Scraper:
         routes, self._route = [*filter(None, [self._route]), *routes], None
         tried: set[Route] = set()
         gaps: dict[bool, Gap] = {}
-        proxy_hung, page_found = False, None
+        proxy_hung, tunnel_hung, has_answered, page_found = False, False, False, None
         while routes:
             route = routes.pop(0)
             if route in tried or (proxy_hung and not route.forwarded):
@@ -75,6 +76,7 @@ class Scraper:
                     gap("metrics", error, grant, _SIZE_REMEDY if isinstance(error, TooLarge) else _PORT_REMEDY),
                 )
                 proxy_hung |= isinstance(error, NoAnswer) and not route.forwarded
+                tunnel_hung |= isinstance(error, NoAnswer) and route.forwarded
                 if isinstance(error, TooLarge):
                     break
                 continue
@@ -92,7 +94,9 @@ class Scraper:
             page_found = reason if reason.remedy is _UNKNOWN_REMEDY else page_found
             if answer.status < 500:  # the pod has answered, and would say the same the other way
                 tried.add(route._replace(forwarded=not route.forwarded))
+                has_answered = True
             routes = follow_up + routes
+        self.is_silent = tunnel_hung and not has_answered and await self._access.client.answers_promptly()
         reasons = dict.fromkeys([page_found] if page_found else gaps.values())
         raise Unreadable(*(_advised(each, profile) for each in reasons))
 

@@ -19,8 +19,14 @@ class _Deed(NamedTuple):
     is_work: bool = True  # otherwise it shows only that this container once synced
 
 
-def witnesses_of(replicas: Replicas, works: Sequence[Work], unread: Sequence[str]) -> tuple[list[Witness], str]:
-    """The most telling first; and what to say if there is none. `unread` are its kinds that cannot be read."""
+class Activity(NamedTuple):
+    witnesses: list[Witness]  # the most telling first
+    unproven: str = ""  # what to say if there is none
+    worked_at: float = 0  # however long ago
+
+
+def witnesses_of(replicas: Replicas, works: Sequence[Work], unread: Sequence[str]) -> Activity:
+    """`unread` are its kinds that cannot be read."""
     cluster, able = replicas.cluster, [each for each in replicas.acting if _is_able(each)]
     deeds = [deed for container in able for deed in _deeds(replicas, container, works, bool(unread))]
     deeds += [] if replicas.pods_known else _object_work(works, 0)
@@ -33,10 +39,11 @@ def witnesses_of(replicas: Replicas, works: Sequence[Work], unread: Sequence[str
         witnesses += _idleness(works)
     witnesses.sort(key=lambda witness: witness.source == "log")
     if deeds:
-        return witnesses, f"There is no recent sign that it works: {told[deeds[0]]}."
+        worked_at = max((deed.at for deed in deeds if deed.is_work), default=0)
+        return Activity(witnesses, f"There is no recent sign that it works: {told[deeds[0]]}.", worked_at)
     if replicas.acting and all(container.role.standby for container in replicas.acting):
-        return witnesses, "Its replicas are on standby, waiting for the Lease."
-    return witnesses, ""
+        return Activity(witnesses, "Its replicas are on standby, waiting for the Lease.")
+    return Activity(witnesses)
 
 
 def canary_answer(replicas: Replicas) -> CanaryAnswer | None:

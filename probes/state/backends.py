@@ -9,14 +9,16 @@ from msgspec import Struct
 from probes.evidence import Attempt, Backend, SourceId
 from probes.kube import tags
 from probes.kube.extensions import ClientConfig, ServiceReference
-from probes.kube.objects import Metadata
+from probes.kube.objects import FieldManager, Metadata
 from probes.model import Proof
 from probes.state import slack
+from probes.state.calls import connection_used_at
 from probes.state.cluster import Cluster
 from probes.state.containers import Container
 from probes.state.controller import Controller
 from probes.state.names import has_words_of
 
+IDLE_CONNECTION = 90  # seconds for which the API server keeps an unused connection to a webhook open
 ONE_INSTALL = 30  # seconds by which a release's pods may come before its webhook's registration
 
 
@@ -32,6 +34,7 @@ class Stuck(NamedTuple):
     server: Controller
     container: Container
     since: float
+    is_proven: bool = True  # that a new container would do better
 
 
 class Fault(Struct, frozen=True):
@@ -63,7 +66,7 @@ def backend_of(
 ) -> WebhookBackend:
     """`owner` registers the webhook; `called_at` is when the API server last called it with success."""
     servers, service = servers_of(cluster, client.service, controllers), client.service
-    fault = _fault(cluster, client, owner, servers, called_at)
+    fault = _fault(cluster, client, owner, servers, called_at, controllers)
     sources = [("probe", client.key), ("certificate", client.key)]
     return WebhookBackend(
         client=client,
@@ -72,7 +75,9 @@ def backend_of(
         sources=(*sources, ("api", "services"), ("endpoints", client.key)) if service else tuple(sources),
         shares=shares_of(cluster, service) if service else (tags.service(client.address),),
         fault=fault,
-        injector=_injector(owner, controllers) if fault and fault.trouble == Trouble.CERTIFICATE else None,
+        injector=_injector(owner.managed_fields, controllers)
+        if fault and fault.trouble == Trouble.CERTIFICATE
+        else None,
         is_being_installed=bool(fault and fault.trouble == Trouble.UNREACHABLE) and is_new(cluster, owner, servers),
     )
 
@@ -108,7 +113,12 @@ def is_new(cluster: Cluster, owner: Metadata, servers: Sequence[Controller]) -> 
 
 
 def _fault(
-    cluster: Cluster, client: ClientConfig, owner: Metadata, servers: Sequence[Controller], called_at: float
+    cluster: Cluster,
+    client: ClientConfig,
+    owner: Metadata,
+    servers: Sequence[Controller],
+    called_at: float,
+    controllers: Sequence[Controller],
 ) -> Fault | None:
     seen, service, now = cluster.evidence.backend(client), client.service, cluster.now
 
@@ -126,23 +136,28 @@ def _fault(
     if seen.ready_endpoints == 0:
         since = _without_endpoints_since(cluster, owner, servers, seen)
         proof = Proof("api", since, f"the Service {client.address} has no ready endpoint")
-        return Fault(
-            Trouble.UNREACHABLE, f"the Service {client.address} has no ready endpoints", proof, since, None, frozen
-        )
+        # Without a pod to match, the selector may be all that changed.
+        used_at = connection_used_at(cluster, client)
+        still_runs = not servers or any(container.started_at < used_at for _, container in _running(servers))
+        is_masked = still_runs and not frozen and now - used_at < IDLE_CONNECTION
+        reason = f"the Service {client.address} has no ready endpoints"
+        return Fault(Trouble.UNREACHABLE, reason, proof, since, None, frozen, is_masked)
     if (call := seen.call) and has_failed(call):
         reason = f"{client.address} does not answer{' the API server' if service else ''}"
         return Fault(
             Trouble.UNREACHABLE, reason, Proof("probe", call.at, call.error), call.failing_since or now, call, frozen
         )
     if (shake := seen.handshake) and shake.failing_since:
-        outdated = next(_outdated(servers, seen, cluster.evidence.local(owner.edited)), None)
+        last_write = max(owner.managed_fields, key=lambda write: cluster.evidence.local(write.time), default=None)
+        is_injected = bool(last_write and _injector([last_write], controllers))
+        outdated = next(_outdated(servers, seen, cluster.evidence.local(owner.edited), is_injected), None)
         reason, proof = f"its certificate is rejected ({shake.error})", Proof("certificate", shake.at, shake.error)
         return Fault(Trouble.CERTIFICATE, reason, proof, shake.failing_since, shake, outdated, not has_failed(shake))
     return None
 
 
-def _injector(owner: Metadata, controllers: Sequence[Controller]) -> Controller | None:
-    writers = {write.manager for write in owner.managed_fields}
+def _injector(writes: Sequence[FieldManager], controllers: Sequence[Controller]) -> Controller | None:
+    writers = {write.manager for write in writes}
     named = [each for each in controllers if any(has_words_of(each.name, writer) for writer in writers)]
     return min(named, key=lambda each: len(each.name), default=None)
 
@@ -166,11 +181,12 @@ def _frozen(servers: Sequence[Controller], seen: Backend) -> Iterator[Stuck]:
             yield Stuck(server, container, since)
 
 
-def _outdated(servers: Sequence[Controller], seen: Backend, written_at: float) -> Iterator[Stuck]:
+def _outdated(servers: Sequence[Controller], seen: Backend, written_at: float, is_injected: bool) -> Iterator[Stuck]:
+    """An injector copies from the Secret that a new container would mount. A person may have pasted anything."""
     renewed_at = min(written_at, seen.first_seen or written_at)  # a later write left the bundle as it was
     for server, container in _running(servers):
         if container.pod_name in seen.outdated_pods and renewed_at >= container.started_at:
-            yield Stuck(server, container, renewed_at)
+            yield Stuck(server, container, renewed_at, is_injected)
 
 
 def _running(servers: Sequence[Controller]) -> Iterator[tuple[Controller, Container]]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from probes.kube.extensions import Webhook, WebhookConfiguration
+from probes.kube.extensions import ClientConfig, Webhook, WebhookConfiguration
 from probes.model import Proof
 from probes.parse.admission import Calls, calls_key
 from probes.parse.spells import RECONCILE_PAUSE
@@ -39,3 +39,13 @@ def calls_to(cluster: Cluster, configuration: WebhookConfiguration, webhook: Web
     current = [Failing(max(since, sound_since), last) for since, last in found if last.at > sound_since]
     longest = min(current, key=lambda each: each.since - each.proof.at, default=None)
     return RealCalls(counted, changed_at, succeeded_at, longest)
+
+
+def connection_used_at(cluster: Cluster, client: ClientConfig) -> float:
+    """When the API server last called any webhook at this address, unless a call has failed since. They share it."""
+    hooks = ((each, hook) for each in cluster.evidence.webhook_configurations for hook in each.webhooks)
+    keys = (calls_key(hook.name, each.is_mutating) for each, hook in hooks if hook.client_config.key == client.key)
+    latest = max(
+        filter(None, map(cluster.evidence.calls.get, keys)), key=lambda each: (each.at, each.failed), default=None
+    )
+    return latest.at if latest and not latest.failed else 0

@@ -13,6 +13,7 @@ from probes.parse.logs.digest import Log
 from probes.parse.logs.mentions import Absence
 from probes.parse.logs.startup import UNNAMED
 from probes.parse.metrics import Metrics, Queue
+from probes.state import slack
 from probes.state.cluster import Cluster
 from probes.state.leadership import Leadership, leadership_of
 from probes.state.names import kinds_of_queue, letters
@@ -57,6 +58,15 @@ class Container(Struct, frozen=True, eq=False, kw_only=True):
     @property
     def has_synced(self) -> bool:
         return self.running and bool(self.has_worked or self.synced_at)
+
+    @property
+    def silent_since(self) -> float | None:
+        """Its port answered, and no longer does; nor has it logged or renewed a Lease, while its kubelet answers."""
+        since, log = self.seen.silent_since, self.log
+        if not (since and log and log.read_at > since):
+            return None
+        renewed_at = (lease.moved_at or 0 for lease in self.role.renewed if lease.moved_at == lease.seen_at)
+        return since if max((log.last_line_at, *renewed_at)) < since + slack.IN_FLIGHT else None
 
     def queues_named(self, kind: str) -> list[Queue]:
         return [queue for queue in self.queues if kind and letters(kind) in kinds_of_queue(queue.name)]

@@ -8,17 +8,20 @@ from msgspec import structs
 from probes.evidence import ControllerEvidence
 from probes.evidence.objects import Ask
 from probes.kube.objects import Metadata, Workload
-from probes.model import CanaryAnswer, Gap, Memory
+from probes.model import CanaryAnswer, Gap, Memory, Use
 from probes.state.activity import canary_answer, witnesses_of
 from probes.state.cluster import Cluster
 from probes.state.containers import Container
 from probes.state.doubts import doubts_of
 from probes.state.elections import with_named_leases
+from probes.state.errors import Repeated, recurring_errors
 from probes.state.obstacles import Obstacle, obstacles_of
-from probes.state.ownership import finalizer_owner, owners_of
+from probes.state.ownership import finalizer_owner, owners_of, uses_of
 from probes.state.replicas import Replicas, listing_of, replicas_of
 from probes.state.reserves import lost_volumes, reserves_of
 from probes.state.rights import MissingRight, missing_rights
+from probes.state.setbacks import setbacks_of, unrefuted
+from probes.state.shut_out import shut_out_of
 from probes.state.subject import SubjectState, gaps_of, lost, our_fault, subject_fields
 from probes.state.work import Pending, Work, deletion_of, work_of
 
@@ -41,7 +44,10 @@ class Controller(Replicas, frozen=True, kw_only=True):
     deletions: tuple[Pending, ...] = ()  # that its finalizers hold, of any kind
     succeeded_at: float = 0  # when it last wrote a status that says that all is well
     obstacles: tuple[Obstacle, ...] = ()
+    shut_out: tuple[Obstacle, ...] = ()
+    errors: tuple[Repeated, ...] = ()
     missing_rights: tuple[MissingRight, ...] = ()
+    uses: dict[str, Use] = {}
     cached_only: tuple[str, ...] = ()
     canary: CanaryAnswer | None = None
     helpers: tuple["Controller", ...] = ()  # those in the other containers of its pods
@@ -50,6 +56,26 @@ class Controller(Replicas, frozen=True, kw_only=True):
     def may_have_an_excuse(self) -> bool:
         """Its log or objects are late, and only they tell one tenant's failure from its own."""
         return any(source in ("log", "objects") for source, _ in self.cluster.freshness.late.intersection(self.sources))
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return bool(self.doubts or not self.witnesses)
+
+    @property
+    def written_at(self) -> float:
+        """When it last answered a change, or wrote that all is well."""
+        return max((self.succeeded_at, *(work.progress.answered_at for work in self.works)))
+
+    @property
+    def is_on_probation(self) -> bool:
+        """It has just been started anew, and has yet to show that this has changed anything."""
+        is_new = bool(self.acting) and all(each.young for each in self.acting)
+        return is_new and self.is_in_doubt
+
+    def hung_since(self, container: Container) -> float | None:
+        """Its container is silent, and so are its objects."""
+        since = container.silent_since
+        return since if since and self.written_at < since else None
 
     def obstacles_of(self, container: Container, *origins: str) -> list[Obstacle]:
         return [each for each in self.obstacles if each.container is container and each.error.origin in origins]
@@ -81,7 +107,7 @@ def controllers_of(cluster: Cluster, memory: Memory) -> tuple[list[Controller], 
     for replicas in fleet:
         try:
             held = [deletion_of(replicas, *each) for each in deletions.get(replicas.id, ())]
-            controllers.append(_controller(replicas, owned.get(replicas.id, []), held))
+            controllers.append(_controller(replicas, owned.get(replicas.id, []), held, memory))
         except Exception as error:
             give_up(replicas.workload, error)
     return controllers, unjudged
@@ -100,7 +126,7 @@ def _evidence_of_each(cluster: Cluster, memory: Memory) -> Iterator[ControllerEv
             yield ControllerEvidence(workload=Workload(Metadata(lease.name, lease.namespace), "Lease"), leases=(other,))
 
 
-def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pending]) -> Controller:
+def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pending], memory: Memory) -> Controller:
     cluster, seen, progress = replicas.cluster, replicas.seen, replicas.cluster.evidence.progress
     names = dict.fromkeys(each.container for each in seen.other_containers)
     helpers = tuple(_with_obstacles(replicas_of(cluster, seen, name), (), ()) for name in names)
@@ -114,15 +140,20 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
     ]
     unread = _unread_kinds(replicas, owns)
 
-    witnesses, unproven = witnesses_of(replicas, works, unread)
-    doubts = list(doubts_of(replicas, works, deletions, unread))
+    witnesses, unproven, worked_at = witnesses_of(replicas, works, unread)
+    controller, uses = _with_obstacles(replicas, owns, works), uses_of(replicas, owns, worked_at, memory.uses)
+    setbacks = setbacks_of(
+        replicas, controller.obstacles, controller.shut_out, controller.errors, controller.missing_rights, uses
+    )
+    doubts = [*doubts_of(replicas, works, deletions, unread), *unrefuted(setbacks, worked_at)]
     if any(container.waits for helper in helpers for container in helper.acting):
         witnesses, unproven = [], ""
     doubts += lost(cluster, [*others, ("lease", ""), *(("objects", resource) for resource in owns)])
     is_young = replicas.pods_known and all(each.young for each in replicas.acting[:1]) and replicas.workload.wanted
     gaps = (*seen.gaps, *gaps_of(cluster, others), *_gaps_in_kinds(replicas, owns, unread), *_lacking(replicas))
     return structs.replace(
-        _with_obstacles(replicas, owns, works),
+        controller,
+        uses=uses,
         sources=(*others, *kinds),
         gaps=tuple(dict.fromkeys(gaps)),
         witnesses=tuple(witnesses),
@@ -145,6 +176,8 @@ def _with_obstacles(replicas: Replicas, owns: Sequence[str], works: Sequence[Wor
         works=tuple(works),
         succeeded_at=succeeded_at,
         obstacles=tuple(obstacles),
+        shut_out=tuple(shut_out_of(replicas, works, succeeded_at)),
+        errors=tuple(recurring_errors(replicas, owns)),
         missing_rights=tuple(missing),
         cached_only=(*reserves_of(obstacles, missing), *lost_volumes(replicas)),
     )

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from probes.evidence.objects import Ask, Objects
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
+from probes.state import lags
 from probes.state.activity import canary_answer
 from probes.state.containers import Container, is_jammed, is_stalled
 from probes.state.replicas import Replicas
 from probes.state.subject import Doubt
-from probes.state.work import FEW, Pending, Work, failing_objects
-from probes.text import count, plural, some, span
+from probes.state.work import FEW, Pending, Work, failing_objects, is_most
+from probes.text import count, duration, plural, some, span
 
 MANY = 5  # failing objects, from which a queue's errors are not its tenants' however many others there are
 STEADY_BEATS, MISSED_BEATS = 10, 5  # successes that make a rhythm, and pauses that end it
@@ -36,7 +37,8 @@ def doubts_of(
     for each in waits if replicas.at_work or not replicas.pods_known else ():
         yield Doubt("objects-waiting", f"{_AWAITED[each.objects.ask]} {named(each.objects, each.progress.kind)}.")
     for work in works:
-        yield from _mostly_unready(replicas, work)
+        yield from _mostly_unready(replicas, work, works)
+        yield from _slower(replicas, work)
     for container in replicas.at_work:
         for queue in container.main_queues:
             yield from _troubled(replicas, container, queue, works)
@@ -60,21 +62,30 @@ def is_failing(replicas: Replicas, container: Container, queue: Queue, works: Se
     own = [work for work in works if queue in work.queues]
     logged = failing_objects([container], queue.failing_since - cluster.config.max_age, queue.name).keys() - {""}
     failing = len(logged) or sum(each.count for work in own for each in work.progress.unready if each.has_failed)
-    totals = [work.progress.total for work in own]
     if not failing:
         return not (replicas.profile.relays_errors and queue.successes)
-    if not totals or replicas.profile.relays_errors:
-        return failing >= MANY or (failing >= FEW and 2 * failing > sum(totals))
-    return failing >= MANY or 2 * failing > sum(totals)
+    is_telling = failing >= FEW or (own and not replicas.profile.relays_errors)
+    return failing >= MANY or bool(is_telling and is_most(failing, own, works))
 
 
-def _mostly_unready(replicas: Replicas, work: Work) -> Iterator[Doubt]:
-    lasting = [each.where(lambda entry: entry.since < replicas.cluster.lately) for each in work.unready]
+def _mostly_unready(replicas: Replicas, work: Work, works: Sequence[Work]) -> Iterator[Doubt]:
+    lately = replicas.cluster.lately
+    lasting = [each if each.has_failed else each.where(lambda entry: entry.since < lately) for each in work.unready]
     unready, judged = sum(each.count for each in lasting), work.progress.total - work.progress.left_alone
-    if unready and 2 * unready > judged:
+    if is_most(unready, [work], works):
         first = max(lasting, key=lambda each: each.count).some[0]
         says = f" {first.name} says: {first.text}" if first.text else ""
         yield Doubt("objects-unready", f"Not ready: {unready} of its {count(judged, work.progress.kind)}.{says}")
+
+
+def _slower(replicas: Replicas, work: Work) -> Iterator[Doubt]:
+    """The time may be that of the pods that it waits for, so this pages nobody."""
+    finishes = work.progress.finishes
+    limit = lags.limit(replicas, finishes, replicas.cluster.config.interval)
+    last = [seconds for _, seconds in finishes.recent[-FEW:]]
+    if len(last) == FEW and min(last) > limit and lags.latest(replicas, finishes):
+        kinds = plural(work.progress.kind)
+        yield Doubt("slower", f"Its latest changes to {kinds} each took more than {duration(limit)} to finish.")
 
 
 def _troubled(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> Iterator[Doubt]:

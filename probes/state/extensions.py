@@ -89,7 +89,7 @@ def _webhook(
     has_failed = calls.failing or (calls.counted and calls.counted.failed)
     backend = backend_of(cluster, client, configuration.metadata, controllers, 0 if has_failed else calls.succeeded_at)
     thresholds, seen, witnesses, doubts = cluster.config.thresholds, backend.seen, [], []
-    if not is_in_use:
+    if not webhook.rules or not (is_in_use or seen.call):
         why = "Its rules name nothing that the cluster serves" if webhook.rules else "It has no rules"
         doubts.append(Doubt("never-called", f"{why}, so nothing calls it."))
     if backend.fault or (calls.failing and cluster.now - calls.failing.proof.at < thresholds.silent_watch):
@@ -97,9 +97,8 @@ def _webhook(
     if calls.counted and calls.counted.failed and calls.counted.at > cluster.lately:
         doubts.append(Doubt("calls-fail", "Some of the API server's latest calls to it failed."))
     if seen.call and not seen.call.error:
-        witnesses.append(
-            Witness("probe", "It responds, with a valid certificate." if seen.handshake else "It responds.")
-        )
+        responds = "It responds, with a valid certificate." if seen.handshake else "It responds."
+        witnesses.append(Witness("probe", responds + " No request matches its rules now." * (not is_in_use)))
     elif cluster.now - calls.succeeded_at <= thresholds.proof_age:
         witnesses.append(Witness("admission", "The API server's latest calls to it succeeded."))
     fields = subject_fields(cluster, listing, configuration.metadata.labels, client.namespace)

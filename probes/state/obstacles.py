@@ -52,7 +52,8 @@ def obstacles_of(replicas: Replicas, container: Container, succeeded_at: float) 
         is_in_a_crash_loop = not container.running or container.last_lifetime is not None
         for each in _examined(replicas, container, previous):
             was_its_last = previous.last_line_at - each.series.last_at <= INFORMER_PAUSE
-            if was_its_last and (each.present or (each.present is None and is_in_a_crash_loop)):
+            may_remain = is_in_a_crash_loop and succeeded_at <= each.series.last_at + slack.IN_FLIGHT
+            if was_its_last and (each.present or (each.present is None and may_remain)):
                 found.append(each)
     if log := container.log:
         standing = (

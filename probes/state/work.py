@@ -41,6 +41,12 @@ class Work(Struct, frozen=True, kw_only=True):
     pending: tuple[Pending, ...]
     unready: tuple[Unready, ...]  # also those that wait because their reconcile fails
 
+    def is_stopped(self, earliest: float, latest: float) -> bool:
+        """An object began to wait, or turned unready, between these times, and none has succeeded since the latter."""
+        owed = (*(each.objects for each in self.pending if not each.objects.excuse), *self.unready)
+        began = (entry.since for each in owed for entry in each.some)
+        return self.progress.succeeded_at < latest and any(earliest <= at < latest for at in began)
+
 
 def work_of(replicas: Replicas, progress: Progress) -> Work:
     pending, unready = list[Pending](), list(progress.unready)
@@ -48,7 +54,9 @@ def work_of(replicas: Replicas, progress: Progress) -> Work:
         if waiting.ask != Ask.DELETION and _is_expected(replicas, progress, waiting):
             waiting, failed = _without_failures(replicas, progress, waiting)
             pending += _pending(replicas, progress, waiting)
-            unready += [failed] if failed else []
+            if failed:  # an object counts once, and its failure is newer than its status
+                names = {each.name for each in failed.some}
+                unready = [*filter(None, (_without(each, names) for each in unready)), failed]
     queues = tuple(queue for container in replicas.at_work for queue in container.queues_named(progress.kind))
     return Work(progress=progress, queues=queues, pending=tuple(pending), unready=tuple(unready))
 
@@ -85,6 +93,12 @@ def hearing_of(replicas: Replicas, kind: str, objects: Objects, answered_at: flo
     if others or is_occupied or container.acting_since > missed_at + slack.ROUNDING:
         return Hearing.NO_SIGN
     return Hearing.UNHEARD if container.metrics and container.metrics.first_at <= missed_at else Hearing.UNSAMPLED
+
+
+def is_most(number: int, own: Sequence[Work], works: Sequence[Work]) -> bool:
+    """Of the objects of its `own` kinds. The only object of a kind is not, while it has many of other kinds."""
+    of_its_kinds, in_all = (sum(w.progress.total - w.progress.left_alone for w in each) for each in (own, works))
+    return 2 * number > (of_its_kinds if number > 1 else in_all)
 
 
 def failing_objects(containers: Sequence[Container], since: float, queue: str = "") -> dict[str, Entry]:
@@ -141,6 +155,11 @@ def _without_failures(replicas: Replicas, progress: Progress, waiting: Waiting) 
         had_worked=waiting.ask != Ask.NEW,
         cause=causes.pop() if len(causes) == 1 else "",
     )
+
+
+def _without(objects: Unready, names: set[str]) -> Unready:
+    kept = tuple(each for each in objects.some if each.name not in names)
+    return structs.replace(objects, count=objects.count - len(objects.some) + len(kept), some=kept)
 
 
 def _with_failure(entry: Entry, failure: Entry) -> Entry:

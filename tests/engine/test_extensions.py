@@ -9,6 +9,7 @@ from probes.config import Config
 from probes.evidence import Attempt, Backend
 from probes.kube.extensions import Crd, WebhookConfiguration
 from probes.kube.objects import Service
+from probes.parse.admission import Calls, calls_key
 from tests.engine import lines
 from tests.engine.conftest import counting
 
@@ -21,14 +22,19 @@ def of_kind(story, kind):
     return [subject for subject in story.report.subjects if subject.kind == kind]
 
 
-def serve_webhook(story, edited_at=0, **backend):
+def serve_webhook(story, edited_at=0, writer="shop", calls=None, **backend):
     manifest = m.admission_webhook("ops", CLIENT)
     manifest["webhooks"][0]["rules"][0] |= {"apiGroups": [story.group], "resources": ["widgets"]}
-    manifest["metadata"]["managedFields"] = [{"time": stamp(edited_at)}]
+    manifest["metadata"]["managedFields"] = [{"time": stamp(edited_at), "manager": writer}]
     configuration = as_object(manifest, WebhookConfiguration)
     fields = {"ready_endpoints": 1, "call": Attempt(at=story.now), "handshake": Attempt(at=story.now), **backend}
     backends = {configuration.webhooks[0].client_config.key: Backend(**fields)}
-    story.more = {"webhook_configurations": (configuration,), "backends": backends, "services": SERVICES}
+    story.more = {
+        "webhook_configurations": (configuration,),
+        "backends": backends,
+        "services": {"ops/webhook": as_object(m.service("webhook", "ops", story.name), Service)},
+    }
+    story.more["calls"] = {calls_key(configuration.webhooks[0].name, False): calls} if calls else {}
     story.judge()
     return of_kind(story, "webhook")[0]
 
@@ -59,11 +65,36 @@ def test_a_certificate_warns_only_when_any_issuer_would_have_renewed_it(working,
 
 
 @pytest.mark.parametrize(("edited", "verdict"), [(-60, "helps"), (-DAY, "unknown")])
-def test_a_restart_helps_an_old_certificate_only_if_the_container_is_older_than_the_bundle(working, edited, verdict):
+def test_a_restart_helps_an_old_certificate_only_if_the_container_is_older_than_the_bundle(edited, verdict):
+    working = Story(name="shop")
+    working.run(300)
     webhook = serve_webhook(working, working.now + edited, handshake=failing(working), outdated_pods=("operator-a",))
     assert (webhook.status, webhook.restart) == ("failing", verdict)
     assert working.history[-1].restart == (verdict if verdict == "helps" else None)
     assert len(working.report.incidents) == 1
+
+
+def test_a_bundle_that_no_injector_wrote_may_be_wrong_so_a_restart_is_not_said_to_help(working):
+    webhook = serve_webhook(
+        working, working.now - 60, "kubectl", handshake=failing(working), outdated_pods=("operator-a",)
+    )
+    assert (webhook.status, webhook.restart, working.history[-1].restart) == ("failing", "unknown", "unknown")
+
+
+def test_a_rejected_certificate_is_not_over_until_the_new_pod_has_been_tried(working):
+    serve_webhook(working, handshake=failing(working))
+    assert [serve_webhook(working, handshake=each).status for each in (None, Attempt(at=working.now))] == [
+        "failing",
+        "healthy",
+    ]
+
+
+@pytest.mark.parametrize(("ago", "failed", "status"), [(89, 0, "degraded"), (91, 0, "failing"), (5, 1, "failing")])
+def test_no_endpoints_are_no_outage_while_calls_pass_on_an_open_connection(working, ago, failed, status):
+    serve_webhook(working, ready_endpoints=0)
+    working.now += 20
+    calls = Calls(at=working.now - ago, count=1, failed=failed, seconds=0)
+    assert serve_webhook(working, calls=calls, ready_endpoints=0).status == status
 
 
 @pytest.mark.parametrize(("age", "verdict"), [(300, "helps"), (30, "unknown")])

@@ -14,7 +14,7 @@ THROTTLED = "the server has received too many requests and has asked us to try a
 
 @pytest.mark.parametrize(("resource", "checks"), [("widgets", {"cache-stale", "kind-missing"}), ("gadgets", set())])
 def test_one_error_is_enough_where_the_api_confirms_it_for_a_kind_that_its_role_names(working, resource, checks):
-    del working.installed["Widget"]
+    working.installed.pop(resource[:-1].title(), None)
     working.pod.log(lines.failed_list(lines.NOT_FOUND.replace("widgets", resource), resource[:-1].title()))
     assert counting(working.run(20)) == counting(working.run(600)) == checks
 

@@ -23,7 +23,7 @@ def test_a_list_that_fails_every_two_minutes_does_not_flap(working):
         working.pod.log(STREAM_ERROR)
         working.run(120)
     working.run(100)
-    assert statuses(working.history) == ["healthy", "degraded", "healthy"]
+    assert statuses(working.history) == ["healthy", "unverified", "degraded", "healthy"]
 
 
 def test_two_such_failures_are_no_finding(working):

@@ -200,6 +200,41 @@ def test_lag_is_compared_with_its_own_past_or_its_target(usual, now, target, che
     assert counting(answer_after(story, now, 25)) == checks
 
 
+def test_slow_answers_of_an_earlier_outage_do_not_shorten_the_hold():
+    story = operator()
+    answer_after(story, 1, 15)
+    answer_after(story, 400, 4, pause=20)
+    answer_after(story, 1, 1)
+    assert not any(finding.counts for finding in answer_after(story, 20, 3).findings if finding.check == "lagging")
+
+
+def take_up_and_finish(story, generation, seconds, meanwhile="Unknown"):
+    """As Flux does, which tells of a new generation in a condition first."""
+
+    def write(observed, seen, state):
+        condition = {"type": "Ready", "status": state, "message": "failed", "observedGeneration": seen}
+        status = {"observedGeneration": observed, "conditions": [condition]}
+        story.put("ops/w0", status, {"size": generation}, generation=generation)
+
+    write(generation - 1, generation - 1, "True")
+    write(generation - 1, generation, meanwhile)
+    story.now += seconds
+    write(generation, generation, "True")
+    return story.run(5)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "meanwhile", "reason"),
+    [(9, "Unknown", "witnessed"), (11, "Unknown", "slower"), (60, "False", "witnessed")],
+)
+def test_changes_that_are_slow_to_finish_are_a_doubt_and_no_page(seconds, meanwhile, reason):
+    story = operator()
+    for generation in range(2, 22):
+        take_up_and_finish(story, generation, 0.1)
+    seen = [take_up_and_finish(story, generation, seconds, meanwhile).reason for generation in range(22, 52)]
+    assert seen == ["witnessed"] * 2 + [reason] * 28
+
+
 def test_ninety_items_that_each_wait_an_hour_are_lagging_with_no_past_to_compare():
     subject = answer_after(operator(), 3600, 120, pause=40)
     assert (counting(subject), bad(subject)) == ({"lagging"}, {"lag"})
@@ -288,7 +323,7 @@ def test_a_status_that_it_may_no_longer_write_is_found_before_it_tries(working, 
     evidence = working.evidence
     working.evidence = lambda: replace(seen := evidence(), controllers=(replace(seen.controllers[0], may_own=may_own),))
     working.lacks = [Lack(Right("update", "example.test", "widgets/status"), False, working.now)]
-    assert (counting(working.run(115)), counting(working.run(10))) == (set(), checks)
+    assert (counting(working.run(25)), counting(working.run(10))) == (set(), checks)
 
 
 @pytest.mark.parametrize(("observed", "status"), [(2, "healthy"), (1, "failing")])

@@ -10,6 +10,7 @@ from lab.receiver import Receiver
 from lab.servers import Alertmanager
 from lab.service import free_port
 from lab.waiting import wait_for
+from probes.model import Seat
 from tests.commands import kubevitals, short_config
 from tests.service.conftest import controller
 
@@ -161,6 +162,14 @@ def test_another_fault_soon_after_does_not_replace_an_undelivered_page(report, d
     deliver(5)
     expected = [("firing", "mapper-stale"), ("resolved", "mapper-stale"), ("firing", "forbidden")]
     assert told(receiver, "status", "check") == expected
+
+
+def test_the_restart_that_a_page_asked_for_is_no_news(report, deliver, receiver):
+    report(controller("web", "failing", "helps"))
+    deliver()
+    report(controller("web", "failing", "useless", finding={"check": "workload-down", "seat": Seat.CRASH}))
+    deliver(10)
+    assert told(receiver, "status", "restart") == [("firing", "helps")]
 
 
 @pytest.mark.parametrize("mended_between", [False, True])

@@ -10,7 +10,7 @@ from probes.config.profile import LogRule
 from probes.parse.logs.errors import LoggedError, error_in
 from probes.parse.logs.line import MAX_LENGTH, Line, parse_line
 from probes.parse.logs.mentions import ABSENCE, Absence, FailedObject, Matches, Mentions
-from probes.parse.logs.origin import is_access_log
+from probes.parse.logs.origin import is_access_log, origin_of
 from probes.parse.logs.recurring import Recurrence, Recurring, message_of
 from probes.parse.logs.startup import Startup
 from probes.parse.spells import RECONCILE_PAUSE, Spell, prolonged
@@ -131,10 +131,11 @@ class LogReader:
         error = error_in(line)
         if line.level or not is_a_frame:
             self._recurring.note(line, error, at)
-        if not (line.continues or (error and error.origin in ("informer", "election"))):
+        may_tell = line.level == "error" or tells_of_absence
+        if may_tell and (error.origin if error else origin_of(line)) not in ("informer", "election"):
             if line.level == "error":
-                self._mentions.note_failure(line, at)
-            if tells_of_absence and "reconcileID" not in line.fields:
+                self._mentions.note_failure(line, line.error or self._last_error, at)
+            if tells_of_absence and not line.continues and "reconcileID" not in line.fields:
                 self._mentions.note_absence(line, at)
         if error:
             if not (line.continues and self._counted and self._counted.cause == error.cause):

@@ -47,9 +47,9 @@ _ASKED = re.compile(rf"\((?:get|list|watch) (?P<resource>[a-z0-9]+)(?:\.(?P<grou
 _TYPED = re.compile(rf"{_GROUP_VERSION}, (?:Kind=(?P<kind>\w+)|Resource=(?P<resource>\w+))")
 _CODE = r"(?:\bcode\W{{1,3}}|\bstatus\W{{1,3}}|HTTP |Received |\(){0}\b"
 _NETWORK = re.compile(
-    r"(?i)connection refused|i/o timeout|no route to host|network is unreachable|no such host|TLS handshake timeout"
-    r"|Client\.Timeout|connect(ion)? timed out|ConnectException|failed to connect|cannot connect to host"
-    r"|error trying to connect|client error \(Connect\)|dial tcp|x509: "
+    r"(?i)connection ?refused|connect call failed|i/o timeout|no route to host|network is unreachable"
+    r"|no such host|TLS handshake timeout|Client\.Timeout|connect(ion)? timed out|ConnectException|failed to connect"
+    r"|cannot connect to host|error trying to connect|client error \(Connect\)|dial tcp|x509: "
 )
 _BROKEN_STREAM = re.compile(
     r"http2: |stream error: |connection (reset|lost|timed out)|use of closed network connection|broken pipe"
@@ -74,7 +74,7 @@ def error_in(line: Line) -> LoggedError | None:
     if found is None:
         return None
     # An informer that says only "failed to watch" has listed: its cache is filled, and then left behind.
-    listing = re.search(r"(?i)failed to list|object list|listSync|cannot list", text)
+    listing = re.search(r"(?i)failed to list|object list|listSync(?!.*watch=true)|cannot list", text)
     watching = re.search(r"(?i)to watch|watch ended|start watching|watch=true", text)
     verb = found.verb or ("watch" if watching and not listing else "list" if origin == "informer" else "")
     return structs.replace(found, origin=origin, verb=verb, controller=controller_of(line))
@@ -248,7 +248,7 @@ def _unreachable(text: str, origin: Origin) -> LoggedError | None:
     api_call = re.search(r"https://[^/\s\"]+/(apis?(/(v1/|\S+/v\d)|[?\"])|version\b)", text)
     if _NETWORK.search(text) and (origin in ("informer", "election") or api_call):
         host = re.search(r"https://(?:[^\s/]{1,2000}@)?([\w.:\[\]-]+)", text)
-        return LoggedError(cause="apiserver-unreachable", subject=host[1] if host else "")
+        return structs.replace(_about(text, "apiserver-unreachable"), subject=host[1] if host else "", kind="")
     return None
 
 
@@ -257,7 +257,8 @@ def _throttled(text: str, origin: Origin) -> LoggedError | None:
     is_rejected = re.search(
         r"the server has received too many requests|Too many requests, please try again later", text
     )
-    return LoggedError(cause="throttled") if is_rejected and origin not in ("informer", "election") else None
+    is_a_write = is_rejected and origin not in ("informer", "election")
+    return structs.replace(_about(text, "throttled"), subject="") if is_a_write else None
 
 
 def _dependency(text: str, _: Origin) -> LoggedError | None:

@@ -35,6 +35,7 @@ _ERROR_KEY = re.compile(r"(?i)(err|error|exception|exc_info|@x)(\.\w+)?")
 class Line:
     level: str  # debug, info, warning, error or fatal; empty if the line names none
     text: str  # message and values, with quoting undone
+    prose: str  # what stands outside its fields
     voice: str  # message, logger and caller: the program's own words, without the values that it passes on
     error: str  # the value of its error field
     fields: dict[str, str]
@@ -42,7 +43,7 @@ class Line:
 
     def followed_by(self, exception: "Line") -> "Line":
         text, voice = f"{self.text} {exception.text}", f"{self.voice} {exception.voice}"
-        return replace(self, text=text, voice=voice, continues=True)
+        return replace(self, text=text, voice=voice, error=self.error or exception.text, continues=True)
 
 
 def parse_line(raw: str) -> Line:
@@ -62,6 +63,7 @@ def parse_line(raw: str) -> Line:
     return Line(
         level=_level(head, fields),
         text=text,
+        prose=prose,
         voice=f"{prose} {_values_of(named, _VOICE_KEY)}",
         error=_values_of(named, _ERROR_KEY),
         fields=fields,

@@ -62,10 +62,10 @@ class Mentions:
                     before = Matches(0, at, at, "")
                 self.matches[check] = Matches(before.count + 1, before.first_at, at, clean(text))
 
-    def note_failure(self, line: Line, at: float) -> None:
+    def note_failure(self, line: Line, error: str, at: float) -> None:
         key = (controller_of(line), object_in(line))
         self.failed.pop(key, None)
-        self.failed[key] = FailedObject(*key, at, clean(line.error or line.text, 300))
+        self.failed[key] = FailedObject(*key, at, clean(error, 300))
         if len(self.failed) > MOST_OBJECTS:
             del self.failed[next(iter(self.failed))]
 

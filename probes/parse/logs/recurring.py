@@ -17,6 +17,9 @@ from probes.text import clean
 REPEATS = 3  # from which an error recurs
 MOST_TEMPLATES, MOST_GROUPS, MOST_OBJECTS = 100, 20, 8
 RATE_WINDOW = 300  # seconds
+_UP_TO_ITS_LEVEL = re.compile(
+    r"[\[\d].{0,100}?\b(?:ERROR|ERR|WARNING|WARN|WRN|SEVERE|FATAL|CRITICAL)\b[ \]:]+(?:\S+ - )?"
+)
 _HEADER = re.compile(
     r"(?:[IWEF]\d{4} [\d:.]+ +\d+ \S+\] |\[?\d[\d/.,-]{0,10}[-/:T]\d[\d:.,TZ+-]{0,40}\]?\s+"
     r"|\[?(?i:error|err|warn|warning|wrn|fatal|severe|critical) *\]?:?\s+){0,6}"
@@ -139,8 +142,8 @@ class Recurring:
 def message_of(line: Line) -> str:
     """Its own words and the error, without the time, the level and the other fields."""
     has_error = line.error not in _NO_ERROR
-    said = line.fields.get("msg") or line.fields.get("message") or (line.voice if has_error else line.text)
-    header = _HEADER.match(said)
+    said = line.fields.get("msg") or line.fields.get("message") or (line.prose if has_error else line.text)
+    header = _UP_TO_ITS_LEVEL.match(said) or _HEADER.match(said)
     said = said[header.end() if header else 0 :].strip()
     detail = line.error if has_error else line.fields.get("panic", "")
     return ": ".join(filter(None, [said.strip('"'), detail])) if detail and detail not in said else said

@@ -30,8 +30,9 @@ class Open(NamedTuple):
 class Asks:
     def __init__(self) -> None:
         self.open: dict[str, Open] = {}  # the earliest first
+        self.under_way: dict[str, float] = {}  # those that were taken up and are not done, with when they asked
         self.answered_at = self.backlog_moved_at = 0.0
-        self.lags, self._answered_edits = Lags(), 0
+        self.lags, self.finishes, self._answered_edits = Lags(), Lags(), 0
 
     @property
     def answers_edits(self) -> bool:
@@ -44,7 +45,7 @@ class Asks:
         asked_at = answered.entry.latest if answered.is_traceless else answered.entry.since
         if answered.ask != Ask.DELETION:
             if not answered.is_traceless or now - asked_at < SAME_BATCH or self.answers_edits:
-                self._note_lag(now, now - asked_at)
+                self.lags, self.under_way[key] = _with(self.lags, now, now - asked_at), asked_at
             self.answered_at = now
         self._answered_edits += answered.ask == Ask.EDIT
         # A latecomer that overtakes the longest waiting shows no backlog being worked off.
@@ -53,11 +54,9 @@ class Asks:
         if now - since > HAD_TO_WAIT and since < longest + SAME_BATCH:
             self.backlog_moved_at = now
 
-    def _note_lag(self, now: float, seconds: float) -> None:
-        buckets = list(self.lags.buckets)
-        buckets[bisect_left(LAG_BUCKETS, seconds)] += 1
-        recent = (*self.lags.recent[1 - _MOST_LAGS :], (now, seconds))
-        self.lags = Lags(recent=recent, buckets=tuple(buckets), total=self.lags.total + seconds)
+    def finish(self, key: str, now: float) -> None:
+        if key in self.under_way:
+            self.finishes = _with(self.finishes, now, now - self.under_way.pop(key))
 
     def waiting(self, peers: Peers) -> Iterator[Waiting]:
         groups: dict[tuple[Ask, Excuse, str], list[Entry]] = defaultdict(list)
@@ -70,6 +69,13 @@ class Asks:
                     groups[each.ask, Excuse.NONE, finalizer].append(entry)
         for (ask, excuse, finalizer), entries in sorted(groups.items(), reverse=True)[:_MOST_GROUPS]:
             yield Waiting(ask=ask, excuse=excuse, finalizer=clean(finalizer), **sample(entries))
+
+
+def _with(lags: Lags, now: float, seconds: float) -> Lags:
+    buckets = list(lags.buckets)
+    buckets[bisect_left(LAG_BUCKETS, seconds)] += 1
+    recent = (*lags.recent[1 - _MOST_LAGS :], (now, seconds))
+    return Lags(recent=recent, buckets=tuple(buckets), total=lags.total + seconds)
 
 
 def _excuse(each: Open, peers: Peers) -> Excuse:

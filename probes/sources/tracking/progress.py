@@ -46,6 +46,7 @@ class ProgressTracker:
             waiting=(*waiting, *self.expectations.overdue(now)),
             unready=tuple(self._results.unready()),
             lags=self._asks.lags,
+            finishes=self._asks.finishes,
             has_generations=self._has_generations,
             answers_edits=self._asks.answers_edits,
             changed_at=self._changed_at,
@@ -118,6 +119,10 @@ class ProgressTracker:
         is_resumed = earlier.is_paused and not facts.is_paused
         if written or (key in self._peers and (is_touched or is_resumed or (edited and _has_answer(after)))):
             self._note_status(after, Marks.of(before), Marks.of(after), self._now if written else 0)
+        if not facts.is_under_way:
+            self._asks.finish(key, self._now)
+        elif self._results.has_failed(key):  # how long its tenant takes to fix it is not its controller's lag
+            self._asks.under_way.pop(key, None)
         if edited:
             self._changed_at = self._now
         if key in self._peers and not metadata.deletion_timestamp:
@@ -168,6 +173,7 @@ class ProgressTracker:
         if asked and asked.ask == Ask.DELETION:
             self._asks.answer(key, self._now)
         self._asks.open.pop(key, None)
+        self._asks.under_way.pop(key, None)
         self._left_alone.discard(key)
         for part in (self._peers, self._results, self.expectations):
             part.forget(key)

@@ -22,6 +22,7 @@ class _Trouble(NamedTuple):
     had_worked: bool
     cause: str
     entry: Entry
+    was_ready: bool  # until an edit, perhaps, after which it is expected to be on its way for a while
 
 
 class Results:
@@ -33,6 +34,9 @@ class Results:
 
     def is_current(self, key: str) -> bool:
         return key in self._current
+
+    def has_failed(self, key: str) -> bool:
+        return key in self._troubles and self._troubles[key].has_failed
 
     def note(self, metadata: Metadata, facts: Facts, written_at: float, skew: float) -> None:
         """Of a status that has just been written, or is seen for the first time."""
@@ -53,18 +57,19 @@ class Results:
             return  # a retry passes through Unknown, which is no recovery
         turned_at = min(written_at, bad.since - skew) if bad and bad.since else written_at
         if before:
-            had_worked, since = before.had_worked, before.entry.since
+            was_ready, since = before.was_ready, before.entry.since
+            had_worked = before.had_worked or (was_ready and has_failed)
         else:
             created = metadata.creation_timestamp.timestamp() - skew if metadata.creation_timestamp else turned_at
-            had_worked, since = key in self._current or turned_at > created + _FIRST_VERDICT, turned_at
+            was_ready, since = key in self._current or turned_at > created + _FIRST_VERDICT, turned_at
             edited = metadata.edited.timestamp() - skew if metadata.edited and metadata.generation > 1 else 0
             is_provoked = abs(turned_at - edited) < _FIRST_VERDICT
-            had_worked = had_worked and is_conventional and (has_failed or not is_provoked)
+            had_worked = was_ready and is_conventional and (has_failed or not is_provoked)
         if before and has_failed and not before.has_failed:
             since = since if before.had_worked else written_at
         self._current.discard(key)
         entry = Entry(key, since, written_at, text)
-        self._troubles[key] = _Trouble(has_failed, had_worked, innermost(text) if has_failed else "", entry)
+        self._troubles[key] = _Trouble(has_failed, had_worked, innermost(text) if has_failed else "", entry, was_ready)
 
     def forget(self, key: str) -> None:
         self._troubles.pop(key, None)
@@ -74,7 +79,7 @@ class Results:
         """By cause, of which the rarest are lumped together."""
         common = dict(Counter(trouble.cause for trouble in self._troubles.values()).most_common(_MOST_CAUSES))
         groups: dict[tuple[bool, bool, str], list[Entry]] = defaultdict(list)
-        for has_failed, had_worked, cause, entry in self._troubles.values():
+        for has_failed, had_worked, cause, entry, _ in self._troubles.values():
             groups[has_failed, had_worked, cause if cause in common else ""].append(entry)
         for (has_failed, had_worked, cause), entries in groups.items():
             yield Unready(has_failed=has_failed, had_worked=had_worked, cause=cause, **sample(entries))

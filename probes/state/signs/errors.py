@@ -1,71 +1,18 @@
 """What keeps going wrong?"""
 
-from typing import NamedTuple
-
-from probes.evidence.events import Reported
-from probes.model import ErrorGroup, Level, Proof, Vital
-from probes.parse.logs.recurring import RATE_WINDOW, Recurrence
-from probes.parse.spells import LONGEST_PAUSE, RECONCILE_PAUSE
-from probes.state.containers import Container
+from probes.model import ErrorGroup, Level, Vital
+from probes.parse.logs.recurring import RATE_WINDOW
 from probes.state.controller import Controller
-from probes.state.names import are_namesakes, letters
-from probes.state.obstacles import GROWTH
+from probes.state.errors import Repeated
 from probes.state.signs.unreadable import unreadable
-from probes.state.work import FEW
 from probes.text import count
 
 MOST_SHOWN = 10  # groups of errors, the most frequent, since each is stored with the subject
 
 
-class Repeated(NamedTuple):
-    source: str
-    error: Recurrence
-    container: Container | None = None
-
-    @property
-    def proof(self) -> Proof:
-        return Proof(self.source, self.error.last_at, f"{count(self.error.count, 'time')}: {self.error.example}")
-
-    @property
-    def is_a_tenants(self) -> bool:
-        """It names a few objects, or only those of one namespace."""
-        names = self.error.objects
-        tenants = {name.rpartition("/")[0] or name for name in names}
-        return bool(names) and (len(names) < FEW or len(tenants) == 1)
-
-
-def recurring_errors(controller: Controller) -> list[Repeated]:
-    """Those that have not stayed away for longer than a back-off would explain. The most frequent come first."""
-    found = [
-        Repeated("log", error, container)
-        for container in controller.acting
-        if container.log
-        for error in container.log.recurring
-        if _goes_on(error, container.log.read_at)
-    ]
-    reported = (each.error for each in controller.cluster.warnings.reported if _is_its_own(controller, each))
-    found += (Repeated("events", error) for error in reported if _goes_on(error, controller.cluster.now))
-    return sorted(found, key=lambda each: -each.error.per_minute)
-
-
-def _is_its_own(controller: Controller, reported: Reported) -> bool:
-    """Others, such as a policy engine, report on its objects too."""
-    if controller.helper or reported.reporter == controller.name:
-        return not controller.helper
-    is_its_kind = any(controller.cluster.kinds.get(resource) == reported.kind for resource in controller.owns)
-    is_named_for_it = letters(reported.reporter) == letters(reported.kind)
-    return is_its_kind and (is_named_for_it or are_namesakes(reported.reporter, controller.name))
-
-
-def _goes_on(error: Recurrence, read_at: float) -> bool:
-    return read_at - error.last_at <= min(max(LONGEST_PAUSE, GROWTH * error.pause), RECONCILE_PAUSE)
-
-
 def measure(controller: Controller) -> Vital:
-    now, found = controller.cluster.now, recurring_errors(controller)
-    parts = (controller, *controller.helpers)
-    found += (each for helper in controller.helpers for each in recurring_errors(helper))
-    found.sort(key=lambda each: -each.error.per_minute)
+    now, parts = controller.cluster.now, (controller, *controller.helpers)
+    found = sorted((each for part in parts for each in part.errors), key=lambda each: -each.error.per_minute)
     read_at = [each.log.read_at for part in parts for each in part.acting if each.log]
     queues = [queue for each in controller.acting for queue in each.queues]
     failing = [queue for queue in queues if now - (queue.failed_at or 0) <= RATE_WINDOW]

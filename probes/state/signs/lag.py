@@ -1,30 +1,11 @@
 """How long does a change wait for an answer?"""
 
-from itertools import accumulate
-
-from probes.evidence.objects import Ask, Lags
-from probes.model import LAG_BUCKETS, Histogram, Level, Vital
+from probes.evidence.objects import Ask
+from probes.model import Histogram, Level, Vital
 from probes.state.controller import Controller
 from probes.state.signs.unreadable import unreadable
 from probes.state.work import Pending, Work
 from probes.text import count, duration
-
-SLOWER = 10  # times its usual lag, from which an answer is slow
-ALWAYS_SLOW = 300  # seconds, whatever it usually takes
-FEWEST_SAMPLES = 10  # from which it has a past to be compared with
-
-
-def usual(lags: Lags) -> float | None:
-    """The lower quartile, which a long incident hardly moves."""
-    if (total := sum(lags.buckets)) < FEWEST_SAMPLES:
-        return None
-    below = zip(LAG_BUCKETS, accumulate(lags.buckets), strict=False)
-    return next((bound for bound, number in below if 4 * number >= total), LAG_BUCKETS[-1])
-
-
-def limit(controller: Controller, lags: Lags) -> float:
-    own = min(max(SLOWER * (usual(lags) or ALWAYS_SLOW), controller.cluster.config.max_age), ALWAYS_SLOW)
-    return controller.profile.lag_target or own
 
 
 def owed(work: Work) -> list[Pending]:

@@ -1,0 +1,63 @@
+"""A symptom of no known cause leads with the most specific thing that has come with it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from probes.checks.answers import NO_RESULTS, Check, Firing
+from probes.checks.causes import explained
+from probes.model import Proof, Role, Seat, Sign
+from probes.parse.failures import is_quoted
+from probes.state.controller import Controller
+from probes.state.errors import Repeated
+from probes.state.obstacles import Obstacle
+from probes.state.subject import SubjectState
+
+# These say that work is not done, and not why.
+_SAY_NO_CAUSE = (*NO_RESULTS, "cache-stale", "cache-not-synced", "leader-missing", "reconcile-failing", "workload-down")
+
+process_hung = Check(
+    "process-hung",
+    "The controller's container runs, but no longer responds or logs.",
+    Role.CAUSE,
+    Sign.LIFE,
+    seat=Seat.CONTAINER,
+)
+
+
+def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Firing:
+    if check.id not in _SAY_NO_CAUSE or symptom.causes or symptom.tenant or not isinstance(subject, Controller):
+        return symptom
+    if (container := symptom.container) and (since := subject.hung_since(container)):
+        hung = Firing(
+            check=process_hung,
+            since=since,
+            summary=f"The process in {container.pod_name} is hung: it no longer responds or logs.",
+            proof=(Proof("metrics", since, "its metrics port accepts connections, and has not responded since then"),),
+        )
+        return replace(symptom, causes=(hung,))
+    if refusals := [each for each in subject.shut_out if symptom.container in (None, each.container)]:
+        return by_refusals(subject, symptom, refusals)
+    unknown = (each for each in subject.errors if each.error.cause in ("", "list-failed") and not each.is_a_tenants)
+    errors = [each for each in unknown if is_unrefuted(subject, each)]
+    if symptom.seat or not errors or any(is_quoted(each.error.example, symptom.summary) for each in errors):
+        return symptom
+    found = min(errors, key=lambda each: (not each.error.is_grave, each.error.first_at))
+    summary = f"{found.error.example.rstrip('.')}. {symptom.summary}"
+    return replace(symptom, summary=summary, proof=(*symptom.proof, found.proof))
+
+
+def by_refusals(controller: Controller, symptom: Firing, refusals: Sequence[Obstacle]) -> Firing:
+    """Whatever the process holds, a new one would be shut out too, unless a cause says otherwise."""
+    if (found := explained(controller, replace(symptom, seat=None), refusals)).causes:
+        return replace(found, seat=Seat.CRASH) if symptom.seat == Seat.CRASH else found
+    return as_throttled(replace(symptom, proof=(*symptom.proof, refusals[0].proof)))
+
+
+def as_throttled(symptom: Firing) -> Firing:
+    summary = f"The API server responds with 429 Too Many Requests. {symptom.summary}"
+    return replace(symptom, summary=summary, seat=Seat.CLUSTER)
+
+
+def is_unrefuted(controller: Controller, found: Repeated) -> bool:
+    """An error beside which objects have succeeded is not what stops them."""
+    return controller.succeeded_at <= found.error.first_at + controller.cluster.config.max_age

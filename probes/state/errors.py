@@ -1,0 +1,59 @@
+"""What keeps going wrong for a controller, and whether that can be one tenant's affair."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from probes.evidence.events import Reported
+from probes.model import Proof
+from probes.parse.logs.recurring import Recurrence
+from probes.parse.spells import LONGEST_PAUSE, RECONCILE_PAUSE
+from probes.state.containers import Container
+from probes.state.names import are_namesakes, letters
+from probes.state.obstacles import GROWTH
+from probes.state.replicas import Replicas
+from probes.state.work import FEW
+from probes.text import count
+
+
+class Repeated(NamedTuple):
+    source: str
+    error: Recurrence
+    container: Container | None = None
+
+    @property
+    def proof(self) -> Proof:
+        return Proof(self.source, self.error.last_at, f"{count(self.error.count, 'time')}: {self.error.example}")
+
+    @property
+    def is_a_tenants(self) -> bool:
+        """It names a few objects, or only those of one namespace."""
+        names = self.error.objects
+        tenants = {name.rpartition("/")[0] or name for name in names}
+        return bool(names) and (len(names) < FEW or len(tenants) == 1)
+
+
+def recurring_errors(replicas: Replicas, owns: Sequence[str]) -> list[Repeated]:
+    """Those that have not stayed away for longer than a back-off would explain. The most frequent come first."""
+    found = [
+        Repeated("log", error, container)
+        for container in replicas.acting
+        if container.log
+        for error in container.log.recurring
+        if _goes_on(error, container.log.read_at)
+    ]
+    reported = (each.error for each in replicas.cluster.warnings.reported if _is_its_own(replicas, owns, each))
+    found += (Repeated("events", error) for error in reported if _goes_on(error, replicas.cluster.now))
+    return sorted(found, key=lambda each: -each.error.per_minute)
+
+
+def _is_its_own(replicas: Replicas, owns: Sequence[str], reported: Reported) -> bool:
+    """Others, such as a policy engine, report on its objects too."""
+    if replicas.helper or reported.reporter == replicas.name:
+        return not replicas.helper
+    is_its_kind = any(replicas.cluster.kinds.get(resource) == reported.kind for resource in owns)
+    is_named_for_it = letters(reported.reporter) == letters(reported.kind)
+    return is_its_kind and (is_named_for_it or are_namesakes(reported.reporter, replicas.name))
+
+
+def _goes_on(error: Recurrence, read_at: float) -> bool:
+    return read_at - error.last_at <= min(max(LONGEST_PAUSE, GROWTH * error.pause), RECONCILE_PAUSE)

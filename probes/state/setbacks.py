@@ -1,0 +1,52 @@
+"""Whatever has happened that could have stopped a controller. Work from before a setback proves nothing about now."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from probes.kube.rbac import in_words
+from probes.model import Use
+from probes.state import slack
+from probes.state.errors import Repeated
+from probes.state.obstacles import Obstacle
+from probes.state.replicas import Replicas
+from probes.state.rights import MissingRight
+from probes.state.subject import Doubt
+
+_SHUT_OUT = {
+    "unauthorized": "the API server rejected its credentials",
+    "apiserver-unreachable": "it failed to connect to the API server",
+    "throttled": "the API server answered it with 429 Too Many Requests",
+}
+
+
+class Setback(NamedTuple):
+    at: float
+    says: str
+
+
+def setbacks_of(
+    replicas: Replicas,
+    obstacles: Sequence[Obstacle],
+    shut_out: Sequence[Obstacle],
+    errors: Sequence[Repeated],
+    missing: Sequence[MissingRight],
+    uses: Mapping[str, Use],
+) -> Iterator[Setback]:
+    yield from (Setback(each.series.last_at, _SHUT_OUT[each.error.cause]) for each in shut_out)
+    for each in (each for each in obstacles if each.container in replicas.at_work and each.error.origin == "informer"):
+        if each.had_synced and each.present is not False and not each.is_over and each.series.count > 1:
+            what = each.error.kind or each.error.resource or "a kind"
+            yield Setback(each.series.first_at, f"its watch of {what} began to fail")
+    for repeated in () if replicas.profile.relays_errors else errors:
+        if repeated.container and repeated.error.is_grave and not (repeated.is_a_tenants or repeated.error.cause):
+            yield Setback(repeated.error.first_at, f"it began to log: {repeated.error.example}")
+    for lack in (each.lack for each in missing if each.is_vital and not each.is_unnoticed):
+        if lack.revoked_at:
+            yield Setback(lack.revoked_at, f"it lost the permission to {in_words([lack.right])}")
+    yield from (Setback(use.gone_at, f"the CRD {name} was deleted") for name, use in uses.items() if use.gone_at)
+
+
+def unrefuted(setbacks: Iterable[Setback], worked_at: float) -> Iterator[Doubt]:
+    """Having nothing to do refutes none of them."""
+    if (latest := max(setbacks, default=None)) and latest.at + slack.ROUNDING > worked_at:
+        yield Doubt("no-work-since", f"It has not been seen to work since {latest.says.rstrip('.')}.")

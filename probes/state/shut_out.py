@@ -1,0 +1,48 @@
+"""The errors that say that a controller's requests do not get through, whatever they are for."""
+
+from collections.abc import Iterator, Sequence
+
+from probes.evidence.objects import Ask
+from probes.parse.logs.digest import ErrorSeries
+from probes.parse.spells import RECONCILE_PAUSE
+from probes.state import slack
+from probes.state.containers import Container
+from probes.state.obstacles import FIRST_PAUSE, GROWTH, TOTAL, Obstacle, examine
+from probes.state.replicas import Replicas
+from probes.state.work import FEW, Work, failing_objects, is_most
+
+_CAUSES = (*TOTAL, "throttled")
+
+
+def shut_out_of(replicas: Replicas, works: Sequence[Work], succeeded_at: float) -> Iterator[Obstacle]:
+    """With no work since. One stands while it recurs, or while a change that it held up still waits."""
+    for container in (each for each in replicas.acting if each.running):
+        for series in (each for each in (container.log.errors if container.log else ()) if each.error.cause in _CAUSES):
+            is_refuted = container.worked_after(series.last_at) or succeeded_at > series.last_at + slack.ROUNDING
+            stands = recurs(container, series) or was_owed(works, series.last_at)
+            if stands and not is_refuted and _is_its_own(replicas, works, container, series):
+                found = examine(replicas, container, series)
+                yield from [found] if found.present is not False else ()
+
+
+def recurs(container: Container, series: ErrorSeries) -> bool:
+    quiet = (container.log.read_at if container.log else 0) - series.last_at
+    return quiet <= min(GROWTH * (series.last_at - series.first_at) + FIRST_PAUSE, RECONCILE_PAUSE)
+
+
+def was_owed(works: Sequence[Work], at: float) -> bool:
+    """A change that waited at that time still does."""
+    waiting = (each for work in works for each in work.progress.waiting)
+    return any(
+        each.ask in (Ask.NEW, Ask.EDIT) and not each.excuse and each.since <= at + slack.ROUNDING for each in waiting
+    )
+
+
+def _is_its_own(replicas: Replicas, works: Sequence[Work], container: Container, series: ErrorSeries) -> bool:
+    """A reconcile may be speaking of another cluster, which a tenant has given it the address and credentials of."""
+    error = series.error
+    if error.origin in ("informer", "election") or f"{error.resource}.{error.group}" in replicas.seen.may_own:
+        return True
+    failed = failing_objects([container], series.first_at).keys() - {""} if error.cause in TOTAL else set()
+    is_a_tenants = 0 < len(failed) < FEW and len({name.rpartition("/")[0] for name in failed}) == 1
+    return not replicas.profile.relays_errors and (not is_a_tenants or is_most(len(failed), works, works))

@@ -1,0 +1,256 @@
+"""Work from before a setback proves nothing, and a restart alone ends no outage."""
+
+import pytest
+from msgspec.structs import replace
+
+from lab.story import Actor
+from tests.engine import lines
+from tests.engine.conftest import counting
+from tests.engine.test_doubts import failed
+from tests.engine.test_objects import ready
+from tests.engine.test_thresholds import settled
+
+TOO_MANY = "the server has received too many requests and has asked us to try again later"
+NO_LEASE = f'E0115 08:00:00.000000 1 leaderelection.go:461] "Error retrieving lease lock" err={lines.REFUSED!r}'
+KOPF_CUT_OFF = (
+    "[2027-01-15 08:00:00,029] kopf._cogs.clients.w [ERROR   ] Request attempt #2/9 failed; will retry: "
+    "GET https://kubernetes.default.svc/api/v1/namespaces?watch=true -> ClientConnectorError(ConnectionKey("
+    "host='kubernetes.default.svc', port=443), ConnectionRefusedError(111, \"Connect call failed\"))"
+)
+
+
+def succeed(story):
+    story.pod.queue(adds=1, success=1)
+
+
+def replace_the_pod(story):
+    story.pod = Actor(story, "operator-b")
+    story.pods = [story.pod]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        lines.failed_reconcile("Unauthorized"),
+        lines.failed_reconcile(TOO_MANY),
+        lines.zap("error", "cannot refresh the token", error="the key has been disabled"),
+    ],
+)
+@pytest.mark.parametrize(("works", "reason"), [(False, "no-work-since"), (True, "witnessed")])
+def test_an_error_outdates_the_last_work_until_there_is_more(line, works, reason):
+    story = settled()
+    story.run(15, lambda: story.pod.log(line))
+    assert story.run(15, lambda: works and succeed(story)).reason == reason
+
+
+def test_an_error_that_work_has_followed_does_not_come_back_as_that_work_ages():
+    story, line = settled(), lines.zap("error", "failed to export traces", error="no collector is configured")
+    story.run(120, lambda: (story.pod.log(line), succeed(story)), step=30)
+    assert story.run(1920, lambda: story.pod.log(line), step=60).status == "healthy"
+
+
+@pytest.mark.parametrize("error", [lines.REFUSED.replace('widgets"', 'widgets/first/status"'), TOO_MANY])
+def test_a_burst_of_refusals_is_forgotten_once_nothing_is_owed(error):
+    story = settled()
+    for _ in range(5):
+        story.pod.log(lines.failed_reconcile(error))
+    assert story.run(60).status == "healthy"
+    assert not any(counting(each) for each in story.history)
+
+
+def test_an_old_refusal_does_not_explain_a_new_stall(working):
+    working.pod.log(lines.failed_reconcile(TOO_MANY))
+    working.run(120)
+    working.widget(2, 1)
+    assert working.run(150).restart == "helps"
+
+
+def test_one_tenants_401_from_another_cluster_pages_nobody():
+    story = settled("a/one", "b/two")
+    story.put("a/new")
+    line = lines.zap("error", "Reconciler error", namespace="a", name="new", reconcileID="1f", error="Unauthorized")
+    assert not counting(story.run(600, lambda: (story.pod.log(line), story.pod.queue(adds=1, error=1)), step=15))
+
+
+@pytest.mark.parametrize(("fails_after", "status"), [(False, "degraded"), (True, "failing")])
+def test_a_refused_watch_is_critical_once_its_lists_bring_no_success(fails_after, status):
+    story = settled("a/one", "b/two", "c/three")
+    if not fails_after:
+        story.put("a/one", failed())
+    story.run(60)
+    story.denied.add("widgets")
+    line = lines.failed_list(lines.DENIED.format("watch")).replace("failed to list *v1.Widget: ", "")
+    story.run(30, lambda: story.pod.log(line), step=15)
+    story.put("a/one", failed())
+    assert story.run(120, lambda: story.pod.log(line), step=15).status == status
+
+
+def test_one_tenants_error_outdates_nothing():
+    story = settled("a/one", "b/two")
+    line = lines.zap("error", "Reconciler error", namespace="a", name="one", error="no such bucket")
+    assert story.run(600, lambda: story.pod.log(line)).status == "healthy"
+
+
+@pytest.mark.parametrize(("objects", "checks"), [(["ops/first"], {"cache-stale", "kind-missing"}), ([], set())])
+def test_a_crd_that_is_deleted_without_a_word_stops_it_if_it_had_used_the_kind(story, objects, checks):
+    story.pod.log(lines.SYNCED)
+    for name in objects:
+        story.put(name, ready())
+    story.run(200)
+    del story.installed["Widget"]
+    story.more["progress"] = {}
+    assert counting(story.run(40)) == checks
+    story.pod.start()
+    assert counting(story.run(600)) == checks
+    story.installed["Widget"] = story.now
+    del story.more["progress"]
+    assert not counting(story.run(60))
+
+
+def test_one_that_works_on_without_the_deleted_kind_is_healthy():
+    story = settled()
+    del story.installed["Widget"]
+    story.more["progress"] = {}
+    assert story.run(60, lambda: succeed(story)).status == "healthy"
+    replace_the_pod(story)
+    story.run(200)
+    assert not any(counting(each) for each in story.history)
+
+
+@pytest.mark.parametrize(("logs", "verdict"), [(False, "helps"), (True, "unknown")])
+def test_a_port_that_falls_silent_explains_a_stall_unless_the_process_still_logs(logs, verdict):
+    story = settled("ops/first")
+    story.put("ops/second")
+    story.put("ops/third")
+    story.pod.silent_since = story.now
+    subject = story.run(150, lambda: logs and story.pod.log(lines.zap("info", "still here")))
+    assert (subject.status, subject.restart, "process-hung" in counting(subject)) == ("failing", verdict, not logs)
+
+
+def test_a_process_that_writes_statuses_is_not_hung():
+    story = settled("ops/first")
+    for name in "abc":
+        story.put(f"ops/{name}")
+    story.pod.silent_since = story.now
+    subject = story.run(300, lambda: story.put(f"ops/n{story.now:.0f}", ready()), step=10)
+    assert counting(subject) == {"objects-unattended"}
+
+
+def test_a_silent_port_alone_pages_nobody():
+    story = settled()
+    story.pod.silent_since = story.now
+    subject = story.run(900)
+    assert (subject.status, subject.findings) == ("unverified", ())
+
+
+def test_a_watch_that_is_silent_because_the_pod_is_cut_off_is_not_cured_by_a_restart(working):
+    working.lease_seconds = 600
+    working.run(5)
+    working.renewing = False
+    working.widget(2, 1)
+    subject = working.run(130, lambda: working.pod.log(NO_LEASE))
+    assert (subject.restart, counting(subject)) == ("useless", {"cache-stale", "apiserver-unreachable"})
+
+
+def test_kopf_that_cannot_connect_is_failing(working):
+    working.renewing, working.holder = False, None
+    assert "apiserver-unreachable" in counting(working.run(30, lambda: working.pod.log(KOPF_CUT_OFF)))
+
+
+@pytest.mark.parametrize(("is_fixed", "statuses"), [(False, {"failing"}), (True, {"healthy"})])
+def test_a_new_pod_ends_an_outage_only_by_working(is_fixed, statuses):
+    story = settled("a/one", "b/two")
+    for name in ("a/one", "b/two"):
+        story.put(name, failed())
+    assert story.run(150).status == "failing"
+    replace_the_pod(story)
+    story.pod.log(lines.SYNCED)
+    for name in ("a/one", "b/two"):
+        story.put(name, ready(by="b") if is_fixed else {"conditions": [{"type": "Ready", "status": "Unknown"}]})
+    story.run(35)
+    assert {story.run(5).status for _ in range(10)} == statuses
+
+
+def test_a_fault_that_changes_its_symptom_is_one_incident_with_no_gap(working):
+    del working.installed["Widget"]
+    complain = lambda: working.pod.log(lines.failed_list(lines.NOT_FOUND))  # noqa: E731
+    working.run(30, complain)
+    (incident,) = working.report.incidents
+    working.history.clear()
+    working.holder = None
+    replace_the_pod(working)
+    working.run(200, complain)
+    assert {(each.status, "kind-missing" in counting(each)) for each in working.history} == {("failing", True)}
+    assert [each.id for each in working.report.incidents] == [incident.id]
+
+
+@pytest.mark.parametrize(("worked", "checks"), [(True, set()), (False, {"undecodable"})])
+def test_an_error_that_the_last_container_got_over_does_not_explain_its_death(worked, checks):
+    story = settled()
+    story.pod.log(lines.failed_list("json: cannot unmarshal string into Go struct field"))
+    story.run(5)
+    if worked:
+        story.put("ops/first", ready(again=True))
+    story.pod.crash()
+    assert counting(story.run(30)) - {"workload-down", "cache-not-synced"} == checks
+
+
+def test_a_warning_waits_for_the_critical_finding_that_explains_it(working):
+    working.config = working.config.model_copy(update={"holds": {"cache-stale": 30, "writes-refused": 60}})
+    working.widget(2, 1)
+    working.history.clear()
+    line = lines.zap("error", "Reconciler error", name="other", reconcileID="1f", error=TOO_MANY)
+    working.run(90, lambda: (working.pod.log(line), working.pod.queue(adds=1, error=1)))
+    assert [each.status for each in working.history if counting(each)][:1] == ["failing"]
+
+
+def test_the_only_object_of_a_kind_is_one_tenants_while_it_has_others(story):
+    story.put("a/broken", failed())
+    line = lines.zap("error", "Reconciler error", controller="widget", namespace="a", name="broken", error="no Secret")
+    (widgets,) = story.evidence().progress.values()
+    gadgets = replace(widgets, resource="gadgets.example.test", kind="Gadget", total=5, answered=5, unready=())
+    story.pod.log(lines.SYNCED)
+    story.pod.counters['controller_runtime_reconcile_total{controller="gadget",result="success"}'] = 5
+    evidence, progress = story.evidence, {each.resource: each for each in (widgets, gadgets)}
+    story.more["progress"] = progress
+    story.evidence = lambda: replace(
+        seen := evidence(), controllers=(replace(seen.controllers[0], may_own=(*progress,)),)
+    )
+    assert story.run(600, lambda: (story.pod.log(line), story.pod.queue(adds=1, error=1))).status == "healthy"
+    del progress[gadgets.resource]
+    assert counting(story.run(600, lambda: (story.pod.log(line), story.pod.queue(adds=1, error=1)))) == {
+        "reconcile-failing"
+    }
+
+
+def test_a_restart_does_not_restart_the_hold_of_a_lease_that_is_refused(working):
+    working.denied.add("leases")
+    denial = lines.DENIED.format("update").replace("widgets", "leases").replace("example.test", "coordination.k8s.io")
+    line = f"E0115 08:00:00.000000 1 leaderelection.go:436] Failed to update lock: {denial}"
+    working.renewing = False
+    working.run(15, lambda: working.pod.log(line))
+    working.pod.crash()
+    working.run(5)
+    working.pod.start()
+    working.pod.log(lines.STANDING_BY)
+    assert counting(working.run(15, lambda: working.pod.log(line))) == {"leader-missing", "forbidden"}
+
+
+def test_an_unready_object_whose_next_edit_fails_counts_once():
+    story = settled("a/one")
+    story.put("a/one", ready("False"))
+    story.run(40)
+    story.put("a/one", ready("False"), {"size": 2})
+    line = lines.zap("error", "Reconciler error", namespace="a", name="one", error="no such bucket")
+    figures = story.run(40, lambda: story.pod.log(line)).vitals["results"].figures
+    assert (figures["total"], figures["failing"], figures["waiting"]) == (1, 1, 0)
+
+
+def test_a_young_container_that_recovers_by_itself_is_not_on_probation(story):
+    story.denied.add("widgets")
+    story.put("ops/first", ready("False"))
+    assert story.run(40, lambda: story.pod.log(lines.failed_list(lines.DENIED.format("list")))).status == "failing"
+    story.denied.clear()
+    story.run(5)
+    story.pod.log(lines.SYNCED)
+    assert not counting(story.run(10))
