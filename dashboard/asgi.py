@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from importlib import import_module
 from typing import Any
 
 import django
@@ -24,6 +25,10 @@ async def application(scope: probe_routes.Scope, receive: Receive, send: Any) ->
         route, _, rest = scope["path"][1:].partition("/")
         if route in probe_routes.ROUTES:
             await probe_routes.respond(scope, route, rest, send)
+        elif scope["path"] == "/mcp":
+            # The SDK takes a second and some memory to import, and most processes never need it.
+            route_module = await asyncio.to_thread(import_module, "dashboard.web.mcp_route")
+            await route_module.respond(pages, scope, receive, send)
         else:
             await pages(scope, receive, send)
     elif scope["type"] == "lifespan":

@@ -204,6 +204,21 @@ def sidecar(**given: Any) -> None:
     sidecar.run(**given)
 
 
+@kubevitals.command()
+@click.option(
+    "--url",
+    default="http://127.0.0.1:8000",
+    show_default=True,
+    envvar="KUBEVITALS_URL",
+    help="Where kubevitals is served.",
+)
+def mcp(**given: Any) -> None:
+    """Answer an AI agent over stdio, read-only. Where login is on, set $KUBEVITALS_TOKEN."""
+    from dashboard.cli import mcp
+
+    mcp.run(**given)
+
+
 @kubevitals.command("notify-test")
 @config_file
 def notify_test(**given: Any) -> None:

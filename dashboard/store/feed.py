@@ -26,10 +26,10 @@ def transition_json(row: models.Transition) -> Transition:
     return {"seq": row.seq, "subject": row.subject, "from": before, "to": after, "at": iso(row.at)}
 
 
-def conditions(cluster: str, prefix: str, status: str | None) -> list[Q]:
+def conditions(prefix: str, status: str | None, since: float | None = None) -> list[Q]:
     prefix = prefix.rstrip("/")
     wanted = [
-        (cluster, Q(cluster=cluster)),
+        (since, Q(at__gte=since)),
         (prefix, Q(subject=prefix) | Q(subject__startswith=f"{prefix}/")),
         (status, Q(after=status)),
     ]

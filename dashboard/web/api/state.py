@@ -2,9 +2,11 @@
 
 import time
 from itertools import islice
+from typing import Any
 
 from django.http import Http404, HttpRequest, JsonResponse
 from ninja import Query, Router
+from pydantic import AwareDatetime
 
 from dashboard.config import CheckName
 from dashboard.store import activity, feed
@@ -74,15 +76,20 @@ def get_subject(request: HttpRequest, subject_id: str) -> JsonResponse:
 
 @router.get("/transitions", response=answers(Page[feed.Transition], 404, 410))
 def list_transitions(
-    request: HttpRequest,
+    request: Any,
     after: Serial | None = None,
     cluster: str = "",
+    namespace: str = "",
+    label: Query[list[str]] = [],  # noqa: B006
+    since: AwareDatetime | None = None,
     subject: str = "",
     to: Status | None = None,
     limit: Limit = 500,
 ) -> JsonResponse:
     """In commit order. `after` is exclusive, and `subject` is any prefix of an ID."""
-    return page(request, feed.after(after, limit + 1, *feed.conditions(cluster, subject, to)), limit, "seq")
+    scope = request.team.condition(mirror.refresh().within(request.team).clusters)
+    wanted = [scope, *feed.conditions(subject, to, since.timestamp() if since else None)]
+    return page(request, feed.after(after, limit + 1, *wanted), limit, "seq")
 
 
 def _cluster_json(cluster: ClusterState) -> schemas.Cluster:
