@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 
 from dashboard.config import RECEIVERS, Receiver, ServiceConfig
+from lab import grafana
 from probes.checks import CHECKS
 from probes.config.fields import AnyCheckId, Secret, parse_duration
 from probes.model import CUSTOM
@@ -29,10 +30,12 @@ def derived_files() -> dict[Path, str]:
     config = {"description": "Written by `make chart-files`.", "definitions": _DEFINITIONS, **_schema(ServiceConfig)}
     values = (CHART / "values.schema.json").read_text()
     values = re.sub(r'(?m)^    "config": .*', lambda _: f'    "config": {json.dumps(config)},', values)
-    rules = (DEPLOY / "prometheus/rules.yaml").read_text()
+    copied = "# Copied from deploy/prometheus/{} by `make chart-files`.\n{}"
+    rules = {name: (DEPLOY / "prometheus" / name).read_text() for name in ("rules.yaml", "burn-rates.yaml")}
     return {
         CHART / "values.schema.json": values,
-        CHART / "files/rules.yaml": f"# Copied from deploy/prometheus/rules.yaml by `make chart-files`.\n{rules}",
+        CHART / "files/dashboard.json": json.dumps(grafana.dashboard(), indent=2) + "\n",
+        **{CHART / "files" / name: copied.format(name, text) for name, text in rules.items()},
     }
 
 

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from dashboard.config import load_config
+from lab import grafana
 from lab.chart import CHART, DEPLOY, derived_files
 from lab.tools import program
 from tests.commands import run
@@ -24,6 +25,7 @@ EVERYTHING = {
     "networkPolicy": {"enabled": True, "from": [{"podSelector": {}}], "egress": [{"ports": [{"port": 443}]}]},
     "serviceMonitor": {"enabled": True},
     "prometheusRule": {"enabled": True},
+    "grafanaDashboard": {"enabled": True},
     "extraContainers": [{"name": "proxy", "image": "proxy"}],
     "extraInitContainers": [{"name": "plugins", "image": "plugins"}],
     "extraEnvFrom": [{"secretRef": {"name": "receivers"}}],
@@ -65,7 +67,7 @@ def data_volume(workload):
 @pytest.fixture
 def web_settings(tmp_path):
     def web_settings(objects):
-        (name,) = names(objects, "ConfigMap")
+        (name,) = (each for each in names(objects, "ConfigMap") if not each.endswith("-dashboard"))
         (tmp_path / "config").write_text(objects["ConfigMap", name]["data"]["config.yaml"])
         web = load_config(tmp_path / "config").web
         return web.url, web.behind_proxy
@@ -143,7 +145,14 @@ def test_prometheus_gets_the_rules_and_the_token_that_the_web_server_accepts(eve
     sent = everything["ServiceMonitor", "kv"]["spec"]["endpoints"][0]["authorization"]["credentials"]
     assert variables(everything["Deployment", "kv-web"])["KUBEVITALS_METRICS_TOKEN"] == {"secretKeyRef": sent}
     assert sent["name"] in names(everything, "Secret")
-    assert everything["PrometheusRule", "kv"]["spec"] == yaml.safe_load((DEPLOY / "prometheus/rules.yaml").read_text())
+    files = (yaml.safe_load((DEPLOY / "prometheus" / name).read_text()) for name in ("rules.yaml", "burn-rates.yaml"))
+    assert everything["PrometheusRule", "kv"]["spec"]["groups"] == [group for each in files for group in each["groups"]]
+
+
+def test_grafanas_sidecar_finds_the_dashboard(everything):
+    shipped = everything["ConfigMap", "kv-dashboard"]
+    assert shipped["metadata"]["labels"] == {"grafana_dashboard": "1"}
+    assert json.loads(shipped["data"]["kubevitals.json"]) == grafana.dashboard()
 
 
 def test_the_network_policies_select_each_pod_and_let_it_reach_redis(everything):
@@ -171,6 +180,7 @@ def test_without_rbac_it_makes_no_role_and_no_account():
 def test_values_that_an_earlier_chart_lacked_may_be_absent():
     """As after `helm upgrade --reuse-values`."""
     newer = "persistence resources maintenance httpRoute networkPolicy prometheusRule podSecurityContext rbac.create"
+    newer += " grafanaDashboard"
     newer += " serviceAccount.create serviceAccount.name image.digest image.pullPolicy fullnameOverride nameOverride"
     values = {"existingSecret": "database"}
     assert render(values, *(f"--set={key}=null" for key in newer.split())) == render(values)

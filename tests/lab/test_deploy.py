@@ -255,8 +255,9 @@ def test_the_compose_files_commands_run_as_processes(lab, tmp_path):
         )
 
 
-def test_the_alert_rules_pass_their_tests():
-    done = run(program("promtool"), "test", "rules", DEPLOY / "prometheus/rules_test.yaml")
+@pytest.mark.parametrize("name", ["rules", "burn-rates"])
+def test_the_alert_rules_pass_their_tests(name):
+    done = run(program("promtool"), "test", "rules", DEPLOY / f"prometheus/{name}_test.yaml")
     assert done.returncode == 0, done.stderr
 
 

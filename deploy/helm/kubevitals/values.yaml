@@ -97,7 +97,12 @@ serviceMonitor:
   labels: {}
 prometheusRule:
   enabled: false
+  burnRates: true  # warnings for each controller's availability and lag
   labels: {}
+grafanaDashboard:
+  enabled: false
+  namespace: ""  # where Grafana's sidecar looks; default: the release's
+  labels: {}  # by which it finds the ConfigMap; default: {grafana_dashboard: "1"}
 
 # For every pod but Redis.
 extraEnv: []

@@ -23,5 +23,10 @@ metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace }}
   labels: {{ toJson (.Values.prometheusRule.labels | default dict) }}
-spec: {{- .Files.Get "files/rules.yaml" | nindent 2 }}
+{{- $groups := (.Files.Get "files/rules.yaml" | fromYaml).groups }}
+{{- if .Values.prometheusRule.burnRates }}
+{{- $groups = concat $groups (.Files.Get "files/burn-rates.yaml" | fromYaml).groups }}
+{{- end }}
+spec:
+  groups: {{- toYaml $groups | nindent 4 }}
 {{- end }}
