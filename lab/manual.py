@@ -57,6 +57,11 @@ def _check(name: str) -> str:
     return f"{check.meaning}\n\nDefault severity: {severity}. [Hold](../glossary.md): {hold}."
 
 
+def _where_to_run() -> str:
+    """Pages link straight to a check, so each must say it."""
+    return "Replace the words in capitals. Add `--context` if the finding is not in your current cluster."
+
+
 def _checks(*names: str) -> str:
     """Each row has its check's name as an anchor, since pages that were sent link to `checks#name`."""
     rows = (
@@ -128,6 +133,7 @@ def _takes(parts: Sequence[Any]) -> str:
 
 _PARTS: dict[str, Callable[..., str]] = {
     "check": _check,
+    "where-to-run": _where_to_run,
     "checks": _checks,
     "commands": _commands,
     "settings": _settings,
