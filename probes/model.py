@@ -369,6 +369,7 @@ class Report(Struct, frozen=True, kw_only=True):
     evidence_at: float | None
     blind: bool = False  # it speaks of the cluster alone; what was known of the rest is neither confirmed nor ended
     next_due: float | None = None  # when the next hold runs out
+    steady: frozenset[str] = frozenset()  # the workloads of the controllers that can be read less often
 
 
 def unseen(subject: Subject) -> Subject:

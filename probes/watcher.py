@@ -8,7 +8,7 @@ from typing import Self
 
 from msgspec import structs
 
-from probes.config import Config
+from probes.config import FIRST_LOOK_INTERVALS, Config
 from probes.evidence import Evidence
 from probes.judge import judge
 from probes.kube.client import ApiError, Client
@@ -17,8 +17,6 @@ from probes.model import Memory, Report
 from probes.sources.collector import Collector, readable_namespaces
 from probes.text import some
 
-# A worker that has just claimed a hundred clusters, or one that is large and far, needs minutes for its first look.
-FIRST_LOOK_INTERVALS = 18
 RECONNECT_INTERVALS = 6
 _BURST = 0.2  # seconds in which further events join the same judgement
 _REST_FACTOR = 5  # times the last judgement's cost, so that a busy cluster leaves the event loop to the others
@@ -123,7 +121,7 @@ class Watcher:
         report, self.memory = judge(self.evidence, self.memory, self._config, self.judged_at)
         if self.collector and not report.blind:
             troubled = (s for s in report.subjects if s.kind == "controller" and s.findings)
-            self.collector.controllers.mark_suspects({f"{s.namespace}/{s.name}" for s in troubled})
+            self.collector.controllers.pace({f"{s.namespace}/{s.name}" for s in troubled}, report.steady)
         return report
 
     def _patient_until(self) -> float:

@@ -107,7 +107,7 @@ def memory_short(controller: Controller) -> Answers:
             limit = clean(container.pod.spec.memory_limit(container.name), 20)
             yield Firing(
                 container=container,
-                since=metrics.at,
+                since=metrics.due_at,
                 confidence=Confidence.SURE if grows else Confidence.RESIDUAL,
                 summary=f"Its memory usage is growing and is close to its limit of {limit}, "
                 "at which it will be OOMKilled.",

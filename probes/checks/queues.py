@@ -126,4 +126,4 @@ def _worked(controller: Controller) -> Iterator[tuple[Container, Metrics, Queue]
 
 def _overworked(container: Container, metrics: Metrics, queue: Queue, summary: str) -> Firing:
     proof = Proof("metrics", metrics.at, f"{queue.depth:.0f} waiting, {queue.rate:.1f} reconciles a second")
-    return Firing(about=queue.name, container=container, since=metrics.at, summary=summary, proof=(proof,))
+    return Firing(about=queue.name, container=container, since=metrics.due_at, summary=summary, proof=(proof,))

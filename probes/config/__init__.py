@@ -12,6 +12,8 @@ from probes.config.profile import Profile as Profile
 from probes.config.shipped import shipped_profiles as shipped_profiles
 from probes.model import CUSTOM, Severity
 
+# A worker that has just claimed a hundred clusters, or one that is large and far, needs minutes for its first look.
+FIRST_LOOK_INTERVALS = 18
 ClusterName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]+$", max_length=200)]
 LabelName = Annotated[str, StringConstraints(pattern=r"^[a-zA-Z_][a-zA-Z0-9_]*$")]
 NamespaceName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9-]+$")]
@@ -91,6 +93,7 @@ class Acceptance(Section):
 
 class Config(Access):
     interval: Annotated[Duration, Field(ge=0.5)] = 10
+    steady_intervals: int = Field(2, ge=1, le=6)
     timeout: Duration = 5
     thresholds: Thresholds = Thresholds()
     limits: Limits = Limits()

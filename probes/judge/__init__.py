@@ -17,6 +17,7 @@ from probes.judge.examine import checks_for, examine
 from probes.judge.holds import Holds, align_causes, await_causes, causes_of
 from probes.judge.nodes import blame_nodes
 from probes.judge.status import conclude, describe
+from probes.judge.steadiness import is_steady
 from probes.judge.visibility import blind_report
 from probes.judge.vitals import vitals_of
 from probes.kube import tags
@@ -69,12 +70,14 @@ def _look(cluster: Cluster, memory: Memory) -> tuple[Report, Memory, list[Incide
         by_subject[found.subject].append(found)
     change = next((each for each in by_subject[evidence.cluster] if each.check == identity.changed.id), None)
     is_another = bool(change and change.counts)
-    concluded, outstanding = [], []
+    concluded, outstanding, steady = [], [], set()
     for key, state in subjects.items():
         described = conclude(describe(state, faults.get(key, ()), is_another), by_subject[key], findings)
         if isinstance(state, Controller):
             described = structs.replace(described, vitals=vitals_of(state, described.findings))
             outstanding += outstanding_of(state)
+            if is_steady(state, described):
+                steady.add(state.workload.key)
         concluded.append(described)
     report = Report(
         cluster=evidence.cluster,
@@ -84,6 +87,7 @@ def _look(cluster: Cluster, memory: Memory) -> tuple[Report, Memory, list[Incide
         outstanding=tuple(outstanding),
         evidence_at=evidence.at,
         next_due=_next_due(findings, now),
+        steady=frozenset(steady),
     )
     controllers, seen_as = (
         [each for each in subjects.values() if isinstance(each, Controller)],

@@ -23,6 +23,7 @@ class Calls(Struct, frozen=True, kw_only=True):
     """Each time is of a sample in which there were calls. A policy's denial is a call that succeeded."""
 
     at: float
+    put_off: float = 0  # seconds by which the sample was taken late, since all was steady
     count: int
     failed: int
     seconds: float  # that a call took, on average
@@ -48,27 +49,32 @@ class CallCounter:
         self.calls: dict[str, Calls] = {}  # of the replica that fares worst
         self._replicas: dict[bytes, _Replica] = {}
 
-    def feed(self, page: bytes, at: float) -> None:
+    def feed(self, page: bytes, at: float, put_off: float = 0) -> None:
         started, totals = _STARTED.search(page), _totals(page)
         replica = self._replicas.setdefault(started[1] if started else b"", _Replica(totals, at))
         for key, total in totals.items():
             if (grown := total - replica.totals.get(key, Counter()))["count"]:
-                replica.calls[key] = _after(replica.calls.get(key), grown, at)
+                replica.calls[key] = _after(replica.calls.get(key), grown, at, put_off)
         replica.totals, replica.seen_at = totals, at
         self._replicas = {name: each for name, each in self._replicas.items() if at - each.seen_at <= REPLICA_GONE}
         every = (entry for each in self._replicas.values() for entry in each.calls.items())
         self.calls = dict(sorted(every, key=lambda e: (bool(e[1].failing_since), bool(e[1].slow_since), e[1].at)))
 
 
-def _after(before: Calls | None, grown: Counter[str], at: float) -> Calls:
+def _after(before: Calls | None, grown: Counter[str], at: float, put_off: float) -> Calls:
     count, failed = int(grown["count"]), int(grown["failed"])
-    sample = Calls(at=at, count=count, failed=failed, seconds=grown["sum"] / count)
-    before, fails = before or sample, failed >= FAILING_SHARE * count
+    sample = Calls(at=at, put_off=put_off, count=count, failed=failed, seconds=grown["sum"] / count)
+    last, fails = before or sample, failed >= FAILING_SHARE * count
+
+    def since(earlier: float | None) -> float:
+        """A second sample shows that the first was no blip. That one then counts from when it was due."""
+        return min(earlier, last.at - last.put_off) if earlier else at
+
     return structs.replace(
         sample,
-        succeeded_at=before.succeeded_at if fails else at,
-        failing_since=before.failing_since or at if fails else None,
-        slow_since=before.slow_since or at if sample.seconds > SLOWEST_QUICK else None,
+        succeeded_at=last.succeeded_at if fails else at,
+        failing_since=since(last.failing_since) if fails else None,
+        slow_since=since(last.slow_since) if sample.seconds > SLOWEST_QUICK else None,
     )
 
 

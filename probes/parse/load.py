@@ -26,7 +26,7 @@ class Load(Struct, frozen=True, kw_only=True):
         return self.totals.get(MEMORY)
 
 
-def fold_load(before: Load, totals: Mapping[str, float], then: float | None, at: float) -> Load:
+def fold_load(before: Load, totals: Mapping[str, float], then: float | None, at: float, due_at: float) -> Load:
     memory, throttled, rejected = totals.get(MEMORY, 0), before.throttled, before.rejected
     if then is None:
         return Load(totals=dict(totals), peak=memory)
@@ -34,9 +34,9 @@ def fold_load(before: Load, totals: Mapping[str, float], then: float | None, at:
         totals.get(name, 0) - before.totals.get(name, 0) for name in (LIMITER_SUM, LIMITER_COUNT, REQUESTS, REJECTED)
     )
     if waits > 0 and waited >= at - then:  # at any moment, a request was waiting
-        throttled = prolonged(throttled, at, waited / waits)
+        throttled = prolonged(throttled, at, waited / waits, due_at)
     if refusals > 0 and refusals >= FAILING_SHARE * requests:
-        rejected = prolonged(rejected, at, refusals / max(requests, refusals))
+        rejected = prolonged(rejected, at, refusals / max(requests, refusals), due_at)
     has_risen = memory > NEW_PEAK * before.peak
     return Load(
         totals=dict(totals),

@@ -96,6 +96,7 @@ class Queue(Struct, frozen=True, kw_only=True):
 class Metrics(Struct, frozen=True, kw_only=True):
     at: float
     first_at: float
+    put_off: float = 0  # seconds by which this sample was taken late, since all was steady
     source: str
     queues: tuple[Queue, ...] = ()
     leader: bool | None = None
@@ -109,6 +110,11 @@ class Metrics(Struct, frozen=True, kw_only=True):
     cut_short: bool = False
     store_versions: dict[str, int] = {}  # by resource: the newest resourceVersion in its informers' caches
     watched: dict[str, Watched] = {}  # by check
+
+    @property
+    def due_at(self) -> float:
+        """A hold runs from here, so that a skipped sample delays no verdict."""
+        return self.at - self.put_off
 
 
 def metric_names(profile: Profile, prefix: str = "") -> list[str]:
@@ -154,7 +160,13 @@ def parse_page(page: bytes, profile: Profile) -> Iterator[Series]:
 
 
 def fold(
-    before: Metrics | None, series: Iterable[Series], profile: Profile, at: float, source: str, most_queues: int = 500
+    before: Metrics | None,
+    series: Iterable[Series],
+    profile: Profile,
+    at: float,
+    source: str,
+    most_queues: int = 500,
+    put_off: float = 0,
 ) -> Metrics | None:
     """The next state, or None if no series is of a known family."""
     queues: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
@@ -212,9 +224,11 @@ def fold(
     return Metrics(
         at=at,
         first_at=before.first_at if before else at,
+        put_off=put_off,
         source=source,
         queues=tuple(
-            _queue(safe, queues[name], counts_work, earlier.get(safe), then, at) for name, safe in names.items()
+            _queue(safe, queues[name], counts_work, earlier.get(safe), then, at, at - put_off)
+            for name, safe in names.items()
         ),
         leader=gauges.get("leader"),
         elections=tuple(sorted(elections)[:20]),
@@ -223,7 +237,7 @@ def fold(
         requests=dict(list(requests.items())[:50]),
         accepted_after=then if "ok" in grown else before.accepted_after if before else None,
         refusals=refusals[-8:],
-        load=load.fold_load(before.load if before else Load(), totals, then, at),
+        load=load.fold_load(before.load if before else Load(), totals, then, at, at - put_off),
         cut_short=len(queues) > most_queues or next(unread, None) is not None,
         store_versions=store_versions,
         watched={
@@ -263,7 +277,13 @@ def _is_failure(labels: dict[str, str]) -> bool:
 
 
 def _queue(
-    name: str, values: dict[str, float], counts_work: bool, before: Queue | None, then: float | None, at: float
+    name: str,
+    values: dict[str, float],
+    counts_work: bool,
+    before: Queue | None,
+    then: float | None,
+    at: float,
+    due_at: float,
 ) -> Queue:
     has_depth = "depth" in values
     done = values.get("results", values["done"]) if counts_work else max(0, values["adds"] - values["depth"])
@@ -273,7 +293,7 @@ def _queue(
     succeeded, failed = done - errors - retries > before.successes, errors > before.errors
     finished = done - errors - retries - polls > before.successes - before.polls
     arrived = values["adds"] > before.adds if values["adds"] else done > before.done
-    failing_since = None if succeeded else before.failing_since or (at if failed else None)
+    failing_since = None if succeeded else before.failing_since or (due_at if failed else None)
     taken = values["taken"] - before.taken
     longest = values["longest"] or values["unfinished"]  # some releases of Knative set only the latter
     active = values.get("active", float(longest > 0))
@@ -303,5 +323,5 @@ def _queue(
         failed_at=at if failed else before.failed_at,
         failing_since=failing_since,
         rhythm=_beat(before, then, values["depth"]) if succeeded and then else before.rhythm,
-        starved_since=(before.starved_since or at) if values["depth"] and not (done or active) else None,
+        starved_since=(before.starved_since or due_at) if values["depth"] and not (done or active) else None,
     )

@@ -12,5 +12,6 @@ class Spell(Struct, frozen=True):
     value: float  # the latest
 
 
-def prolonged(spell: Spell | None, at: float, value: float) -> Spell:
-    return Spell(spell.since if spell and at - spell.last_at <= LONGEST_PAUSE else at, at, value)
+def prolonged(spell: Spell | None, at: float, value: float, due_at: float | None = None) -> Spell:
+    """`due_at` is when it would have been seen, had no look been skipped."""
+    return Spell(spell.since if spell and at - spell.last_at <= LONGEST_PAUSE else due_at or at, at, value)

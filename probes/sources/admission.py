@@ -23,17 +23,32 @@ class AdmissionMetrics(Source):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
         self.counter = CallCounter()
+        self.is_refused = False
+        self._disturbed_at = time.time()
+
+    def disturb(self) -> None:
+        """A webhook, its pods, or their answer to our probe has changed."""
+        self._disturbed_at = time.time()
+        self.end_rest()
+
+    def pause(self) -> float:
+        """What a late sample has found needs a second, which makes up the time."""
+        return self.config.interval / 2 if self.put_off and self.rest == 1 else super().pause()
 
     async def look(self) -> None:
         try:
             answer = await self.client.call("/metrics", timeout=max(self.config.timeout, self.config.interval))
         except ApiError as error:
-            self.rest = _REFUSED_PAUSE if error.status in (403, 404) else 1
+            self.is_refused = error.status in (403, 404)
+            self.rest = _REFUSED_PAUSE if self.is_refused else 1
             raise
-        self.rest, before = 1, self._troubled()
-        self.counter.feed(answer.body, time.time())
+        self.is_refused, before, now = False, self._troubled(), time.time()
+        self.counter.feed(answer.body, now, self.put_off)
         if self._troubled() or before:
             self.connection.on_news()
+        mishaps = (calls.at for calls in self.counter.calls.values() if calls.failed or calls.slow_since)
+        is_steady = max((self._disturbed_at, *mishaps)) < now - self.config.max_age
+        self.rest = self.config.steady_intervals if is_steady else 1
 
     def _troubled(self) -> bool:
         return any(calls.failing_since or calls.slow_since for calls in self.counter.calls.values())

@@ -104,10 +104,10 @@ class Controllers:
         for metrics in filter(None, (observer.metrics for observer in self.observers)):
             metrics.wake()
 
-    def mark_suspects(self, keys: set[str]) -> None:
+    def pace(self, troubled: Collection[str], steady: Collection[str]) -> None:
         for key, pods in self._pods_of.items():
             for observer in (observer for pod in pods for observer in self._observers_of(pod)):
-                observer.mark_suspect(key in keys)
+                observer.pace(key in troubled, key in steady)
 
     def refresh(self, leases: dict[str, LeaseEvidence]) -> None:
         holders: dict[str, object] = {key: seen.lease.spec.holder_identity for key, seen in leases.items()}

@@ -47,7 +47,7 @@ class ContainerObserver:
         self.scraper = Scraper(routes.access, pod.metadata.namespace, pod.metadata.name, connection.config)
         self._services: list[Service] = []
         self.endpoints = metrics_endpoints(pod, [], profile)
-        self.suspect = False
+        self.suspect = self.is_steady = False
         self.previous: tuple[str, Log | None] = ("", None)
         self._reviews: AccessReviews | None = None
         self._dependencies: MissingDependencies | None = None
@@ -74,11 +74,19 @@ class ContainerObserver:
         if self._account.note(granted, watches, crds, time.time()) and (self._reviews or self._account.doubted):
             self._review()
 
-    def mark_suspect(self, has_findings: bool) -> None:
-        backoff = self.connection.config.thresholds.error_backoff
+    def pace(self, has_findings: bool, is_steady: bool) -> None:
+        backoff, was_steady = self.connection.config.thresholds.error_backoff, self.is_steady
         self.suspect = has_findings or time.time() - self._account.disturbed_at < backoff
-        if self.suspect and self.log.rest > 1:
-            self.log.wake()
+        self.is_steady = is_steady and not self.suspect
+        if self.suspect:
+            self.log.end_rest()
+        if was_steady and not self.is_steady:
+            for source in filter(None, (self.metrics, self.log)):
+                source.end_rest()
+
+    @property
+    def usual_rest(self) -> int:
+        return self.connection.config.steady_intervals if self.is_steady else 1
 
     def evidence(self) -> PodEvidence:
         return PodEvidence(
@@ -133,7 +141,7 @@ class ContainerObserver:
         metadata, skew = self.pod.metadata, self.connection.client.skew
         self._instance = self._identify()
         self.started_at: float | None = None
-        self.node_ahead = skew
+        self.node_ahead, self.is_steady = skew, False
         running = self.pod.container(self.name).state.running
         if running and running.started_at:
             # The start is on the node's clock, which may be wrong; it lies between the pod's creation and now.
@@ -161,8 +169,10 @@ class MetricsSource(Source):
         self.cut_short = self.silent_since = None
         if self.value.cut_short:
             self.cut_short = limit_gap("metrics", "it has more queues than the limit, so some are not judged", "queues")
-        if before and self.value.refusals != before.refusals and container.log.rest > 1:
-            container.log.wake()
+        if before and self.value.refusals != before.refusals:
+            container.log.end_rest()
+        if self.value.source != "prometheus":  # which costs the API server nothing
+            self.rest = container.usual_rest
 
     def _from_prometheus(self) -> Metrics | None:
         container, prometheus = self._container, self._container.routes.prometheus
@@ -176,7 +186,7 @@ class MetricsSource(Source):
     async def _from_the_pod(self) -> Metrics:
         container, prometheus, began = self._container, self._container.routes.prometheus, time.time()
         try:
-            return await container.scraper.read(self.value, container.endpoints, container.profile)
+            return await container.scraper.read(self.value, container.endpoints, container.profile, self.put_off)
         except Unreadable as unreadable:
             self.silent_since = (self.silent_since or began) if self.value and container.scraper.is_silent else None
             recently_worked = self.value and time.time() - self.value.at < self.config.max_age
@@ -212,19 +222,24 @@ class LogSource(Source):
         if self._tail.skipped_lines:
             reason = "it logs more between two reads than the limit, so lines were skipped"
             self.cut_short = limit_gap("log", reason, "log_lines", ", or lower its log level")
-        elif self._can_wait():
-            self.rest = QUIET_INTERVALS
+        else:
+            self.rest = self._longest_rest()
         if self._news() != known:
             self.connection.on_news()
 
-    def _can_wait(self) -> bool:
+    def _longest_rest(self) -> int:
+        """Long where its metrics would show an error first: they show work, or count its requests that fail."""
         container = self._container
-        queues = container.metrics.value.queues if container.metrics and container.metrics.value else ()
-        working = any((queue.succeeded_after or 0) > time.time() - self.config.max_age for queue in queues)
-        would_fit = (
-            self._tail.lines_per_second * QUIET_INTERVALS * self.config.interval < self.config.limits.log_lines / 2
+        metrics = container.metrics.value if container.metrics and not container.metrics.gaps else None
+        lines_in_a_rest = self._tail.lines_per_second * QUIET_INTERVALS * self.config.interval
+        if container.is_young or container.suspect or lines_in_a_rest >= self.config.limits.log_lines / 2:
+            return 1
+        if not metrics or container.profile.log_rules:
+            return container.usual_rest
+        is_working = any((queue.succeeded_after or 0) > metrics.at - self.config.max_age for queue in metrics.queues)
+        return (
+            QUIET_INTERVALS if is_working or (metrics.requests and container.usual_rest > 1) else container.usual_rest
         )
-        return working and would_fit and not (container.is_young or container.suspect or container.profile.log_rules)
 
     def _news(self) -> object:
         return [

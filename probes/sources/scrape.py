@@ -53,7 +53,9 @@ class Scraper:
         if self._tunnel:
             await self._tunnel.close()
 
-    async def read(self, before: Metrics | None, endpoints: list[MetricsEndpoint], profile: Profile) -> Metrics:
+    async def read(
+        self, before: Metrics | None, endpoints: list[MetricsEndpoint], profile: Profile, put_off: float = 0
+    ) -> Metrics:
         if not endpoints:
             raise Unreadable(_advised(Gap("metrics", "no metrics port is declared", _PORT_REMEDY), profile))
         order = (True, False) if self._access.proxy_blocked else (False, True)
@@ -82,7 +84,7 @@ class Scraper:
                 continue
             source = "port-forward" if route.forwarded else "proxy"
             series = parse_page(answer.body if answer.status == 200 else b"", profile)
-            metrics = fold(before, series, profile, time.time(), source, self._config.limits.queues)
+            metrics = fold(before, series, profile, time.time(), source, self._config.limits.queues, put_off)
             if answer.status == 200 and not (before or self.unknown_counters or (metrics and metrics.queues)):
                 self.unknown_counters = counters_in(answer.body)
             if metrics:

@@ -66,6 +66,7 @@ class Source:
         self.connection, self.key = connection, key
         self.client, self.config = connection.client, connection.config
         self.rest = 1
+        self.put_off = 0.0  # seconds by which a rest has delayed the current look
         self.observed_at: float | None = None
         self.gaps: tuple[Gap, ...] = ()
         self.cut_short: Gap | None = None
@@ -93,6 +94,11 @@ class Source:
     def wake(self) -> None:
         self.rested.clear()
         self._woken.set()
+
+    def end_rest(self) -> None:
+        """Looks now if it had meant to skip a look. One that backs off from an error goes on doing so."""
+        if self.rest > 1 and not self.gaps:
+            self.wake()
 
     def stop(self) -> None:
         self.connection.sources.pop(self, None)
@@ -129,9 +135,11 @@ class Source:
                 timer.cancel()
 
     async def _attempt(self) -> None:
-        began, label = time.time(), self.label or self.name
+        began, label, interval = time.time(), self.label or self.name, self.config.interval
+        waited = began - self.observed_at if self.observed_at and not self.gaps else 0
+        self.put_off = max(0, min(waited, self.rest * interval) - interval)
         try:
-            async with asyncio.timeout(self.longest_look * max(self.config.interval, self.config.timeout)):
+            async with asyncio.timeout(self.longest_look * max(interval, self.config.timeout)):
                 self.gaps = await self.look() or ()
         except Unreadable as unreadable:
             self.gaps = unreadable.gaps
@@ -143,4 +151,4 @@ class Source:
                 log.exception("the source %s %s failed", self.name, self.key)
             self._last_fault, self.gaps = reason, (Gap(label, reason, f"{RETRIED} The worker's log has the details."),)
         else:
-            self.observed_at, self._max_age = began, (self.rest + _MISSED_LOOKS) * self.config.interval
+            self.observed_at, self._max_age = began, (self.rest + _MISSED_LOOKS) * interval

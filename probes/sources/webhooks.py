@@ -31,6 +31,7 @@ class Webhooks:
         self._namespaces = namespaces
         self._metrics: AdmissionMetrics | None = None
         self._events: FailedCallEvents | None = None
+        self._known: object = None  # what the API server's calls depend on
 
     @property
     def watches(self) -> list[Watch[EndpointSlice]]:
@@ -70,12 +71,16 @@ class Webhooks:
         self._refresh_calls()
 
     def _refresh_calls(self) -> None:
-        if self._inventory.webhook_configurations():
+        if configurations := self._inventory.webhook_configurations():
             self._metrics = self._metrics or AdmissionMetrics(self._connection)
+            backends = [(each.addresses, each.call.value and each.call.value.error) for each in self._backends.values()]
+            if (configurations, backends) != self._known:
+                self._known = (configurations, backends)
+                self._metrics.disturb()
         elif self._metrics:
             self._metrics.stop()
             self._metrics = None
-        if self._metrics and self._metrics.rest > 1:
+        if self._metrics and self._metrics.is_refused:
             self._events = self._events or FailedCallEvents(self._connection, self._namespaces)
         elif self._events:
             self._events.stop()
