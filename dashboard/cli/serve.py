@@ -3,27 +3,22 @@
 import math
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from redis import Redis, RedisError
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from dashboard import environment
 from dashboard.cli import conda
-from dashboard.cli.supervision import ANSWER_SECONDS, Child, Pulse, supervise
-from dashboard.cli.web import listen
-from dashboard.cli.worker import FROZEN_INTERVALS
-from dashboard.config import load_config
+from dashboard.cli.supervision import ANSWER_SECONDS, FROZEN_INTERVALS, Child, Pulse, supervise
 from probes.errors import UsageError
-from probes.kube.targets import choose_targets, kubeconfig_or_empty
 from probes.text import some
 
 _ROOM_TO_GROW = 100  # clusters
@@ -31,25 +26,36 @@ _TIME_TO_START = 30  # seconds
 
 
 def run(host: str, port: int, config: Path | None, data_dir: Path | None, **where: Any) -> None:
-    settings = load_config(config)
-    targets = choose_targets(settings, **where)
-    listen(host, port).close()
+    with ProcessPoolExecutor(1) as elsewhere:  # what it imports would double this process, which runs for months
+        interval, clusters, current_context = elsewhere.submit(_checked, host, port, config, where).result()
     environment.export(config=config, data_dir=data_dir, host=host, port=port)
-    flags = [f"--current-context={kubeconfig_or_empty(where['kubeconfig']).current}"]
+    flags = [f"--current-context={current_context}"]
     flags += ["--all-contexts"] if where["all_contexts"] else [f"--context={name}" for name in where["contexts"]]
     if where["kubeconfig"]:
         flags.append(f"--kubeconfig={where['kubeconfig']}")
     kubevitals = [sys.executable, "-P", "-m", "dashboard"]
     web = [*kubevitals, "web", f"--host={host}", f"--port={port}", *flags]
-    worker = [*kubevitals, "worker", f"--capacity={len(targets) + _ROOM_TO_GROW}", *flags]
-    patience, folder = FROZEN_INTERVALS * settings.interval, environment.data_dir()
+    worker = [*kubevitals, "worker", f"--capacity={len(clusters) + _ROOM_TO_GROW}", *flags]
+    patience, folder = FROZEN_INTERVALS * interval, environment.data_dir()
     try:
         with FileLock(folder / "serve.lock", timeout=0), tempfile.TemporaryDirectory() as private:
             redis = [] if os.environ.get("REDIS_URL") else [_private_redis(Path(private), patience)]
-            print(f"kubevitals: watching {some(target.name for target in targets)}; data in {folder}", flush=True)
+            print(f"kubevitals: watching {some(clusters)}; data in {folder}", flush=True)
             supervise([*redis, _web(web, environment.local_url(host, port), patience), _worker(worker, patience)])
     except Timeout:
         raise UsageError(f"another kubevitals serves from {folder}; give this one its own --data-dir") from None
+
+
+def _checked(host: str, port: int, config: Path | None, where: dict[str, Any]) -> tuple[float, list[str], str]:
+    """The interval, the clusters' names and the current context. It raises what the user must put right."""
+    from dashboard.cli.web import listen
+    from dashboard.config import load_config
+    from probes.kube.targets import choose_targets, kubeconfig_or_empty
+
+    settings = load_config(config)
+    clusters = [target.name for target in choose_targets(settings, **where)]
+    listen(host, port).close()
+    return settings.interval, clusters, kubeconfig_or_empty(where["kubeconfig"]).current
 
 
 def redis_server() -> Path:
@@ -58,13 +64,14 @@ def redis_server() -> Path:
 
 
 def _private_redis(directory: Path, patience: float) -> Child:
-    url = os.environ["REDIS_URL"] = f"unix://{directory}/redis"
-    client = Redis.from_url(url, socket_timeout=ANSWER_SECONDS, retry=Retry(NoBackoff(), 0))
+    os.environ["REDIS_URL"] = f"unix://{directory}/redis"
 
     def vouch() -> float:
-        with suppress(RedisError):
-            client.ping()
-            return patience
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(ANSWER_SECONDS)
+            connection.connect(f"{directory}/redis")
+            connection.sendall(b"PING\r\n")
+            return patience if connection.recv(64) else 0
         return 0
 
     flags = ["--port", "0", "--unixsocket", f"{directory}/redis", "--save", "", "--dir", str(directory)]

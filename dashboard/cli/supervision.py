@@ -17,6 +17,7 @@ from dashboard.cli import processes
 
 log = logging.getLogger(__name__)  # unlike print, it outlasts a log on a full disk
 ANSWER_SECONDS = 2
+FROZEN_INTERVALS = 6
 _ROUND_SECONDS = 0.5
 
 

@@ -12,12 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from dashboard import environment
-from dashboard.cli.supervision import Pulse
+from dashboard.cli.supervision import FROZEN_INTERVALS, Pulse
 from dashboard.config import load_config
 from probes.errors import UsageError
 from probes.kube.targets import choose_targets, kubeconfig_or_empty
-
-FROZEN_INTERVALS = 6
 
 
 def run(config: Path | None, data_dir: Path | None, capacity: int, check_alive: bool, **where: Any) -> None:
