@@ -9,10 +9,10 @@ from dashboard import models
 from dashboard.store import ownership, shared_clock
 from dashboard.store.recording import Recorder, stored_memory
 from probes.checks.diagnoses import evidence_stale
+from probes.config import FIRST_LOOK_INTERVALS
 from probes.evidence import Evidence
 from probes.judge import judge
 from probes.judge.ageing import last_seen, rewound
-from probes.watcher import FIRST_LOOK_INTERVALS
 
 log = logging.getLogger(__name__)
 

@@ -32,6 +32,14 @@ class Sample(Struct, array_like=True):
         return self.values[_PLACES[sign]]
 
 
+class _Sighting(Struct, array_like=True):
+    """What a subject with no finding says of its last work."""
+
+    reason: str
+    summary: str
+    proof_at: float | None
+
+
 @cache
 def _redis() -> Redis:
     return Redis.from_url(
@@ -62,6 +70,9 @@ def append(evidence: Evidence, report: Report) -> None:
         pages = [p.metrics for p in controller.pods if p.metrics and not any(gap.source == "metrics" for gap in p.gaps)]
         if queues := [queue for page in pages if page.leader is not False for queue in page.queues]:
             sample[controller.workload.key].work = depth_and_rate(queues)
+    sightings = {
+        _name(s): _Sighting(s.reason, s.summary, s.proof_at) for s in report.subjects if s.vitals and not s.findings
+    }
     key, fresh_for = f"kubevitals:samples:{evidence.cluster}", round(1000 * settings.CONFIG.max_age)
     with suppress(RedisError), _redis().pipeline() as pipeline:
         pipeline.rpush(key, msgspec.json.encode((evidence.at, sample)))
@@ -69,7 +80,7 @@ def append(evidence: Evidence, report: Report) -> None:
         pipeline.expire(key, 3600)
         details = msgspec.json.encode(details_of(evidence, report.subjects))
         pipeline.set(f"kubevitals:details:{evidence.cluster}", details, ex=3600)
-        for what, value in (("vitals", vitals), ("tenants", tenants_of(evidence, report))):
+        for what, value in (("vitals", vitals), ("sightings", sightings), ("tenants", tenants_of(evidence, report))):
             pipeline.set(f"kubevitals:{what}:{evidence.cluster}", msgspec.json.encode(value), px=fresh_for)
         pipeline.execute()
 
@@ -97,14 +108,21 @@ def latest_vitals(subjects: Sequence[Subject]) -> list[Vitals]:
 
 
 def refreshed(subjects: Sequence[Subject]) -> list[Subject]:
-    """The database has the last word on a sign's level, so that the signs agree with the status and the findings."""
+    """The database has the last word on each status and level, so that all that is shown agrees with them."""
 
     def newer(stored: Vital, latest: Vital | None) -> Vital:
         return latest if latest and latest.level == stored.level and latest.at >= stored.at else stored
 
+    def with_last_work(subject: Subject) -> Subject:
+        raw = subject.vitals and not subject.findings and sightings.get(subject.cluster, {}).get(_name(subject))
+        if raw and (seen := msgspec.json.decode(raw, type=_Sighting)).reason == subject.reason:
+            return structs.replace(subject, summary=seen.summary, proof_at=seen.proof_at)
+        return subject
+
+    sightings = _latest("sightings", (subject.cluster for subject in subjects if subject.vitals))
     return [
         structs.replace(subject, vitals={sign: newer(own, latest.get(sign)) for sign, own in subject.vitals.items()})
-        for subject, latest in zip(subjects, latest_vitals(subjects), strict=True)
+        for subject, latest in zip(map(with_last_work, subjects), latest_vitals(subjects), strict=True)
     ]
 
 

@@ -56,6 +56,16 @@ class SubjectSet:
         return {key: subject for key, subject in self.subjects.items() if subject.status != Status.HEALTHY}
 
     @cached_property
+    def controllers(self) -> dict[str, Subject]:
+        """By namespace and name, which are the same in other clusters."""
+        return {f"{s.namespace}/{s.name}": s for s in self.subjects.values() if s.kind == "controller"}
+
+    @cached_property
+    def standings(self) -> list[tuple[str, Status, str | None]]:
+        """Of each controller: its name, status and image. A fleet has few that differ, so they are quick to count."""
+        return [(name, each.status, each.image) for name, each in self.controllers.items()]
+
+    @cached_property
     def pending(self) -> list[Finding]:
         """For each subject that is not failing yet, the finding that soon may make it so."""
         calm = (s for s in self.subjects.values() if s.findings and s.status not in (Status.FAILING, Status.UNKNOWN))

@@ -5,6 +5,8 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from operator import attrgetter
+from typing import Any
 
 import msgspec
 from django.conf import settings
@@ -16,6 +18,9 @@ from dashboard.store.fleet import ClusterState, Fleet, SubjectSet
 from dashboard.store.outages import outlasting_outages
 from probes.model import Subject
 
+_REST_FACTOR = 4  # times the last refresh's cost, so that a fleet that never stops changing leaves time for probes
+_FACTS = ("name", "labels", "evidence_at", "error", "owner", "renewed_at", "revision")  # as ClusterState begins
+_facts_of = attrgetter(*_FACTS)
 _decode_subject = msgspec.json.Decoder(Subject).decode
 
 
@@ -41,11 +46,11 @@ class Mirror:
             began, before = time.time(), self.fleet
             # The sequence is read first and subjects last, so no state is older than its transitions or its age.
             last_seq = models.TransitionSequence.objects.get().last
-            rows = list(models.Cluster.objects.filter(watched=True).defer("memory").order_by("name"))
+            rows = list(models.Cluster.objects.filter(watched=True).order_by("name").values_list(*_FACTS))
             grants = models.RestartGrant.objects.filter(
                 outcome=models.RestartGrant.Outcome.ASKED, expires_at__gt=shared_clock.now()
             )
-            clusters = {row.name: _state(row, before.clusters.get(row.name)) for row in rows}
+            clusters = {facts[0]: _state(facts, before.clusters.get(facts[0])) for facts in rows}
             self.tail.extend_to(last_seq)
             self.fleet = Fleet(clusters, tuple(grants), last_seq, began)
             self.version += _revisions(self.fleet) != _revisions(before)
@@ -59,14 +64,21 @@ class Mirror:
         try:
             while True:
                 woken.clear()
-                await asyncio.get_running_loop().run_in_executor(reader, self.try_refresh)
+                cost = await asyncio.get_running_loop().run_in_executor(reader, self._timed_refresh)
                 if announced != self.version:
                     announced, event, self.changed = self.version, self.changed, asyncio.Event()
                     event.set()
+                longest = min(1, settings.CONFIG.interval / 5)
+                await asyncio.sleep(rest := min(_REST_FACTOR * cost, longest))
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(woken.wait(), min(1, settings.CONFIG.interval / 5))
+                    await asyncio.wait_for(woken.wait(), longest - rest)
         finally:
             listening.cancel()
+
+    def _timed_refresh(self) -> float:
+        began = time.thread_time()
+        self.try_refresh()
+        return time.thread_time() - began
 
     def try_refresh(self) -> None:
         with outlasting_outages("read the database"):
@@ -77,27 +89,18 @@ def _revisions(fleet: Fleet) -> dict[str, int]:
     return {name: cluster.revision for name, cluster in fleet.clusters.items()}
 
 
-def _state(row: models.Cluster, before: ClusterState | None) -> ClusterState:
-    facts = (row.labels, row.evidence_at, row.error, row.owner, row.renewed_at, row.revision)
-    if before and facts == (
-        before.labels,
-        before.evidence_at,
-        before.error,
-        before.owner,
-        before.renewed_at,
-        before.revision,
-    ):
+def _state(facts: tuple[Any, ...], before: ClusterState | None) -> ClusterState:
+    if before and facts == _facts_of(before):
         return before
-    current = before.stored if before and before.revision == row.revision else _load_subjects(row, before)
-    return ClusterState(row.name, *facts, current, settings.CONFIG)
+    name, labels, evidence_at, error, owner, renewed_at, revision = facts
+    current = before.stored if before and before.revision == revision else _load_subjects(name, revision, before)
+    return ClusterState(name, labels, evidence_at, error, owner, renewed_at, revision, current, settings.CONFIG)
 
 
-def _load_subjects(row: models.Cluster, before: ClusterState | None) -> SubjectSet:
-    stored = models.Subject.objects.filter(cluster=row)
+def _load_subjects(cluster: str, latest: int, before: ClusterState | None) -> SubjectSet:
+    stored = models.Subject.objects.filter(cluster=cluster)
     # A revision that went back means a restored database.
-    old, revision = (
-        (before.stored, before.revision) if before and before.revision < row.revision else (SubjectSet(), -1)
-    )
+    old, revision = (before.stored, before.revision) if before and before.revision < latest else (SubjectSet(), -1)
     keys = list(stored.values_list("id", flat=True))
     subjects = {key: old.subjects[key] for key in keys if key in old.subjects}
     since = dict(old.since)

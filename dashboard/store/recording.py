@@ -3,7 +3,7 @@
 Nothing else writes state.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import msgspec
 from django.conf import settings
@@ -20,7 +20,8 @@ from dashboard.store.timeline import add_event
 from probes.model import Level, Memory, Report, Status, Subject, unseen
 from probes.text import span
 
-PROOF_REFRESH = 30  # seconds between writes of a subject of which only the evidence has changed
+PROOF_REFRESH = 30  # seconds between writes of a subject of which only a finding's evidence has changed
+QUIET_REFRESH = 300  # and of one that has no finding; readers take the age of its last work from Redis
 NOT_WATCHED = "Not watched: kubevitals was not running."
 
 Known = dict[str, tuple[Subject, float]]  # each subject, and since when it has had its status
@@ -39,11 +40,11 @@ class Recorder:
         self._known: Known = {key: (msgspec.json.decode(data, type=Subject), since) for key, since, data in rows}
         self._incidents: set[str] | None = None
         self._historian = Historian(self.name)
-        self._refreshed_at, self._notify = 0.0, settings.CONFIG.notify
+        self._refreshed_at, self._notify = dict.fromkeys((PROOF_REFRESH, QUIET_REFRESH), 0.0), settings.CONFIG.notify
         self._evidence_at, self._lasting = cluster.evidence_at, _lasting(stored_memory(cluster))
 
     def is_news(self, report: Report) -> bool:
-        changed, gone = _differences(self._known, report, proofs=False)
+        changed, gone = _differences(self._known, report)
         return bool(changed or gone)
 
     def record(self, report: Report, memory: Memory, error: str = "") -> bool:
@@ -51,12 +52,13 @@ class Recorder:
         now = shared_clock.now()
         if self._notify != settings.CONFIG.notify:
             self._notify, self._incidents = settings.CONFIG.notify, None
-        refresh = now - self._refreshed_at > PROOF_REFRESH
+        due = {period for period, at in self._refreshed_at.items() if now - at > period}
         known = self._note_time_unwatched(now)
-        changed, gone = _differences(known, report, proofs=refresh)
+        changed, gone = _differences(known, report, due)
         transaction.on_commit(lambda: setattr(self, "_evidence_at", report.evidence_at))
+        transaction.on_commit(lambda: self._refreshed_at.update(dict.fromkeys(due, now)))
         row = models.Cluster.objects.filter(name=self.name)
-        grants_due = refresh and any(subject.needs_restart for subject in report.subjects)
+        grants_due = due and any(subject.needs_restart for subject in report.subjects)
         if not (
             changed
             or gone
@@ -90,7 +92,7 @@ class Recorder:
 
         def committed() -> None:
             self._known, self.revision, self._incidents = known, revision, {i.id for i in report.incidents}
-            self._refreshed_at, self._lasting = now if refresh else self._refreshed_at, _lasting(memory)
+            self._lasting = _lasting(memory)
 
         transaction.on_commit(committed)
         return True
@@ -155,23 +157,23 @@ class Recorder:
         models.Transition.objects.bulk_create(rows, BATCH)
 
 
-def _differences(known: Known, report: Report, proofs: bool) -> tuple[list[Subject], set[str]]:
+def _differences(known: Known, report: Report, due: Collection[int] = ()) -> tuple[list[Subject], set[str]]:
+    """`due` are the periods of refresh that have run out."""
     current = {subject.id: subject for subject in report.subjects}
     if report.blind:
         lost = report.subjects[0].status == Status.UNKNOWN
         current = {key: unseen(last) if lost else last for key, (last, _) in known.items()} | current
-    changed = [
-        subject for key, subject in current.items() if key not in known or _differs(subject, known[key][0], proofs)
-    ]
+    changed = [subject for key, subject in current.items() if key not in known or _differs(subject, known[key][0], due)]
     return changed, known.keys() - current.keys()
 
 
-def _differs(subject: Subject, last: Subject, proofs: bool) -> bool:
+def _differs(subject: Subject, last: Subject, due: Collection[int]) -> bool:
     """A sign's figures are no reason to write: readers take them from Redis."""
     if _levels(subject) != _levels(last):
         return True
     subject = structs.replace(subject, vitals=last.vitals)
-    return subject != last and (proofs or _essence(subject) != _essence(last))
+    is_due = (PROOF_REFRESH if subject.findings else QUIET_REFRESH) in due
+    return subject != last and (is_due or _essence(subject) != _essence(last))
 
 
 def _levels(subject: Subject) -> list[Level]:

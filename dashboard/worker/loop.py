@@ -18,10 +18,9 @@ from redis import RedisError
 from dashboard.store import activity, ownership, shared_clock
 from dashboard.store.outages import outlasting_outages
 from dashboard.worker.cluster_watch import ClusterWatch
-from probes.config import Config
+from probes.config import FIRST_LOOK_INTERVALS, Config
 from probes.kube.targets import Target
 from probes.sources.pacer import Pacer
-from probes.watcher import FIRST_LOOK_INTERVALS
 
 log = logging.getLogger(__name__)
 HAND_OVER_INTERVALS = FIRST_LOOK_INTERVALS + 2

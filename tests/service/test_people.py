@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from requests.adapters import HTTPAdapter
 
 from tests import services
@@ -146,3 +148,35 @@ def test_a_slack_channel_that_refuses_with_200_makes_no_other_get_the_page_twice
     for _ in range(5):
         post(10)
     assert sorted(service.texts) == ["#gone", "#gone", "#ops"]
+
+
+@pytest.mark.parametrize(("spread", "sent_after"), [(1, 15), (20, 24), (40, 30)])
+def test_a_page_waits_while_its_like_keep_coming_and_no_longer_than_twice_the_usual(report, reach, spread, sent_after):
+    service, post = reach(services.PagerDuty)
+    report(cluster="calm")
+    for second in range(sent_after):
+        assert not service.texts
+        if second < spread:
+            report(controller("web", "failing", cluster=f"edge-{second}"), cluster=f"edge-{second}")
+        post(1)
+    (text,) = service.texts
+    assert spread == 1 or f"in {min(spread, sent_after)} clusters" in text
+
+
+def test_the_ends_of_one_page_take_as_many_reads_for_any_number_of_clusters(report, reach):
+    service, post = reach(services.PagerDuty)
+
+    def reads_of_the_outbox(number):
+        clusters = [f"edge-{number}-{n}" for n in range(number)]
+        for cluster in clusters:
+            report(controller("web", "failing", cluster=cluster), cluster=cluster)
+        post(20)
+        for cluster in clusters:
+            report(cluster=cluster)
+        with CaptureQueriesContext(connection) as queries:
+            post(61)
+        assert not service.open
+        return sum("COUNT" in query["sql"] for query in queries)
+
+    assert reads_of_the_outbox(2) == reads_of_the_outbox(12) > 0
+    assert len(service.requests) == 4

@@ -100,3 +100,12 @@ def test_the_models_match_their_migrations(db):
     output = io.StringIO()
     call_command("makemigrations", "--dry-run", stdout=output)
     assert output.getvalue() == "No changes detected\n"
+
+
+def test_the_fleet_page_counts_every_cluster_and_shows_the_worst_hundred(report, client):
+    for number in range(102):
+        name = f"edge-{number:03}"
+        report(controller("web", "failing" if number == 101 else "healthy", cluster=name), cluster=name)
+    page = client.get("/").text
+    assert (page.count('id="tile-'), 'id="tile-edge-101"' in page) == (100, True)
+    assert "the worst 100 of 102" in page and "1 of 102 failing" in page and "The 2 healthiest clusters" in page

@@ -1,6 +1,7 @@
 """Vital signs, from the engine through the database and Redis to pages, the API and /metrics."""
 
 import re
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from dashboard.cli.terminal import print_report
 from dashboard.store import activity
 from dashboard.store.mirror import mirror
+from lab.story import Story
 from probes.checks import CHECKS
 from probes.model import Sign
 from tests.engine import lines
@@ -115,3 +117,22 @@ def test_the_manual_names_the_checks_that_make_a_sign_bad(sign):
     manual = (Path(__file__).parents[2] / "docs/vitals.md").read_text()
     listed = re.search(rf"## {sign.title()}\n.*?\*\*Bad\*\* by (.*?)\.\n", manual, re.S)[1]
     assert set(re.findall("`(.+?)`", listed)) == {check.id for check in CHECKS.values() if check.sign == sign}
+
+
+def test_the_age_of_the_last_work_is_fresh_and_is_stored_every_five_minutes(client, watch, redis):
+    story = Story()
+    story.pod.log(lines.SYNCED)
+
+    def work_for(seconds):
+        watch(story, seconds, lambda: story.pod.queue(adds=1, success=1))
+        return mirror.version
+
+    def proof_age():
+        shown = client.get(f"/api/v1/subjects/{story.history[-1].id}").json()
+        return story.now - datetime.fromisoformat(shown["proof_at"]).timestamp()
+
+    version = work_for(60)
+    assert (work_for(240), proof_age()) == (version, 10)
+    redis.flushall()
+    assert proof_age() > 240
+    assert work_for(20) > version

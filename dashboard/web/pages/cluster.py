@@ -9,6 +9,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.models import Transition
+from dashboard.store import activity
 from dashboard.store.mirror import mirror
 from dashboard.web.pages.strips import strips
 from dashboard.web.pages.tenant import tenant_view
@@ -55,7 +56,7 @@ def page(request: Any, name: str) -> HttpResponse:
         "objects": tenant_view(fleet, replace(request.team, cluster=name), now) if shows_tenant else None,
         "counts": [(status, counts[status]) for status in Status if counts[status]],
         "page": shown,
-        "rows": [(subject, history[subject.id]) for subject in shown],
+        "rows": [(subject, history[subject.id]) for subject in activity.refreshed(list(shown))],
         "has_controllers": any(subject.kind == "controller" for subject in whole.subjects.values()),
         "kinds": KINDS.items(),
         "statuses": list(Status),

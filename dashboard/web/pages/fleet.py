@@ -17,7 +17,7 @@ from dashboard.web.story import steps_of
 from probes.checks import role_of
 from probes.model import SEVERITIES, STATUS_RANK, Restart, Role, Status, Step, Subject, SubjectId, short_hash
 
-MOST_CARDS = 30
+MOST_CARDS, MOST_TILES = 30, 100
 MOST_PLANS = 5  # on one card
 _FEED_DEPTH = 50_000  # transitions that are searched for a scope's latest
 
@@ -75,7 +75,8 @@ class Card:
 def page(request: Any) -> HttpResponse:
     whole, now = mirror.refresh(), time.time()
     fleet = whole.within(request.team)
-    cards, tiles = _cards(whole, fleet, now), [_tile(cluster, now) for cluster in fleet.clusters.values()]
+    cards = _cards(whole, fleet, now)
+    clusters = sorted(fleet.clusters.values(), key=lambda cluster: STATUS_RANK[cluster.as_of(now).status])
     pending = [finding for cluster in fleet.clusters.values() for finding in cluster.as_of(now).pending]
     in_force = list(hits.in_force(now))
     for card in cards[:MOST_CARDS] if in_force else ():
@@ -88,7 +89,8 @@ def page(request: Any) -> HttpResponse:
         "card_count": len(cards),
         "pending": pending[:MOST_CARDS],
         "pending_count": len(pending),
-        "tiles": sorted(tiles, key=lambda tile: STATUS_RANK[tile["status"]]),
+        "tiles": [_tile(cluster, now) for cluster in clusters[:MOST_TILES]],
+        "cluster_count": len(clusters),
         "first_run": fleet.clusters
         and not cards
         and all(cluster.evidence_at is None for cluster in fleet.clusters.values()),

@@ -1,19 +1,22 @@
 """Controllers against clusters, with versions, so that one bad release stands out."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
+from itertools import chain
 
 from django.utils.safestring import SafeString, mark_safe
 
-from dashboard.store.fleet import Fleet
+from dashboard.store.fleet import Fleet, SubjectSet
 from dashboard.store.operators import version
 from dashboard.store.scope import Scope
 from dashboard.web.filters import subject_path
 from probes.model import STATUS_RANK, Status, Subject, worst
 
 MOST_ROWS, MOST_COLUMNS, MOST_ROOMY_COLUMNS = 60, 100, 6
+Tally = Counter[tuple[str, Status]]  # of one controller's copies, by version and status
 
 
 @dataclass
@@ -34,42 +37,54 @@ class Matrix:
 
 
 def matrix(fleet: Fleet, now: float, search: str, scope: Scope) -> Matrix:
-    by_name: dict[str, dict[str, Subject]] = defaultdict(dict)
-    rank: dict[str, int] = {}
-    controllers = [subject for subject in fleet.subjects(now) if subject.kind == "controller"]
-    for subject in controllers:
-        if search.lower() in (name := f"{subject.namespace}/{subject.name}"):
-            by_name[name][subject.cluster] = subject
-            rank[subject.cluster] = min(rank.get(subject.cluster, len(Status)), STATUS_RANK[subject.status])
-    columns = sorted(sorted(rank, key=rank.__getitem__)[:MOST_COLUMNS])
+    clusters = {name: cluster.as_of(now) for name, cluster in fleet.clusters.items()}
+    standings = Counter(chain.from_iterable(each.standings for each in clusters.values()))
+    by_name: dict[str, Tally] = defaultdict(Counter)
+    for (name, status, image), number in standings.items():
+        if search.lower() in name:
+            by_name[name][version(image), status] += number
+    ranks = {
+        name: _rank(each, by_name) for name, each in clusters.items() if not by_name.keys().isdisjoint(each.controllers)
+    }
+    columns = sorted(sorted(ranks, key=ranks.__getitem__)[:MOST_COLUMNS])
     roomy, query = len(columns) <= MOST_ROOMY_COLUMNS, scope.link("")
-    names = sorted(by_name, key=lambda name: (_urgency(by_name[name]), name))[:MOST_ROWS]
-    rows = [Row(name, _cells(by_name[name], columns, roomy, query), _versions(by_name[name])) for name in names]
-    return Matrix(columns, rows, len(controllers), len(by_name) - len(rows), len(rank) - len(columns), roomy)
+    rows = [
+        Row(
+            name,
+            _cells([clusters[each].controllers.get(name) for each in columns], roomy, query),
+            _versions(by_name[name]),
+        )
+        for name in sorted(by_name, key=lambda name: (_urgency(by_name[name]), name))[:MOST_ROWS]
+    ]
+    return Matrix(columns, rows, standings.total(), len(by_name) - len(rows), len(ranks) - len(columns), roomy)
 
 
-def _urgency(row: dict[str, Subject]) -> tuple[bool, int]:
+def _rank(cluster: SubjectSet, shown: Collection[str]) -> int:
+    unwell = (each for each in cluster.unwell.values() if each.kind == "controller")
+    statuses = (each.status for each in unwell if f"{each.namespace}/{each.name}" in shown)
+    return min(map(STATUS_RANK.__getitem__, statuses), default=STATUS_RANK[Status.HEALTHY])
+
+
+def _urgency(row: Tally) -> tuple[bool, int]:
     """An unreadable cluster makes every row unknown, which must not bury the ones that fail."""
-    statuses = {subject.status for subject in row.values()}
+    statuses = {status for _, status in row}
     return Status.FAILING not in statuses, STATUS_RANK[worst(statuses)]
 
 
-def _versions(row: dict[str, Subject]) -> list[tuple[str, Status, int, int]]:
+def _versions(row: Tally) -> list[tuple[str, Status, int, int]]:
     """Each with its worst status, how many have that, and how many run it."""
-    by_version: dict[str, list[Status]] = defaultdict(list)
-    for subject in row.values():
-        by_version[version(subject.image)].append(subject.status)
-    found = [
-        (name, worst(statuses), statuses.count(worst(statuses)), len(statuses)) for name, statuses in by_version.items()
-    ]
+    by_version: dict[str, Counter[Status]] = defaultdict(Counter)
+    for (name, status), number in row.items():
+        by_version[name][status] = number
+    found = [(name, worst(counts), counts[worst(counts)], counts.total()) for name, counts in by_version.items()]
     return sorted(found, key=lambda entry: STATUS_RANK[entry[1]])
 
 
-def _cells(row: dict[str, Subject], columns: list[str], roomy: bool, query: str) -> SafeString:
+def _cells(row: list[Subject | None], roomy: bool, query: str) -> SafeString:
     """Thousands of cells are too slow for a template loop, and for `format_html`. Each part is escaped in `_cell`."""
     cells = (
-        _cell(cluster, subject.id, subject.status, subject.image, roomy, query) if subject else "<td></td>"
-        for cluster, subject in zip(columns, map(row.get, columns), strict=True)
+        _cell(subject.cluster, subject.id, subject.status, subject.image, roomy, query) if subject else "<td></td>"
+        for subject in row
     )
     return mark_safe("".join(cells))
 

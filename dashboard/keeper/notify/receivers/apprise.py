@@ -27,7 +27,7 @@ _UNTOLD = "the service refused it or cannot be reached; try the URL with `appris
 class Apprise(Channel[AppriseReceiver]):
     """Alerts that were told in one message are a thread. Its end is told when the last of them is over."""
 
-    most_in_a_parcel = 1000
+    most_in_a_parcel = 5000
 
     def __init__(self, receiver: AppriseReceiver) -> None:
         super().__init__(receiver)
@@ -36,8 +36,8 @@ class Apprise(Channel[AppriseReceiver]):
     def pack(self, owed: Sequence[Notification], now: float) -> Parcel | None:
         first = owed[0]
         if first.resolved_at:
-            return self._end_of_thread(first)
-        if now < first.owed_at + settings.CONFIG.group_wait and Cluster.objects.filter(watched=True).count() > 1:
+            return self._end_of_thread(first, owed)
+        if now < _gathered_at(first, owed) and Cluster.objects.filter(watched=True).count() > 1:
             return None
         is_over = bool(first.alert.closed_at)
         pages = [each for each in owed if not each.resolved_at and bool(each.alert.closed_at) == is_over]
@@ -66,19 +66,27 @@ class Apprise(Channel[AppriseReceiver]):
         threads = sent.filter(receiver=self.receiver.name).values_list("alert__thread").annotate(at=Max("sent_at"))
         return sorted(at for _, at in threads)
 
-    def _end_of_thread(self, end: Notification) -> Parcel:
+    def _end_of_thread(self, end: Notification, owed: Sequence[Notification]) -> Parcel:
         thread = end.alert.thread
         if not thread and _keeps_alerts(self._url):  # an attempt that got no answer may have opened one
             return Parcel([end], partial(self._tell, text_of([end.message], "resolved"), end.alert.key))
         told = Notification.objects.filter(receiver=self.receiver.name, alert__thread=thread).exclude(alert__thread="")
-        pages = list(told.filter(resolved_at=None).select_related("alert").order_by("id"))
-        if told.exclude(resolved_at=None).exclude(UNDELIVERED).count() + 1 < len(pages) or not pages:
-            return Parcel([end])
+        pages = told.filter(resolved_at=None).select_related("alert").order_by("id")
+        ends = [each for each in owed if each.resolved_at and each.alert.thread == thread] if thread else [end]
+        if told.exclude(resolved_at=None).exclude(UNDELIVERED).count() + len(ends) < pages.count() or not pages:
+            return Parcel(ends)
         was_told_as_over = all(page.alert.closed_at and page.alert.closed_at <= (page.sent_at or 0) for page in pages)
         if was_told_as_over and not _keeps_alerts(self._url):
-            return Parcel([end])
+            return Parcel(ends)
         text = text_of([page.message for page in pages], "resolved")
-        return Parcel([end], partial(self._tell, text, thread))
+        return Parcel(ends, partial(self._tell, text, thread))
+
+
+def _gathered_at(first: Notification, owed: Sequence[Notification]) -> float:
+    """A page waits for its like from other clusters, and a little longer while more of them keep coming."""
+    wait, fault = settings.CONFIG.group_wait, fault_of(first.message)
+    latest = max(each.owed_at for each in owed if not each.resolved_at and fault_of(each.message) == fault)
+    return min(max(first.owed_at + wait, latest + wait / 3), first.owed_at + 2 * wait)
 
 
 def _keeps_alerts(url: str) -> bool:
