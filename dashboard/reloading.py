@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from django.conf import settings
 
 from dashboard.config import ServiceConfig, load_config
 from probes.errors import UsageError
-from probes.kube.targets import Target, choose_targets
+from probes.kube.targets import Target, choose_targets, kubeconfig_paths
 from probes.text import clean
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ class Reloader:
         self._path, self._where = path, where
         self._seen: Choice | str = (settings.CONFIG, targets)
         self._settled: Choice | str = self._seen
+        self._parsed: dict[Path, bytes] | None = None  # the files from which `_seen` came
 
     def follow(self, on_change: Callable[[list[Target]], bool]) -> None:
         def loop() -> None:
@@ -56,13 +58,23 @@ class Reloader:
         self._settled = self._seen
 
     def _read(self) -> Choice | str:
+        """Parsing the files of a thousand clusters takes too long to do for nothing."""
+        parsed, self._parsed = self._parsed, self._files()
+        known = self._seen if parsed is not None and parsed == self._parsed and isinstance(self._seen, tuple) else None
         try:
-            config = load_config(self._path)
+            config = known[0] if known else load_config(self._path)
             if config.web.oidc:
                 config.web.oidc.client_secret.reveal()  # as at a start
-            return config, choose_targets(config, **self._where)
+            return known or (config, choose_targets(config, **self._where))
         except UsageError as error:
             return clean(str(error))
+
+    def _files(self) -> dict[Path, bytes] | None:
+        targets = [] if isinstance(self._seen, str) else self._seen[1]
+        paths = {self._path, *kubeconfig_paths(self._where.get("kubeconfig")), *(p for t in targets for p in t.paths)}
+        with suppress(OSError):
+            return {path: path.read_bytes() for path in paths if path}
+        return None
 
 
 def _put_into_force(new: ServiceConfig) -> None:

@@ -111,8 +111,8 @@ class Historian:
         self._sampled_at = self._written_at = 0.0
         self._shifted: set[str] = set()
 
-    def note(self, report: Report, now: float, gone: Collection[str] = ()) -> None:
-        """Call it once the report's transitions are written. A new image, or a sign that turns, is written at once."""
+    def note(self, report: Report, now: float, gone: Collection[str] = (), moves: Sequence[Transition] = ()) -> None:
+        """A new image, or a sign that turns, is written at once. `moves` are the transitions not written yet."""
         self._forget(gone)
         if report.blind:
             return
@@ -126,7 +126,7 @@ class Historian:
                 self._tallies[key].sample(controllers[key], now)
         due = {key: each for key, each in controllers.items() if is_period_over or self._is_news(key, each)}
         if due:
-            self._write(due, now)
+            self._write(due, now, moves)
         if is_period_over:
             transaction.on_commit(lambda: setattr(self, "_written_at", now))
         if is_sample_due and self._shifted and report.incidents:
@@ -144,11 +144,13 @@ class Historian:
             self._tallies.pop(key, None)
             self._shifted.discard(key)
 
-    def _write(self, controllers: dict[str, Subject], now: float) -> None:
+    def _write(self, controllers: dict[str, Subject], now: float, moves: Sequence[Transition]) -> None:
         schema.refuse_newer()
         stored = History.objects.in_bulk(controllers)
         through = {key: stored[key].through if key in stored else self._written_at or now for key in controllers}
         changes = changes_since(min(through.values()), Q(cluster=self._cluster))
+        for move in moves:
+            changes[move.subject] = [(move.at, move.before), *changes[move.subject]]
         rows, stints = [], {}
         for key, controller in controllers.items():
             past = Past.of(stored.get(key))

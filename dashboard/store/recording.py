@@ -8,23 +8,20 @@ from collections.abc import Collection, Sequence
 import msgspec
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F
 from msgspec import structs
 
 from dashboard import models
-from dashboard.store import grants, incidents, schema, shared_clock, tenant_alerts
+from dashboard.store import grants, incidents, schema, shared_clock, tenant_alerts, transitions
 from dashboard.store.batches import BATCH, batches
 from dashboard.store.history import Historian
-from dashboard.store.scope import stored_scope
 from dashboard.store.timeline import add_event
+from dashboard.store.transitions import Known
 from probes.model import Level, Memory, Report, Status, Subject, unseen
 from probes.text import span
 
 PROOF_REFRESH = 30  # seconds between writes of a subject of which only a finding's evidence has changed
 QUIET_REFRESH = 300  # and of one that has no finding; readers take the age of its last work from Redis
 NOT_WATCHED = "Not watched: kubevitals was not running."
-
-Known = dict[str, tuple[Subject, float]]  # each subject, and since when it has had its status
 
 
 def stored_memory(cluster: models.Cluster) -> Memory:
@@ -53,7 +50,7 @@ class Recorder:
         if self._notify != settings.CONFIG.notify:
             self._notify, self._incidents = settings.CONFIG.notify, None
         due = {period for period, at in self._refreshed_at.items() if now - at > period}
-        known = self._note_time_unwatched(now)
+        known, moves = self._note_time_unwatched(now)
         changed, gone = _differences(known, report, due)
         transaction.on_commit(lambda: setattr(self, "_evidence_at", report.evidence_at))
         transaction.on_commit(lambda: self._refreshed_at.update(dict.fromkeys(due, now)))
@@ -72,7 +69,7 @@ class Recorder:
             return False
         schema.refuse_newer()
         revision = self.revision + 1
-        self._write_transitions(known, changed, gone, now)
+        moves += transitions.between(known, changed, gone, now)
         written = {subject.id for subject in changed} | {key for key in known if known[key] is not self._known[key]}
         known = {key: entry for key, entry in known.items() if key not in gone}
         for subject in changed:
@@ -83,12 +80,13 @@ class Recorder:
             evidence_at=report.evidence_at, error=error, revision=revision, memory=msgspec.json.encode(memory).decode()
         )
         self._write_subjects([known[key] for key in written - gone], gone, revision)
-        self._historian.note(report, now, gone)
+        self._historian.note(report, now, gone, moves)
         # After a start or a reload every incident is announced, since receivers or routes may have been added.
         touched = subjects.keys() if self._incidents is None else {subject.id for subject in changed}
         incidents.write(report, subjects, touched, now)
         tenant_alerts.announce(self.name, subjects, now)
         grants.review(self.name, subjects, now)
+        transitions.append(moves)
 
         def committed() -> None:
             self._known, self.revision, self._incidents = known, revision, {i.id for i in report.incidents}
@@ -97,17 +95,17 @@ class Recorder:
         transaction.on_commit(committed)
         return True
 
-    def _note_time_unwatched(self, now: float) -> Known:
+    def _note_time_unwatched(self, now: float) -> tuple[Known, list[models.Transition]]:
         """While all of kubevitals is stopped, nothing records that its evidence has grown old. This does, late."""
         lapsed_at, own = (self._evidence_at or now) + settings.CONFIG.max_age, self._known.get(self.name)
         if not (own and own[0].status != Status.UNKNOWN and now - lapsed_at > settings.CONFIG.interval):
-            return self._known
+            return self._known, []
         lapsed = {key: structs.replace(unseen(s), summary=NOT_WATCHED) for key, (s, _) in self._known.items()}
-        self._write_transitions(self._known, list(lapsed.values()), set(), lapsed_at)
+        moves = transitions.between(self._known, list(lapsed.values()), set(), lapsed_at)
         text = f"kubevitals was not watching for {span(now - lapsed_at)}, so the status during that time is unknown."
         for key in models.Incident.objects.filter(cluster=self.name, resolved_at=None).values_list("id", flat=True):
             add_event(key, "not-watched", text, lapsed_at)
-        return {key: (subject, lapsed_at) for key, subject in lapsed.items()}
+        return {key: (subject, lapsed_at) for key, subject in lapsed.items()}, moves
 
     def _write_subjects(self, changed: Sequence[tuple[Subject, float]], gone: set[str], revision: int) -> None:
         rows = [
@@ -127,34 +125,6 @@ class Recorder:
         )
         for batch in batches(gone):
             models.Subject.objects.filter(id__in=batch).delete()
-
-    def _write_transitions(self, known: Known, changed: Sequence[Subject], gone: set[str], now: float) -> None:
-        before = {key: subject.status for key, (subject, _) in known.items()}
-        scopes = {s.id: stored_scope(s) for s in (*(known[key][0] for key in gone), *changed)}
-        moves: list[tuple[str, str | None, str]] = [
-            (s.id, s.status, s.summary) for s in changed if s.status != before.get(s.id)
-        ]
-        moves += [(key, None, "It no longer exists.") for key in sorted(gone)]
-        if not moves:
-            return
-        models.TransitionSequence.objects.update(last=F("last") + len(moves))
-        first = models.TransitionSequence.objects.get().last - len(moves) + 1
-        for batch in batches({key for key, _, _ in moves if key in before}):
-            models.Transition.objects.filter(subject__in=batch, until=None).exclude(after=None).update(until=now)
-        rows = [
-            models.Transition(
-                seq=seq,
-                subject=key,
-                cluster=self.name,
-                before=before.get(key),
-                after=after,
-                at=now,
-                summary=summary,
-                scope=scopes[key],
-            )
-            for seq, (key, after, summary) in enumerate(moves, first)
-        ]
-        models.Transition.objects.bulk_create(rows, BATCH)
 
 
 def _differences(known: Known, report: Report, due: Collection[int] = ()) -> tuple[list[Subject], set[str]]:

@@ -101,7 +101,7 @@ class ClusterWatch:
             self._log_blindness(report)
             moved_on = report.evidence_at != self._recorded_evidence
             worth_writing = moved_on or not self._recorder or self._recorder.is_news(report)
-            if worth_writing and await self._in_database(self._record, report):
+            if worth_writing and await self._in_database(self._record, report, is_report=True):
                 await changes.publish()
             if not report.blind and steady() - self._sampled_at > _SAMPLE_AFTER * settings.CONFIG.interval:
                 self._sampled_at = steady()

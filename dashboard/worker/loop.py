@@ -48,7 +48,8 @@ class WatchLoop:
     def __init__(self) -> None:
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self._orders: dict[str, Order] = {}
-        self._database = ThreadPoolExecutor(2, "database")
+        # A claim must not lapse while it waits behind a hundred clusters' reports.
+        self._for_claims, self._for_reports = ThreadPoolExecutor(2, "claims"), ThreadPoolExecutor(2, "reports")
         self._watches: dict[str, asyncio.Task[Any]] = {}
         self._reconfigured = asyncio.Event()
         self._first_looks = Pacer()
@@ -127,14 +128,14 @@ class WatchLoop:
         for watch in self._watches.values():
             watch.cancel()
 
-    async def _in_database(self, work: Callable[..., Any], *arguments: object) -> Any:
+    async def _in_database(self, work: Callable[..., Any], *arguments: object, is_report: bool = False) -> Any:
         """None if the database is away."""
 
         def attempt() -> Any:
             with outlasting_outages("write to the database"):
                 return work(*arguments)
 
-        return await self._loop.run_in_executor(self._database, attempt)
+        return await self._loop.run_in_executor(self._for_reports if is_report else self._for_claims, attempt)
 
     async def _beat(self) -> None:
         """Without Redis it can take no cluster. It is worth restarting only if it is refused there, and holds none."""

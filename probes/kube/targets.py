@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -84,18 +84,19 @@ def choose_targets(
 
     A service gives the `current_context` with which it began, so that `kubectl config use-context` does not move it.
     """
-    paths = _paths(kubeconfig)
+    paths = kubeconfig_paths(kubeconfig)
     if all_contexts:
         contexts = _distinct_contexts(read_kubeconfig(paths))
     chosen = [_entry_for(context, config.clusters) for context in dict.fromkeys(contexts)]
-    targets = [_resolve(cluster, paths, current_context) for cluster in chosen or config.clusters or [Cluster()]]
+    read = cache(read_kubeconfig)  # a thousand clusters may share one file
+    targets = [_resolve(each, paths, current_context, read) for each in chosen or config.clusters or [Cluster()]]
     _refuse_collisions(targets)
     return targets
 
 
 def kubeconfig_or_empty(kubeconfig: Path | None) -> Kubeconfig:
     with suppress(UsageError):  # it matters only if a cluster is read through it, and then choose_targets says so
-        return read_kubeconfig(_paths(kubeconfig))
+        return read_kubeconfig(kubeconfig_paths(kubeconfig))
     return Kubeconfig()
 
 
@@ -122,7 +123,7 @@ def _refuse_collisions(targets: Sequence[Target]) -> None:
             )
 
 
-def _paths(given: Path | None) -> tuple[Path, ...]:
+def kubeconfig_paths(given: Path | None) -> tuple[Path, ...]:
     if given:
         return (given.absolute(),)
     listed = os.environ.get("KUBECONFIG") or "~/.kube/config"
@@ -139,7 +140,9 @@ def _distinct_contexts(kubeconfig: Kubeconfig) -> list[str]:
     return list(seen.values())
 
 
-def _resolve(cluster: Cluster, paths: tuple[Path, ...], current: str) -> Target:
+def _resolve(
+    cluster: Cluster, paths: tuple[Path, ...], current: str, read: Callable[[tuple[Path, ...]], Kubeconfig]
+) -> Target:
     paths = (cluster.kubeconfig,) if cluster.kubeconfig else paths
     if cluster.in_cluster or not (paths or cluster.context or cluster.name):
         if "KUBERNETES_SERVICE_HOST" not in os.environ:
@@ -152,7 +155,7 @@ def _resolve(cluster: Cluster, paths: tuple[Path, ...], current: str) -> Target:
             f"{_nothing_found()}, so {cluster.name or cluster.context} cannot be read; pass --kubeconfig, "
             "or set in_cluster: true under clusters if it is the cluster that kubevitals runs in"
         )
-    kubeconfig = read_kubeconfig(paths)
+    kubeconfig = read(paths)
     if not kubeconfig.contexts:
         raise NoKubeconfig(f"the kubeconfig {paths[0]} has no contexts")
     context = _context_of(cluster, kubeconfig, current)

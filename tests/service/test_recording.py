@@ -109,3 +109,22 @@ def test_the_fleet_page_counts_every_cluster_and_shows_the_worst_hundred(report,
     page = client.get("/").text
     assert (page.count('id="tile-'), 'id="tile-edge-101"' in page) == (100, True)
     assert "the worst 100 of 102" in page and "1 of 102 failing" in page and "The 2 healthiest clusters" in page
+
+
+def test_the_lock_that_all_clusters_share_is_taken_last(report):
+    report(controller("web"))
+    with CaptureQueriesContext(connection) as queries:
+        report(controller("web", "failing"))
+    statements = [query["sql"] for query in queries]
+    locked_at = next(n for n, sql in enumerate(statements) if sql.startswith('UPDATE "dashboard_ledger"'))
+    assert [sql.split()[0] for sql in statements[locked_at : locked_at + 4]] == ["UPDATE", "SELECT", "INSERT", "COMMIT"]
+
+
+def test_time_that_was_not_watched_begins_and_ends_in_one_write(report, clock):
+    report(controller("web"))
+    began, clock.now = clock.now, clock.now + 600
+    report.restart()
+    report(controller("web"))
+    rows = models.Transition.objects.filter(subject="prod/controller/ops/web").order_by("seq")
+    spans = [(row.after, row.until and round(row.until - began)) for row in rows]
+    assert spans == [("healthy", 30), ("unknown", 600), ("healthy", None)]

@@ -3,7 +3,8 @@ from operator import attrgetter
 import pytest
 import yaml
 
-from dashboard.config import ServiceConfig, Web
+from dashboard import reloading
+from dashboard.config import ServiceConfig, Web, load_config
 from dashboard.reloading import Reloader
 
 OIDC = {"issuer": "http://127.0.0.1:1", "client_id": "a", "client_secret": "b", "allowed_groups": ["dev"]}
@@ -70,3 +71,15 @@ def test_a_client_secret_that_cannot_be_read_is_refused(reload):
 def test_the_api_docs_follow_the_banner(reload, report, client):
     reload(web={"banner": "Staging"})
     assert client.get("/api/v1/openapi.json").json()["info"]["description"].startswith("Staging\n")
+
+
+def test_files_are_parsed_again_only_when_one_of_them_has_changed(reload, tmp_path, monkeypatch):
+    own, loads = tmp_path / "own", []
+    own.write_text("contexts: [{name: b}]")
+    reload(clusters=[{"name": "edge", "kubeconfig": str(own)}])
+    monkeypatch.setattr(reloading, "load_config", lambda path: loads.append(path) or load_config(path))
+    reload(clusters=[{"name": "edge", "kubeconfig": str(own)}])
+    assert not loads
+    own.write_text("contexts: []")
+    reload(clusters=[{"name": "edge", "kubeconfig": str(own)}])
+    assert "has no contexts" in Reloader.refusal
