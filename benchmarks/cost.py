@@ -64,7 +64,7 @@ target(
     f"Whole worker, {whole['worker']:.3f} cores against {whole['prometheus']:.3f}",
     whole["worker"] / whole["prometheus"],
     "×",
-    most=1,
+    most=0.7,
 )
-target(f"Memory, {ours:.0f} MB ({parts}) against {theirs:.0f}", ours / theirs, "×", most=0.35)
+target(f"Memory, {ours:.0f} MB ({parts}) against {theirs:.0f}", ours / theirs, "×", most=0.25)
 finish()

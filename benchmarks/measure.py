@@ -94,10 +94,15 @@ def serving_scenarios(lab: Lab, scenarios: Iterable[Scenario]) -> Iterator[Servi
 def serving_fleet(kubeconfig: Path, controllers: int) -> Iterator[Service]:
     """Waits until that many controllers are all shown to work."""
     with serving(f"--kubeconfig={kubeconfig}", "--all-contexts") as service:
-        wait_for(
-            lambda: sum(c["counts"]["healthy"] for c in service.items("clusters")) >= controllers, "the fleet", 300, 3
-        )
+        wait_until_healthy(service, controllers)
         yield service
+
+
+def wait_until_healthy(service: Service, subjects: int, patience: float = 300) -> None:
+    def healthy() -> int:
+        return sum(cluster["counts"]["healthy"] for cluster in service.items("clusters"))
+
+    wait_for(lambda: healthy() >= subjects, "the fleet", patience, 3)
 
 
 def wait_out_grace(lab: Lab) -> None:

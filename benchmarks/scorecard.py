@@ -35,6 +35,9 @@ from probes.checks import CUSTOM, Role, check_of
 from probes.config import Thresholds
 
 PATIENCE = 660  # the longest hold is ten minutes
+# A 401 must recur past its hold. client-go's reflector waits 0.8 s, then twice as long each time, and each wait may
+# double by chance. So the wait that spans the hold's end can be the fifth, and the log is read an interval later.
+LATEST_401 = 15 + 2 * 0.8 * 2**4 + 10
 _WITH_WEBHOOK = (
     extensions.WebhookDown,
     extensions.WebhookOrphaned,
@@ -189,7 +192,8 @@ def report(referee: Referee) -> None:
     decided = sum(s.verdict != "missed" for s in scores) - undecided
     print(f"We say whether a restart would help for {decided}, and `unknown` for {undecided}.")
     print(f"Their false alarms: {dict(referee.rival_false_alarms)}. Ours: {referee.false_alarms}.")
-    quick = [s for s in scores if _hold(s.fault) == 15]
+    rejected = [s for s in scores if "unauthorized" in s.fault.checks]
+    quick = [s for s in scores if _hold(s.fault) == 15 and s not in rejected]
     past_hold = [s.detected - s.fault.begins_after - _hold(s.fault) for s in scores if type(s.fault) in stalls.ALL]
     with_cause = [s for s in scores if any(check_of(check).role != Role.SYMPTOM for check in s.fault.checks)]
     print(f"A cause is expected of {len(with_cause)}, and only a symptom of the rest.")
@@ -198,6 +202,7 @@ def report(referee: Referee) -> None:
     target(
         "Slowest fault with a 15 s hold, from its first evidence", max(s.after_evidence for s in quick), " s", most=30
     )
+    target("A rejected credential, from the same", max(s.after_evidence for s in rejected), " s", most=LATEST_401)
     target("Slowest silent stall, past its hold", max(past_hold), " s", most=30)
     target("False alarms", len(referee.false_alarms), most=0)
 

@@ -2,10 +2,7 @@
 
 import asyncio
 import os
-import re
 import socket
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,12 +12,11 @@ import aiohttp
 import yaml
 
 from benchmarks.measure import finish, percentile, target
+from benchmarks.wrk import healthz_rate, page_time, wrk
 from dashboard import environment
-from dashboard.cli import processes
 from lab.browser import firefox
 from lab.servers import Redis
-from lab.service import Service, fetch, free_port
-from lab.tools import program
+from lab.service import Service
 from lab.waiting import wait_for
 
 CLUSTERS = [f"cluster-{n:02}" for n in range(100)]
@@ -34,13 +30,6 @@ setInterval(() => {
 """
 
 
-def wrk(url: str, seconds: int = 8) -> tuple[float, float]:
-    """Requests a second, and the 99th percentile in milliseconds."""
-    text = subprocess.check_output([program("wrk"), "-t1", "-c16", f"-d{seconds}s", "--latency", url], text=True)
-    number, unit = re.findall(r"99%\s+([\d.]+)(\w+)", text)[0]
-    return float(re.findall(r"Requests/sec:\s+(\S+)", text)[0]), float(number) * {"us": 0.001, "ms": 1, "s": 1000}[unit]
-
-
 def burst(fleet, failing: int) -> None:
     """1,000 transitions, as fast as they can be recorded."""
     for cluster in CLUSTERS[:20]:
@@ -48,39 +37,11 @@ def burst(fleet, failing: int) -> None:
 
 
 def healthz(service: Service, fleet) -> None:
-    port = free_port()
-    flags = [
-        f"--port={port}",
-        "--no-access-log",
-        "--no-server-header",
-        "--no-proxy-headers",
-        "--lifespan=off",
-        "--log-level=error",
-    ]
-    yardstick = processes.spawn([sys.executable, "-m", "uvicorn", "benchmarks.constant:application", *flags])
-    wait_for(lambda: fetch(f"http://127.0.0.1:{port}"), "the constant responder")
-    pairs = [(wrk(f"{service.url}/healthz")[0], wrk(f"http://127.0.0.1:{port}/")[0]) for _ in range(3)]
-    processes.stop(yardstick)
-    ours, constant = (percentile(rates, 0.5) for rates in zip(*pairs, strict=True))
-    target(f"/healthz, {ours:,.0f} requests a second against {constant:,.0f}", ours / constant, "×", least=0.7)
+    healthz_rate(service)
     with ThreadPoolExecutor() as pool:
         load = pool.submit(wrk, f"{service.url}/healthz", 2)
         burst(fleet, 50)
         target("/healthz during a burst of 1,000 transitions, p99", load.result()[1], " ms", most=50)
-
-
-def page(service: Service, path: str, state: str) -> None:
-    times = []
-    for _ in range(21):
-        began = time.perf_counter()
-        assert service.status(path) == 200
-        times.append(1000 * (time.perf_counter() - began))
-    target(
-        f"{path}, {state}, slowest of 21 (first {times[0]:.0f}, median {percentile(times, 0.5):.0f} ms)",
-        max(times),
-        " ms",
-        most=300,
-    )
 
 
 async def sockets(service: Service, fleet) -> None:
@@ -132,7 +93,7 @@ with TemporaryDirectory() as scratch, Redis() as redis:
 
         fleet = SyntheticFleet(CLUSTERS, 50)
         wait_for(lambda: service.status("/healthz") == 200, "a healthy fleet")
-        page(service, "/", "all healthy")
+        page_time(service, "/", "all healthy")
         asyncio.run(sockets(service, fleet))
         healthz(service, fleet)
         incident = fleet.add_history(50_000)
@@ -145,7 +106,7 @@ with TemporaryDirectory() as scratch, Redis() as redis:
             "/history?q=nothing-says-this",
             f"/subjects/{CLUSTERS[0]}/controller/fleet/controller-0",
         ):
-            page(service, path, "1,000 failing and 50,000 incidents kept")
+            page_time(service, path, "1,000 failing and 50,000 incidents kept")
         burst(fleet, 0)
         tab(service, fleet)
 finish()

@@ -5,7 +5,7 @@ import os
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -41,7 +41,7 @@ class Service:
         command: str,
         *flags: object,
         env: Mapping[str, str] | None = None,
-        program: Path = KUBEVITALS,
+        program: Path | Sequence[str] = KUBEVITALS,
     ) -> None:
         directory.mkdir(parents=True, exist_ok=True)
         self.directory, self.port = directory, free_port()
@@ -49,7 +49,7 @@ class Service:
         self.headers: dict[str, str] = {}
         self._listens = command != "worker"
         self._command = [
-            str(program),
+            *([str(program)] if isinstance(program, Path) else program),
             command,
             f"--data-dir={directory}/data",
             *map(str, flags),
