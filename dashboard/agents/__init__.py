@@ -1,6 +1,7 @@
 """The MCP server. It is a client of the REST API that only ever sends GET, so it can do no more than its caller may."""
 
 import time
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from mcp.server.mcpserver import MCPServer
@@ -12,7 +13,7 @@ from dashboard.agents import answers
 from dashboard.agents.answers import MOST_READ, Json
 from dashboard.agents.rest import Rest
 from dashboard.version import VERSION
-from probes.model import Status
+from probes.model import SEVERITIES, Status
 from probes.text import iso
 
 Cluster = Annotated[str, Field(description="A cluster's name. Empty for all.")]
@@ -37,18 +38,23 @@ def server_for(api: Rest) -> MCPServer[Any]:
             raise ToolError("kubevitals watches nothing in that scope. Check the namespace and the labels.")
         return scope
 
+    async def worst_first(collection: str, field: str, ranks: Iterable[str], **filters: Any) -> list[Json]:
+        """A page for each rank, or in a large fleet the worst might lie beyond the first."""
+        return [item for rank in ranks for item in await api.items(collection, **filters, **{field: rank})]
+
     @tool
     async def what_is_broken(cluster: Cluster = "", namespace: Namespace = "", labels: Labels = ()) -> str:
         """The open incidents, each with its root cause and restart verdict, and what cannot be verified."""
         scope = await scope_of(cluster, namespace, labels)
         in_doubt = await api.items("subjects", **scope, kind="controller", status=(Status.UNKNOWN, Status.UNVERIFIED))
-        return answers.broken(await api.items("incidents", **scope, state="open"), in_doubt)
+        incidents = await worst_first("incidents", "severity", SEVERITIES, **scope, state="open")
+        return answers.broken(incidents, in_doubt)
 
     @tool
     async def list_controllers(cluster: Cluster = "", namespace: Namespace = "", labels: Labels = ()) -> str:
         """The ID and status of each controller, the worst first."""
         scope = await scope_of(cluster, namespace, labels)
-        return answers.controllers(await api.items("subjects", **scope, kind="controller"))
+        return answers.controllers(await worst_first("subjects", "status", Status, **scope, kind="controller"))
 
     @tool
     async def why(subject: SubjectId) -> str:

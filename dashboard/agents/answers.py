@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from probes.model import SEVERITIES, STATUS_RANK
+from probes.model import SEVERITIES
 
 Json = dict[str, Any]
 Item = TypeVar("Item")
@@ -25,8 +25,7 @@ def broken(incidents: Sequence[Json], in_doubt: Sequence[Json]) -> str:
 
 
 def controllers(subjects: Sequence[Json]) -> str:
-    worst_first = sorted(subjects, key=lambda each: STATUS_RANK[each["status"]])
-    return _answer(controllers=_some(worst_first, lambda each: _pick(each, "id", "status"), MOST_IN_BRIEF))
+    return _answer(controllers=_some(subjects, lambda each: _pick(each, "id", "status"), MOST_IN_BRIEF))
 
 
 def reasons(subject: Json) -> str:

@@ -123,3 +123,13 @@ def test_a_service_that_is_down_is_named(site):
     assert f"does not respond at {url}" in session(
         site, lambda client: ask(client, "why", subject=WEB), "stdio", url=url
     )
+
+
+def test_the_worst_controller_is_listed_first_however_many_come_before_it(site):
+    crowd = [controller(f"a{n}", cluster="edge-b") for n in range(1001)]
+    site.report(*crowd, controller("zebra", "degraded", cluster="edge-b"), cluster="edge-b")
+    try:
+        listed = session(site, lambda client: ask(client, "list_controllers", cluster="edge-b"))["controllers"]
+    finally:
+        site.report(cluster="edge-b")
+    assert (listed["total"], listed["shown"][0]["id"]) == ("1000 or more", "edge-b/controller/ops/zebra")
