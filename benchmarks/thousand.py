@@ -57,6 +57,9 @@ def steady_state(web: Service, **groups: list) -> None:
         print(f"{name}: {used[name]:.2f} cores, {megabytes(members):.0f} MB resident", flush=True)
     page_time(web, "/", "all healthy")
     healthz_rate(web)
+    for path in ("/api/v1/subjects?status=failing", "/operators", "/metrics"):
+        began, size = time.monotonic(), len(web.text(path))
+        print(f"{path}: {size / 1e6:.2f} MB in {time.monotonic() - began:.2f} s", flush=True)
 
 
 def lose(worker: Service, web: Service) -> None:

@@ -1,7 +1,8 @@
 """Clusters, subjects and transitions."""
 
 import time
-from itertools import islice
+from heapq import nsmallest
+from operator import itemgetter
 from typing import Any
 
 from django.http import Http404, HttpRequest, JsonResponse
@@ -50,20 +51,22 @@ def list_subjects(
 ) -> JsonResponse:
     """In the order of their IDs. `status` and `label` (`key=value`) may be repeated."""
     labels = [pair.partition("=")[::2] for pair in label]
+    fleet, now = mirror.refresh(), time.time()
+    every = (each for state in fleet.clusters.values() for each in state.as_of(now).subjects.items())
     subjects = (
-        subject
-        for subject in sorted(mirror.refresh().subjects(time.time()), key=lambda subject: subject.id)
-        if subject.id > after
+        (key, subject)
+        for key, subject in every
+        if key > after
         and cluster in ("", subject.cluster)
         and kind in (None, subject.kind)
         and namespace in ("", subject.namespace)
         and restart in (None, subject.restart)
         and (not status or subject.status in status)
-        and (not prefix or is_within(subject.id, prefix))
+        and (not prefix or is_within(key, prefix))
         and (not check or any(finding.check == check for finding in subject.findings))
-        and all(subject.labels.get(key) == value for key, value in labels)
+        and all(subject.labels.get(name) == value for name, value in labels)
     )
-    shown = activity.refreshed(list(islice(subjects, limit + 1)))
+    shown = activity.refreshed([subject for _, subject in nsmallest(limit + 1, subjects, key=itemgetter(0))])
     return page(request, [wire.subject_json(subject) for subject in shown], limit)
 
 
