@@ -57,7 +57,7 @@ class CustomObject(Object):
         spec, status = (part if isinstance(part, dict) else {} for part in (self.spec, self.status))
         listed = status["conditions"] if isinstance(status.get("conditions"), list) else []
         conditions = [condition for condition in listed if isinstance(condition, dict)]
-        observed = [part.get("observedGeneration") for part in (status, *conditions)]
+        observed = [_generation(part.get("observedGeneration"), self.metadata) for part in (status, *conditions)]
         newest = max((number for number in observed if isinstance(number, int)), default=0)
         values = {path: _at({"spec": self.spec, "status": self.status}, path) for path in self.paths}
         facts = Facts(
@@ -97,6 +97,12 @@ def time_of(text: object) -> float | None:
         time = datetime.fromisoformat(str(text))
         return time.timestamp() if time.tzinfo and time.year > 1970 else None  # earlier ones stand for "never"
     return None
+
+
+def _generation(stated: object, metadata: Metadata) -> object:
+    """Some kinds write it as text, and some of those a hash of the spec instead."""
+    is_a_number = isinstance(stated, str) and stated.isdecimal() and len(stated) < 20
+    return number if is_a_number and (number := int(str(stated))) <= metadata.generation else stated
 
 
 def _condition(stated: dict[str, Any]) -> ConditionState:

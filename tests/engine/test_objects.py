@@ -2,9 +2,10 @@
 
 import pytest
 
-from lab.story import Story, stamp
+from lab.story import Story, as_object, stamp
 from probes.config import Config
 from probes.evidence import Reading
+from probes.kube.custom import CustomObject
 from probes.model import Gap
 from tests.engine import lines
 from tests.engine.conftest import counting
@@ -355,3 +356,9 @@ def test_a_kind_with_an_object_left_out_does_not_show_that_nothing_is_owed():
     story.more = {"readings": (reading,)}
     subject = story.run(5)
     assert (subject.status, odd in subject.gaps) == ("unverified", True)
+
+
+@pytest.mark.parametrize(("stated", "observed"), [("2", 2), (2, 2), ("5849276", 0), ("7c9f", 0), ("9" * 5000, 0)])
+def test_an_observed_generation_may_be_text_unless_that_is_a_hash(stated, observed):
+    manifest = {"metadata": {"generation": 3}, "status": {"observedGeneration": stated}}
+    assert as_object(manifest, CustomObject).facts.observed_generation == observed
