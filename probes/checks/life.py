@@ -1,11 +1,11 @@
 """A controller that works, dies, and works again."""
 
-from probes.checks.answers import Answers, Confidence, Firing, check
+from probes.checks.answers import Answers, Confidence, Firing, check, critical_if
 from probes.checks.causes import explained
 from probes.model import Proof, Seat, Sign
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state.controller import Controller
-from probes.state.signs.life import DAY, death_of
+from probes.state.signs.life import DAY, Death, death_of
 from probes.text import span
 
 AGAIN_AND_AGAIN = 3  # two deaths may be two accidents
@@ -41,11 +41,15 @@ def restarting(controller: Controller) -> Answers:
         has_come_further = previous and not previous.synced_at and container.synced_at
         if not container.running or (now < outlived_at and not has_come_further):
             said = f" Its last error: {death.last_error}" if death.last_error else ""
+            is_futile = _has_not_led_since_before(controller, death)
+            effect = "and never runs long enough to become the leader" if is_futile else "which interrupts its work"
             symptom = Firing(
                 container=container,
                 since=death.at,
+                severity=critical_if(is_futile),
+                seat=death.seat,
                 confidence=Confidence.SURE if is_a_pattern and gets_going else Confidence.RESIDUAL,
-                summary=f"The controller keeps restarting, which interrupts its work: {times} times so far. "
+                summary=f"The controller keeps restarting, {effect}: {times} times so far. "
                 f"Last time it {death.how}.{said}",
                 proof=(Proof("pod", death.at, f"{container.pod_name} {death.how} after {span(death.lived)}"),),
                 detail=container,
@@ -65,3 +69,11 @@ def restarting(controller: Controller) -> Answers:
                     proof=(Proof("log", series.last_at, series.text),),
                     detail=container,
                 )
+
+
+def _has_not_led_since_before(controller: Controller, death: Death) -> bool:
+    """Each container waits anew for the Lease to expire, so short lives can add up to no work at all."""
+    renewals = [each.lease.spec.renew_time for each in controller.seen.leases if each.lease.spec.renew_time]
+    if controller.helper or not renewals or any(each.has_worked for each in controller.containers):
+        return False
+    return max(controller.written_at, *map(controller.cluster.evidence.local, renewals)) < death.at - death.lived

@@ -101,7 +101,7 @@ def _explained(controller: Controller, pod: PodState, summary: str, since: float
         container=container,
         since=since,
         confidence=Confidence.sure_if(not container.ready),
-        seat=Seat.CRASH if pod.is_restarted else None,
+        seat=(death.seat if death else Seat.CRASH) if pod.is_restarted else None,
         summary=summary,
         proof=tuple(proof),
         causes=tuple(_missing(controller, pod, key, how) for key, how in container.seen.missing.items()),

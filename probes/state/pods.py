@@ -12,6 +12,7 @@ from probes.text import clean
 
 # With CreateContainerConfigError it waits for a ConfigMap or Secret, which its release may be about to write.
 _ON_ITS_WAY = ("", "ContainerCreating", "PodInitializing", "CreateContainerConfigError")
+KILLED = 137  # the exit code of SIGKILL
 OUTLIVING = 1.25  # times its predecessor's lifetime, since a crash does not come on the second
 
 
@@ -38,8 +39,9 @@ def pod_of(cluster: Cluster, container: Container) -> PodState:
     crashes_often = may_crash_again = False
     if lived is not None and container.status.restart_count > 1:
         crashes_often = lived < container.grace and container.young and not container.past_startup
-        # A good start proves nothing where the last container had one too.
-        had_a_good_start = bool(container.seen.previous_log and container.seen.previous_log.synced_at)
+        # A good start proves nothing, unless the last container ended for want of one.
+        previous, ended = container.seen.previous_log, container.status.last_state.terminated
+        had_a_good_start = bool((previous and previous.synced_at) or (ended and ended.exit_code == KILLED))
         is_as_old = cluster.now - container.started_at >= OUTLIVING * lived
         may_crash_again = not container.past_startup or (had_a_good_start and not is_as_old)
 

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from probes.model import Level, Vital
+from probes.model import Level, Seat, Vital
 from probes.state.containers import Container
 from probes.state.controller import Controller
+from probes.state.pods import KILLED
 from probes.state.signs.unreadable import unreadable
 from probes.text import clean, count, span
 
@@ -18,6 +19,7 @@ class Death(NamedTuple):
     lived: float
     how: str
     last_error: str
+    seat: Seat  # whatever killed it from outside, a probe or its node, may spare a new pod
 
 
 def death_of(controller: Controller, container: Container) -> Death | None:
@@ -25,18 +27,18 @@ def death_of(controller: Controller, container: Container) -> Death | None:
     ended = status.state.terminated or status.last_state.terminated
     if not (ended and ended.finished_at and ended.started_at):
         return None
-    how = f"exited with code {ended.exit_code}"
+    how, seat = f"exited with code {ended.exit_code}", Seat.CRASH
     if ended.reason == "OOMKilled":
         limit = container.pod.spec.memory_limit(container.name)
         how = f"was OOMKilled, at its limit of {clean(limit, 20)}" if limit else "was OOMKilled"
     elif previous and any(series.error.cause == "lease-lost" for series in previous.errors):
         how = "lost its Lease"
-    elif ended.exit_code == 137:
-        how = "was killed (exit code 137)"
-    is_its_own_doing = previous and ended.exit_code != 137
+    elif ended.exit_code == KILLED:
+        how, seat = f"was killed (exit code {KILLED})", Seat.UNKNOWN
+    is_its_own_doing = previous and ended.exit_code != KILLED
     last_error = (previous.crash or previous.last_error) if previous and is_its_own_doing else ""
     lived = (ended.finished_at - ended.started_at).total_seconds()
-    return Death(controller.cluster.evidence.local(ended.finished_at), lived, how, last_error)
+    return Death(controller.cluster.evidence.local(ended.finished_at), lived, how, last_error, seat)
 
 
 def measure(controller: Controller) -> Vital:

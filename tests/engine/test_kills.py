@@ -1,0 +1,55 @@
+"""A controller that is killed again and again is one outage, and nothing shows what a new pod would do."""
+
+import pytest
+
+from tests.engine import lines
+from tests.engine.conftest import counting
+
+
+def end(story, code):
+    story.pod.crash()
+    story.pod.ended["terminated"]["exitCode"] = code
+
+
+@pytest.mark.parametrize(("code", "verdict"), [(137, "unknown"), (1, "useless")])
+def test_only_a_death_of_its_own_making_shows_that_a_restart_is_useless(working, code, verdict):
+    end(working, code)
+    assert working.run(20).restart == verdict
+    for _ in range(3):
+        working.pod.start()
+        working.pod.log(lines.SYNCED)
+        working.run(900, lambda: working.pod.queue(adds=1, success=1), step=100)
+        end(working, code)
+    working.pod.start()
+    working.pod.log(lines.SYNCED)
+    subject = working.run(20, lambda: working.pod.queue(adds=1, success=1))
+    assert (counting(subject), subject.restart) == ({"restarting"}, verdict)
+
+
+@pytest.mark.parametrize(("code", "between"), [(137, "failing"), (1, "degraded")])
+def test_a_good_start_ends_no_outage_of_kills_until_it_outlives_them(story, code, between):
+    def live(seconds):
+        return story.run(seconds, lambda: story.pod.queue(adds=1, success=1))
+
+    for _ in range(3):
+        live(30)
+        end(story, code)
+        story.run(20)
+        story.pod.start()
+    assert live(25).status == between
+    assert live(150).status == "healthy"
+
+
+@pytest.mark.parametrize(("leads", "status"), [(False, "failing"), (True, "degraded")])
+def test_lives_that_are_shorter_than_the_wait_for_its_lease_are_an_outage(story, leads, status):
+    story.lease_seconds = 137
+    story.elect(story.pod)
+    story.run(130, step=10)
+    for _ in range(3):
+        end(story, 137)
+        story.pod.start()
+        story.renewing = leads
+        story.pod.log(lines.SYNCED if leads else lines.STANDING_BY)
+        subject = story.run(130, lambda: leads and story.pod.queue(adds=1, success=1), step=10)
+    assert (subject.status, counting(subject)) == (status, {"restarting"})
+    assert ("never runs long enough" in subject.summary) is not leads
