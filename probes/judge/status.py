@@ -88,6 +88,7 @@ def conclude(subject: Subject, own: Sequence[Finding], findings: Findings) -> Su
             role != Role.CYCLE,
             role == Role.CAUSE,
             found.id not in explains,
+            not found.caused_by,
         )
 
     first, *_ = own = sorted(own, key=rank)

@@ -254,3 +254,12 @@ def test_a_young_container_that_recovers_by_itself_is_not_on_probation(story):
     story.run(5)
     story.pod.log(lines.SYNCED)
     assert not counting(story.run(10))
+
+
+def test_the_summary_is_of_the_symptom_whose_cause_is_known(working):
+    working.widget(2, 1)
+    assert counting(working.run(150)) == {"cache-stale"}
+    for _ in range(3):
+        working.pod.log(NO_LEASE)
+    working.pod.crash()
+    assert working.run(30).summary.startswith("The controller cannot reach the API server")
