@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from probes.checks.answers import MOST_PROOFS, Answers, Confidence, Firing, check
+from probes.checks.answers import MOST_PROOFS, Answers, CannotTell, Confidence, Firing, check
 from probes.model import Proof, Seat, Sign
 from probes.state import lags
 from probes.state.controller import Controller
@@ -25,8 +25,11 @@ _slow_warning = partial(check, hold=300, severity="warning")
     seat=Seat.LOAD,
 )
 def lagging(controller: Controller) -> Answers:
+    if controller.pods_known and not controller.at_work:
+        yield CannotTell()
+        return
     for work in controller.works:
-        yield from _slow_answers(controller, work)
+        yield from list(_slow_answers(controller, work)) or _slow_finishes(controller, work)
     cluster, judged = controller.cluster, [queue for work in controller.works for queue in work.queues]
     limit = controller.profile.lag_target or lags.ALWAYS_SLOW
     for container in controller.at_work:
@@ -45,25 +48,40 @@ def lagging(controller: Controller) -> Answers:
 
 def _slow_answers(controller: Controller, work: Work) -> Answers:
     now, progress = controller.cluster.now, work.progress
-    limit = lags.limit(controller, progress.lags, controller.cluster.config.max_age)
+    usual = lags.usual(progress.lags)
+    limit = lags.limit(controller, usual, controller.cluster.config.max_age)
     answers = lags.latest(controller, progress.lags)
     waiting = (one for each in lag.owed(work) if each.hearing == Hearing.BUSY or answers for one in each.objects.some)
-    slow = sorted(each for each in (*answers, *((one.since, now - one.since) for one in waiting)) if each[1] > limit)
+    waits = (lags.own_wait(controller, one.since, now) for one in waiting)
+    slow = sorted(each for each in (*answers, *waits) if each[1] > limit)
     quick = [at + seconds for at, seconds in answers if seconds <= limit]
     if len(slow) >= max(FEW, len(quick)):
-        usual = lags.usual(progress.lags)
         before = f"It usually takes under {duration(usual)}." if usual and usual < limit else ""
         against = f"Its target is {duration(limit)}." if controller.profile.lag_target else before
-        asked = [slow[0][0], *(at for at, _ in slow), progress.changed_at]
-        yield Firing(
-            about=progress.resource,
-            container=controller.at_work[0] if controller.at_work else None,
-            since=min(now, max((slow[0][0] + limit, *quick))),
-            confidence=Confidence.SURE if max(asked) - min(asked) > ONE_IMPORT else Confidence.RESIDUAL,
-            summary=f"Changes to its {plural(progress.kind)} wait more than {duration(limit)} to be reconciled. "
-            f"{against}".strip(),
-            proof=tuple(Proof("objects", at, f"a change waited {duration(took)}") for at, took in slow[-MOST_PROOFS:]),
+        summary = f"Changes to its {plural(progress.kind)} wait more than {duration(limit)} to be reconciled. {against}"
+        yield _late(controller, work, slow, max((slow[0][0] + limit, *quick)), summary.strip())
+
+
+def _slow_finishes(controller: Controller, work: Work) -> Answers:
+    """It says at once that it has taken a change up, so the wait comes after the answer."""
+    if (found := lags.slowdown_of(controller, work.progress)) and found.is_its_own:
+        summary = (
+            f"Its reconciles are slow: each change to its {plural(work.progress.kind)} "
+            f"takes more than {duration(found.limit)} to finish."
         )
+        yield _late(controller, work, found.changes, found.changes[0][0] + found.limit, summary)
+
+
+def _late(controller: Controller, work: Work, slow: list[tuple[float, float]], since: float, summary: str) -> Firing:
+    asked = [*(at for at, _ in slow), work.progress.changed_at]
+    return Firing(
+        about=work.progress.resource,
+        container=controller.at_work[0] if controller.at_work else None,
+        since=min(controller.cluster.now, since),
+        confidence=Confidence.SURE if max(asked) - min(asked) > ONE_IMPORT else Confidence.RESIDUAL,
+        summary=summary,
+        proof=tuple(Proof("objects", at, f"a change waited {duration(took)}") for at, took in slow[-MOST_PROOFS:]),
+    )
 
 
 @_slow_warning(

@@ -12,6 +12,7 @@ from probes.model import Sign
 from probes.state import slack
 from probes.state.controller import Controller
 from probes.state.doubts import named
+from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Work
 from probes.text import plural
 
@@ -30,7 +31,7 @@ OUTAGE_HOLD = 120  # with an attempt's own timeout, that makes three minutes
 def failing(controller: Controller) -> Answers:
     for work in controller.works:
         failed = [each for each in work.unready if each.has_failed]
-        found = _outage(work, failed) or _shared(work, failed) or _lapsed(work)
+        found = outage(work) or _shared(work, failed) or _lapsed(work)
         if found:
             obstacles = [each for at in controller.at_work for each in controller.obstacles_of(at, "reconcile")]
             needed = (key for proof in found.proof for key in controller.cluster.named_in(proof.text, controller.id))
@@ -46,8 +47,7 @@ def _merged(groups: Sequence[Objects]) -> Objects:
 
 def _spans_tenants(work: Work, objects: Objects) -> bool:
     """Or, where there is only one, is too much for an accident."""
-    tenants = {entry.namespace for entry in objects.some}
-    return len(tenants) > 1 or (work.progress.tenants == 1 and objects.count >= FEW)
+    return spans_tenants(entry.name for entry in objects.some) or (work.progress.tenants == 1 and objects.count >= FEW)
 
 
 def _is_most(work: Work, number: int) -> bool:
@@ -66,8 +66,8 @@ def _firing(work: Work, lead: str, groups: Sequence[Unready], **fields: Any) -> 
     )
 
 
-def _outage(work: Work, failed: Sequence[Unready]) -> Firing | None:
-    progress = work.progress
+def outage(work: Work) -> Firing | None:
+    progress, failed = work.progress, [each for each in work.unready if each.has_failed]
     tried = [
         *filter(None, (each.where(lambda one: one.latest >= progress.succeeded_at - slack.ROUNDING) for each in failed))
     ]

@@ -96,6 +96,7 @@ class Progress(Struct, frozen=True, kw_only=True):
     unready: tuple[Unready, ...] = ()
     lags: Lags = Lags()
     finishes: Lags = Lags()  # the same, until the status as a whole has the new generation
+    finished: tuple[str, ...] = ()  # the objects of the latest of those
     has_generations: bool = False  # its statuses give an observedGeneration
     answers_edits: bool = False  # or else every edit so far has had an answer that showed
     changed_at: float = 0  # the latest creation, edit or deletion

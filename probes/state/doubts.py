@@ -79,12 +79,8 @@ def _mostly_unready(replicas: Replicas, work: Work, works: Sequence[Work]) -> It
 
 
 def _slower(replicas: Replicas, work: Work) -> Iterator[Doubt]:
-    """The time may be that of the pods that it waits for, so this pages nobody."""
-    finishes = work.progress.finishes
-    limit = lags.limit(replicas, finishes, replicas.cluster.config.interval)
-    last = [seconds for _, seconds in finishes.recent[-FEW:]]
-    if len(last) == FEW and min(last) > limit and lags.latest(replicas, finishes):
-        kinds = plural(work.progress.kind)
+    if slowdown := lags.slowdown_of(replicas, work.progress):
+        kinds, limit = plural(work.progress.kind), slowdown.limit
         yield Doubt("slower", f"Its latest changes to {kinds} each took more than {duration(limit)} to finish.")
 
 

@@ -11,7 +11,7 @@ from probes.state.containers import Container
 from probes.state.names import are_namesakes, letters
 from probes.state.obstacles import GROWTH
 from probes.state.replicas import Replicas
-from probes.state.work import FEW
+from probes.state.tenants import spans_tenants
 from probes.text import count
 
 
@@ -26,10 +26,7 @@ class Repeated(NamedTuple):
 
     @property
     def is_a_tenants(self) -> bool:
-        """It names a few objects, or only those of one namespace."""
-        names = self.error.objects
-        tenants = {name.rpartition("/")[0] or name for name in names}
-        return bool(names) and (len(names) < FEW or len(tenants) == 1)
+        return bool(self.error.objects) and not spans_tenants(self.error.objects)
 
 
 def recurring_errors(replicas: Replicas, owns: Sequence[str]) -> list[Repeated]:

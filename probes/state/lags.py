@@ -1,14 +1,25 @@
 """What is slow for a controller, going by its own past."""
 
-from itertools import accumulate
+from itertools import accumulate, dropwhile, takewhile
+from typing import NamedTuple
 
-from probes.evidence.objects import Lags
+from probes.evidence.objects import Lags, Progress
 from probes.model import LAG_BUCKETS
 from probes.state.replicas import Replicas
+from probes.state.tenants import spans_tenants
+from probes.state.work import FEW, began_at
 
 SLOWER = 10  # times its usual lag, from which an answer is slow
 ALWAYS_SLOW = 300  # seconds, whatever it usually takes
 FEWEST_SAMPLES = 10  # from which it has a past to be compared with
+
+
+class Slowdown(NamedTuple):
+    """The latest changes of a kind, each of which was slow to finish."""
+
+    limit: float
+    changes: list[tuple[float, float]]  # when each was asked for, and the seconds that it took
+    is_its_own: bool  # otherwise the time may be that of the pods that it waits for
 
 
 def usual(lags: Lags) -> float | None:
@@ -19,11 +30,35 @@ def usual(lags: Lags) -> float | None:
     return next((bound for bound, number in below if 4 * number >= total), LAG_BUCKETS[-1])
 
 
-def limit(replicas: Replicas, lags: Lags, least: float) -> float:
-    return replicas.profile.lag_target or min(max(SLOWER * (usual(lags) or ALWAYS_SLOW), least), ALWAYS_SLOW)
+def limit(replicas: Replicas, usually: float | None, least: float) -> float:
+    return replicas.profile.lag_target or min(
+        max(SLOWER * (ALWAYS_SLOW if usually is None else usually), least), ALWAYS_SLOW
+    )
 
 
 def latest(replicas: Replicas, lags: Lags) -> list[tuple[float, float]]:
     """When each was asked for, and the seconds that it took."""
     now, silence = replicas.cluster.now, replicas.cluster.config.thresholds.silent_watch
-    return [(at - seconds, seconds) for at, seconds in lags.recent if now - at <= max(silence, seconds / 2)]
+    recent = ((at - seconds, at) for at, seconds in lags.recent if now - at <= max(silence, seconds / 2))
+    return [own_wait(replicas, asked_at, at) for asked_at, at in recent if at >= began_at(replicas)]
+
+
+def own_wait(replicas: Replicas, asked_at: float, until: float) -> tuple[float, float]:
+    """The time before this container began to work is that of an outage, which other checks tell of."""
+    since = max(asked_at, began_at(replicas))
+    return since, until - since
+
+
+def slowdown_of(replicas: Replicas, progress: Progress) -> Slowdown | None:
+    recent, config = progress.finishes.recent, replicas.cluster.config
+    earlier = dropwhile(lambda each: each[1] > config.interval, reversed(recent))
+    before = sorted(seconds for _, seconds in earlier)
+    has_a_past = len(before) >= FEW
+    slow = limit(replicas, before[len(before) // 4] if has_a_past else usual(progress.finishes), config.interval)
+    newest_first = (own_wait(replicas, at - seconds, at) for at, seconds in reversed(recent))
+    changes = list(takewhile(lambda each: each[1] > slow, newest_first))[::-1]
+    # The next one takes as long to show.
+    if len(changes) < FEW or replicas.cluster.now - recent[-1][0] > config.thresholds.silent_watch + changes[-1][1]:
+        return None
+    was_rare = not has_a_past or before[3 * len(before) // 4] <= slow
+    return Slowdown(slow, changes, was_rare and spans_tenants(progress.finished[-len(changes) :]))

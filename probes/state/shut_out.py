@@ -9,7 +9,8 @@ from probes.state import slack
 from probes.state.containers import Container
 from probes.state.obstacles import FIRST_PAUSE, GROWTH, TOTAL, Obstacle, examine
 from probes.state.replicas import Replicas
-from probes.state.work import FEW, Work, failing_objects, is_most
+from probes.state.tenants import spans_tenants
+from probes.state.work import Work, failing_objects, is_most
 
 _CAUSES = (*TOTAL, "throttled")
 
@@ -44,5 +45,5 @@ def _is_its_own(replicas: Replicas, works: Sequence[Work], container: Container,
     if error.origin in ("informer", "election") or f"{error.resource}.{error.group}" in replicas.seen.may_own:
         return True
     failed = failing_objects([container], series.first_at).keys() - {""} if error.cause in TOTAL else set()
-    is_a_tenants = 0 < len(failed) < FEW and len({name.rpartition("/")[0] for name in failed}) == 1
+    is_a_tenants = failed and not spans_tenants(failed)
     return not replicas.profile.relays_errors and (not is_a_tenants or is_most(len(failed), works, works))

@@ -1,6 +1,6 @@
 """Pending work: what a controller owes the objects of one kind, whether it has heard of that, and what has failed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
 
 from msgspec import Struct, structs
@@ -49,7 +49,11 @@ class Work(Struct, frozen=True, kw_only=True):
 
 
 def work_of(replicas: Replicas, progress: Progress) -> Work:
-    pending, unready = list[Pending](), list(progress.unready)
+    queues = tuple(queue for container in replicas.at_work for queue in container.queues_named(progress.kind))
+    pending, unready = (
+        list[Pending](),
+        [part for each in progress.unready for part in _by_its_log(replicas, queues, each)],
+    )
     for waiting in (*progress.waiting, *_missed_periods(replicas, progress)):
         if waiting.ask != Ask.DELETION and _is_expected(replicas, progress, waiting):
             waiting, failed = _without_failures(replicas, progress, waiting)
@@ -57,7 +61,6 @@ def work_of(replicas: Replicas, progress: Progress) -> Work:
             if failed:  # an object counts once, and its failure is newer than its status
                 names = {each.name for each in failed.some}
                 unready = [*filter(None, (_without(each, names) for each in unready)), failed]
-    queues = tuple(queue for container in replicas.at_work for queue in container.queues_named(progress.kind))
     return Work(progress=progress, queues=queues, pending=tuple(pending), unready=tuple(unready))
 
 
@@ -119,14 +122,14 @@ def _is_behind(replicas: Replicas, container: Container, kind: str, since: float
     )
 
 
-def _began_at(replicas: Replicas) -> float:
+def began_at(replicas: Replicas) -> float:
     return min((container.acting_since for container in replicas.at_work), default=0)
 
 
 def _is_expected(replicas: Replicas, progress: Progress, waiting: Waiting) -> bool:
     """A period that is a guess holds for the container that was seen to keep it; the next may be set up otherwise."""
     kept_since = progress.period_kept_since
-    return waiting.ask != Ask.DEADLINE or kept_since is None or kept_since >= max(_began_at(replicas), 1)
+    return waiting.ask != Ask.DEADLINE or kept_since is None or kept_since >= max(began_at(replicas), 1)
 
 
 def _without_failures(replicas: Replicas, progress: Progress, waiting: Waiting) -> tuple[Waiting, Unready | None]:
@@ -147,12 +150,34 @@ def _without_failures(replicas: Replicas, progress: Progress, waiting: Waiting) 
         return (unnamed or Entry("", failed_at)) if is_any else None
 
     found = {each.name: failure for each in waiting.some if (failure := failure_of(each))}
-    failed, causes = waiting.where(lambda each: each.name in found), {innermost(each.text) for each in found.values()}
-    return waiting.where(lambda each: each.name not in found), Unready(
-        count=failed.count,
-        some=tuple(_with_failure(each, found[each.name]) for each in failed.some),
+    failed = _as_failed(waiting.where(lambda each: each.name in found), found, waiting.ask != Ask.NEW)
+    return waiting.where(lambda each: each.name not in found), failed
+
+
+def _by_its_log(replicas: Replicas, queues: Sequence[Queue], objects: Unready) -> Iterator[Unready]:
+    """An object says that it is on its way for as long as the failure is one to write its status."""
+    if objects.has_failed or not queues or not all(queue.failing_since for queue in queues):
+        yield objects
+        return
+    logs = (each.log for each in replicas.at_work if each.log)
+    recurring = {name for log in logs for error in log.recurring if error.is_grave for name in error.objects}
+    failures = failing_objects(replicas.at_work, max(queue.succeeded_after or 0 for queue in queues))
+    failed = objects.where(
+        lambda each: each.name in recurring & failures.keys() and failures[each.name].since >= each.since
+    )
+    if rest := _without(objects, {each.name for each in failed.some}):
+        yield rest
+    if failed:
+        yield _as_failed(failed, failures, objects.had_worked)
+
+
+def _as_failed(objects: Objects, failures: Mapping[str, Entry], had_worked: bool) -> Unready:
+    causes = {innermost(failures[each.name].text) for each in objects.some}
+    return Unready(
+        count=objects.count,
+        some=tuple(_with_failure(each, failures[each.name]) for each in objects.some),
         has_failed=True,
-        had_worked=waiting.ask != Ask.NEW,
+        had_worked=had_worked,
         cause=causes.pop() if len(causes) == 1 else "",
     )
 
@@ -167,13 +192,13 @@ def _with_failure(entry: Entry, failure: Entry) -> Entry:
 
 
 def _pending(replicas: Replicas, progress: Progress, waiting: Waiting) -> Iterator[Pending]:
-    began_at = _began_at(replicas)
+    began = began_at(replicas)
     if waiting.excuse in (Excuse.TRACELESS, Excuse.NO_PEER) or (
         waiting.ask == Ask.EDIT and not progress.has_generations
     ):
         waiting = _unfinished(replicas, progress, waiting)
     # A container lists everything when it starts, so what waited before that it has seen, and left.
-    listed_until = min(began_at, replicas.cluster.evidence.readable_since) - slack.ROUNDING
+    listed_until = min(began, replicas.cluster.evidence.readable_since) - slack.ROUNDING
     is_listed = waiting.ask != Ask.DEADLINE and not waiting.excuse
     listed = waiting.where(lambda each: is_listed and max(each.since, each.latest) < listed_until)
     rest = waiting.where(lambda each: each not in listed.some)
@@ -184,7 +209,7 @@ def _pending(replicas: Replicas, progress: Progress, waiting: Waiting) -> Iterat
         yield Pending(
             progress=progress,
             objects=objects,
-            since=max(objects.since, began_at, progress.backlog_moved_at),
+            since=max(objects.since, began, progress.backlog_moved_at),
             hearing=hearing_of(replicas, progress.kind, objects, answered_at),
             is_overtaken=objects is overtaken,
         )

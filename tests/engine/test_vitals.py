@@ -395,3 +395,14 @@ def test_a_call_on_an_open_connection_does_not_mend_a_refused_certificate(workin
     working.run(60, lambda: look(api.sample))
     working.run(120, lambda: look(api.call))
     assert counting(webhook(working)) == {"webhook-certificate"}
+
+
+@pytest.mark.parametrize(("failing_ones", "status"), [(2, "failing"), (1, "healthy")])
+def test_each_object_that_has_no_namespace_stands_for_a_tenant(failing_ones, status):
+    story = operator(widgets=0)
+    for name in ("one", "two"):
+        story.put(name, ready())
+    story.run(300, step=30)
+    for name in ("one", "two")[:failing_ones]:
+        story.put(name, failed(HUNG.format(name)))
+    assert story.run(150, step=30).status == status

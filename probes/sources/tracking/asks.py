@@ -1,13 +1,13 @@
 """The objects of one kind that wait for their controller: since when, for what, and when one was last answered."""
 
 from bisect import bisect_left
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from probes.evidence.objects import Ask, Entry, Excuse, Lags, Waiting
 from probes.model import LAG_BUCKETS
-from probes.sources.tracking.entries import sample
+from probes.sources.tracking.entries import MOST_NAMED, sample
 from probes.sources.tracking.peers import Marks, Peers
 from probes.text import clean
 
@@ -33,6 +33,7 @@ class Asks:
         self.under_way: dict[str, float] = {}  # those that were taken up and are not done, with when they asked
         self.answered_at = self.backlog_moved_at = 0.0
         self.lags, self.finishes, self._answered_edits = Lags(), Lags(), 0
+        self.finished: deque[str] = deque(maxlen=MOST_NAMED)
 
     @property
     def answers_edits(self) -> bool:
@@ -57,6 +58,7 @@ class Asks:
     def finish(self, key: str, now: float) -> None:
         if key in self.under_way:
             self.finishes = _with(self.finishes, now, now - self.under_way.pop(key))
+            self.finished.append(key.lstrip("/"))
 
     def waiting(self, peers: Peers) -> Iterator[Waiting]:
         groups: dict[tuple[Ask, Excuse, str], list[Entry]] = defaultdict(list)

@@ -13,6 +13,7 @@ from probes.text import clean
 
 # Conditions that are good when they are True. An object's main one is the first that it has.
 _MAIN = ("Ready", "Available", "Synced", "Reconciled", "Healthy", "Programmed", "Accepted", "Active")
+_NO = ConditionState("False", None)
 _FIRST_VERDICT = 60  # seconds after its creation or an edit, within which not being ready is that change's doing
 _MOST_CAUSES, _MOST_TYPES = 10, 100  # both come from free text, so each object may have its own
 
@@ -44,7 +45,9 @@ class Results:
         if key not in self._current and not before and len(self._often_true) < _MOST_TYPES:
             self._often_true.update(name for name, state in facts.conditions.items() if state.status == "True")
         bad, is_conventional = self._bad_condition(facts)
-        if not (bad or 0 < facts.observed_generation < metadata.generation):
+        # An object may stay Ready for its last generation, while it says that it has taken up the next.
+        is_taken_up = facts.is_under_way and facts.conditions.get("Reconciling", _NO).status == "True"
+        if not (bad or is_taken_up or 0 < facts.observed_generation < metadata.generation):
             self.succeeded_at = max(self.succeeded_at, written_at)
             if key not in self._current:
                 self.recovered_at = max(self.recovered_at, written_at)

@@ -1,0 +1,129 @@
+"""Changes that a controller says it has taken up, as Flux does, and that are slow to finish or never do."""
+
+import pytest
+
+from lab.story import Actor
+from tests.engine import lines
+from tests.engine.conftest import counting
+from tests.engine.test_thresholds import settled
+
+BOTH = ("a/one", "b/two")
+NO_WATCH = lines.failed_list(lines.DENIED.format("watch")).replace("failed to list *v1.Widget: ", "")
+
+
+def write(story, name, generation, observed, taken_up, is_reconciling=False):
+    conditions = [{"type": "Ready", "status": "True", "observedGeneration": observed if is_reconciling else taken_up}]
+    conditions += [{"type": "Reconciling", "status": "True", "observedGeneration": taken_up}] * is_reconciling
+    status = {"observedGeneration": observed, "conditions": conditions}
+    story.put(name, status, {"size": generation}, generation=generation)
+
+
+def take_up(story, name, generation):
+    write(story, name, generation, generation - 1, generation - 1)
+    write(story, name, generation, generation - 1, generation, True)
+
+
+def operator():
+    story = settled(*BOTH)
+    for name in BOTH:
+        write(story, name, 1, 1, 1)
+    story.generations = dict.fromkeys(BOTH, 1)
+    return story
+
+
+def change(story, names, *times):
+    for seconds in times:
+        for name in names:
+            story.generations[name] += 1
+            take_up(story, name, story.generations[name])
+        story.now += seconds
+        for name in names:
+            write(story, name, *[story.generations[name]] * 3)
+        story.run(5)
+    return story.history[-1]
+
+
+@pytest.mark.parametrize(
+    ("past", "names", "times", "reason"),
+    [
+        ([1] * 2, BOTH, [20] * 14, "lagging"),
+        ([1] * 2, BOTH, [20] * 4, "slower"),
+        ([1] * 2, BOTH[:1], [20] * 14, "slower"),  # its pods may be slow
+        ([1, 60, 1, 60, 1], BOTH, [20] * 14, "slower"),  # many always were
+        ([1] * 2, BOTH, [20] * 7 + [1] + [20] * 7, "slower"),
+        ([5] * 2, BOTH, [20] * 14, "witnessed"),
+        ([], BOTH, [20] * 14, "witnessed"),
+    ],
+)
+def test_it_is_lagging_once_every_tenants_changes_stay_slow_to_finish(past, names, times, reason):
+    story = operator()
+    change(story, BOTH, *past)
+    assert change(story, names, *times).reason == reason
+    assert change(story, BOTH, 1).status == "healthy"
+
+
+def test_a_status_that_trails_the_next_edit_finishes_the_last_one():
+    story = operator()
+    take_up(story, "a/one", 2)
+    story.now += 20
+    write(story, "a/one", 2, 1, 2)
+    write(story, "a/one", 3, 1, 2)
+    story.now += 3
+    write(story, "a/one", 3, 2, 2)
+    (progress,) = story.evidence().progress.values()
+    assert [seconds for _, seconds in progress.finishes.recent] == [23]
+
+
+def test_the_wait_during_an_outage_is_no_lag():
+    story = operator()
+    change(story, BOTH, *[1] * 6)
+    story.pod.crash()
+    for name in (*BOTH, "c/three"):
+        story.put(name)
+        story.run(200, step=50)
+    story.pod.start()
+    story.pod.log(lines.SYNCED)
+    for name in (*BOTH, "c/three"):
+        write(story, name, *[story.generations.get(name, 1)] * 3)
+    assert "lagging" not in {each.check for each in story.run(10).findings}
+
+
+def test_to_take_a_change_up_is_no_success_though_the_object_stays_ready():
+    story = operator()
+    for name in BOTH:
+        take_up(story, name, 2)
+    subject = story.run(600, step=30)
+    assert (subject.reason, counting(subject)) == ("objects-unready", set())
+
+
+def fail(story, names, succeeds=False):
+    for name in names:
+        namespace, _, own = name.partition("/")
+        fields = {"controller": "widget", "namespace": namespace, "name": own, "error": "cannot write its status"}
+        story.pod.log(lines.zap("error", "Reconciler error", **fields))
+    story.pod.queue(adds=2, error=len(names), success=succeeds)
+
+
+@pytest.mark.parametrize(
+    ("names", "succeeds", "status"),
+    [(BOTH, False, "failing"), (BOTH, True, "degraded"), (BOTH[:1], False, "healthy")],
+)
+def test_objects_on_their_way_have_failed_if_its_errors_keep_naming_them(names, succeeds, status):
+    story = operator()
+    for name in names:
+        take_up(story, name, 2)
+    assert story.run(330, lambda: fail(story, names, succeeds), step=15).status == status
+
+
+@pytest.mark.parametrize(("names", "status"), [(BOTH, "failing"), (BOTH[:1], "degraded")])
+def test_a_refused_watch_is_critical_at_once_if_every_reconcile_fails_and_stays_so_over_a_restart(names, status):
+    story = operator()
+    story.denied.add("widgets")
+    for name in names:
+        take_up(story, name, 2)
+    assert story.run(35, lambda: (story.pod.log(NO_WATCH), fail(story, names))).status == status
+    assert {each.status for each in story.history[-7:]} <= {"healthy", "unverified", status}
+    story.pod = Actor(story, "operator-b")
+    story.pods = [story.pod]
+    story.pod.log(lines.SYNCED)
+    assert story.run(10, lambda: story.pod.log(NO_WATCH)).status == status
