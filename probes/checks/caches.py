@@ -174,7 +174,10 @@ def _stale(controller: Controller, container: Container) -> Iterator[Firing]:
     else:
         summary = f"The controller no longer sees changes to {_what(telling)}. Its other work may continue."
     hold = controller.hold(stale.id, stale.hold)
-    yield from_errors(controller, errors, hold, severity=critical_if(frozen), summary=summary)
+    found = from_errors(controller, errors, hold, severity=critical_if(frozen), summary=summary)
+    if not frozen and any(each.error.verb == "watch" and _is_its_own(controller, each.error) for each in telling):
+        yield replace(found, confidence=Confidence.RESIDUAL)  # a list lets a change through now and then
+    yield found
 
 
 def _stops_all_change(controller: Controller, obstacle: Obstacle) -> bool:

@@ -53,12 +53,11 @@ def slowdown_of(replicas: Replicas, progress: Progress) -> Slowdown | None:
     recent, config = progress.finishes.recent, replicas.cluster.config
     earlier = dropwhile(lambda each: each[1] > config.interval, reversed(recent))
     before = sorted(seconds for _, seconds in earlier)
-    has_a_past = len(before) >= FEW
-    slow = limit(replicas, before[len(before) // 4] if has_a_past else usual(progress.finishes), config.interval)
+    slow = limit(replicas, before[len(before) // 4] if before else usual(progress.finishes), config.interval)
     newest_first = (own_wait(replicas, at - seconds, at) for at, seconds in reversed(recent))
     changes = list(takewhile(lambda each: each[1] > slow, newest_first))[::-1]
     # The next one takes as long to show.
     if len(changes) < FEW or replicas.cluster.now - recent[-1][0] > config.thresholds.silent_watch + changes[-1][1]:
         return None
-    was_rare = not has_a_past or before[3 * len(before) // 4] <= slow
+    was_rare = not before or (len(before) >= FEW and before[3 * len(before) // 4] <= slow)
     return Slowdown(slow, changes, was_rare and spans_tenants(progress.finished[-len(changes) :]))

@@ -52,6 +52,7 @@ def change(story, names, *times):
         ([1, 60, 1, 60, 1], BOTH, [20] * 14, "slower"),  # many always were
         ([1] * 2, BOTH, [20] * 7 + [1] + [20] * 7, "slower"),
         ([5] * 2, BOTH, [20] * 14, "witnessed"),
+        ([1], BOTH, [20] * 14, "slower"),  # too short a past to page by
         ([], BOTH, [20] * 14, "witnessed"),
     ],
 )
@@ -70,6 +71,17 @@ def test_a_status_that_trails_the_next_edit_finishes_the_last_one():
     write(story, "a/one", 3, 1, 2)
     story.now += 3
     write(story, "a/one", 3, 2, 2)
+    (progress,) = story.evidence().progress.values()
+    assert [seconds for _, seconds in progress.finishes.recent] == [20]
+
+
+def test_an_object_that_is_ready_again_has_finished_though_its_status_stays_one_behind():
+    story = operator()
+    take_up(story, "a/one", 2)
+    story.now += 20
+    write(story, "a/one", 3, 1, 2, True)
+    story.now += 3
+    write(story, "a/one", 3, 1, 3)
     (progress,) = story.evidence().progress.values()
     assert [seconds for _, seconds in progress.finishes.recent] == [23]
 
@@ -123,6 +135,8 @@ def test_a_refused_watch_is_critical_at_once_if_every_reconcile_fails_and_stays_
         take_up(story, name, 2)
     assert story.run(35, lambda: (story.pod.log(NO_WATCH), fail(story, names))).status == status
     assert {each.status for each in story.history[-7:]} <= {"healthy", "unverified", status}
+    write(story, names[0], 2, 2, 2)
+    assert story.run(10, lambda: (story.pod.log(NO_WATCH), story.pod.queue(adds=1, success=1))).status == status
     story.pod = Actor(story, "operator-b")
     story.pods = [story.pod]
     story.pod.log(lines.SYNCED)

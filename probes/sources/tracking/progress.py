@@ -115,13 +115,14 @@ class ProgressTracker:
         by = frozenset(each.manager for each in metadata.managed_fields if each not in before.metadata.managed_fields)
         asked = self._asks.open.get(key)
         is_touched = asked and asked.is_traceless and not edited and by - asked.asked_by
-        if earlier.is_under_way and not facts.is_under_way:  # perhaps after the next edit has come
+        is_resumed, was_current = earlier.is_paused and not facts.is_paused, self._results.is_current(key)
+        if written or (key in self._peers and (is_touched or is_resumed or (edited and _has_answer(after)))):
+            self._note_status(after, Marks.of(before), Marks.of(after), self._now if written else 0)
+        # The next edit may have come meanwhile, so one write can end a change and answer another.
+        if earlier.is_under_way and (not facts.is_under_way or (self._results.is_current(key) and not was_current)):
             self._asks.finish(key, self._now)
         if asked and asked.ask != Ask.DELETION and (written or is_touched):
             self._asks.answer(key, self._now)
-        is_resumed = earlier.is_paused and not facts.is_paused
-        if written or (key in self._peers and (is_touched or is_resumed or (edited and _has_answer(after)))):
-            self._note_status(after, Marks.of(before), Marks.of(after), self._now if written else 0)
         if not (facts.is_under_way or _is_behind(metadata, facts)):
             self._asks.finish(key, self._now)
         elif self._results.has_failed(key):  # how long its tenant takes to fix it is not its controller's lag
