@@ -50,7 +50,7 @@ async def film(lab: Lab, folder: Path) -> None:
         snapshot.save(folder / "struck", [await frame(pause) for pause in (1, 15)])
 
 
-def steady_state(web: Service, **groups: list) -> None:
+def steady_state(web: Service, /, **groups: list) -> None:
     with cores_used(**groups) as used:
         time.sleep(STEADY_FOR)
     for name, members in groups.items():

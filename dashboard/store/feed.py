@@ -22,8 +22,12 @@ class CursorExpired(Exception):
 
 
 def transition_json(row: models.Transition) -> Transition:
-    before, after = (Status(status) if status else None for status in (row.before, row.after))
-    return {"seq": row.seq, "subject": row.subject, "from": before, "to": after, "at": iso(row.at)}
+    return _json(row.seq, row.subject, row.before, row.after, row.at)
+
+
+def _json(seq: int, subject: str, before: str | None, after: str | None, at: float) -> Transition:
+    left, entered = (Status(status) if status else None for status in (before, after))
+    return {"seq": seq, "subject": subject, "from": left, "to": entered, "at": iso(at)}
 
 
 def conditions(prefix: str, status: str | None, since: float | None = None) -> list[Q]:
@@ -54,10 +58,8 @@ class Tail:
 
     def extend_to(self, last: int) -> None:
         if self._last is not None and last != self._last:
-            rows = models.Transition.objects.filter(seq__gt=max(self._last, last - 4 * PAGE), seq__lte=last).order_by(
-                "seq"
-            )
-            fresh = [transition_json(row) for row in rows]
+            rows = models.Transition.objects.filter(seq__gt=max(self._last, last - 4 * PAGE), seq__lte=last)
+            fresh = [_json(*row) for row in rows.order_by("seq").values_list("seq", "subject", "before", "after", "at")]
             joins = fresh and fresh[0]["seq"] == self._last + 1
             self._items = (self._items + fresh)[-4 * PAGE :] if joins else fresh
         self._last = last

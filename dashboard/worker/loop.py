@@ -52,7 +52,7 @@ class WatchLoop:
         self._for_claims, self._for_reports = ThreadPoolExecutor(2, "claims"), ThreadPoolExecutor(2, "reports")
         self._watches: dict[str, asyncio.Task[Any]] = {}
         self._reconfigured = asyncio.Event()
-        self._first_looks = Pacer()
+        self._first_looks = Pacer(lambda: self._loop.run_in_executor(self._for_reports, lambda: None))
         self._unknown: set[str] = set()
 
     def start(self, targets: list[Target], capacity: int, on_heartbeat: Callable[[], None]) -> None:

@@ -18,3 +18,15 @@ def test_a_first_look_waits_while_the_loop_lags_but_not_for_ever(monkeypatch, la
     monkeypatch.setattr(asyncio, "sleep", sleep)
     asyncio.run(pacer.Pacer().wait())
     assert len(passed) == glances
+
+
+def test_a_first_look_waits_until_the_reports_of_earlier_ones_are_written():
+    async def begin_behind_a_backlog():
+        written = asyncio.Event()
+        waiting = asyncio.create_task(pacer.Pacer(written.wait).wait())
+        _, held = await asyncio.wait([waiting], timeout=0.3)
+        written.set()
+        await waiting
+        return bool(held)
+
+    assert asyncio.run(begin_behind_a_backlog())
