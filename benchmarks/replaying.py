@@ -1,7 +1,7 @@
 """`kubevitals worker`, with recorded evidence in place of its clusters. All else about it is real.
 
-A cluster's frames are each judged once, since two cores cannot judge 50,000 controllers every interval. The healthy
-ones are then handed in by turns, so that figures and ages differ from one report to the next as they do in life.
+A cluster's frames are all judged at its start, since two cores cannot judge 50,000 controllers as they go. The
+healthy ones are then handed in by turns, so that figures and ages differ from one report to the next.
 """
 
 import asyncio
@@ -10,17 +10,26 @@ import random
 import time
 from collections.abc import AsyncIterator
 from functools import cache
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
+from typing import NamedTuple
 from unittest.mock import patch
 
 from msgspec import structs
 
 from dashboard.cli import main
 from probes import snapshot
+from probes.evidence import Evidence
 from probes.judge import judge
-from probes.model import Report
+from probes.model import Memory, Report
 from probes.watcher import Watcher
+
+
+class Look(NamedTuple):
+    taken_at: float
+    evidence: Evidence
+    report: Report
+    memory: Memory
 
 
 @cache
@@ -35,7 +44,7 @@ def is_struck() -> bool:
 class ReplayingWatcher(Watcher):
     async def reports(self) -> AsyncIterator[Report]:
         interval = self._config.interval
-        healthy = [self._judged(frame) for frame in frames("healthy")]
+        healthy, struck = ([self._judged(frame) for frame in frames(name)] for name in ("healthy", "struck"))
         yield self._as_of_now(healthy[-1])
         await asyncio.sleep(random.uniform(0, interval))
         for turn in count():
@@ -43,23 +52,21 @@ class ReplayingWatcher(Watcher):
                 break
             yield self._as_of_now(healthy[turn % len(healthy)])
             await asyncio.sleep(interval)
-        earlier = frames("struck")[0]
-        for frame in frames("struck"):
-            await asyncio.sleep(frame.taken_at - earlier.taken_at)
-            earlier, report = frame, self._judged(frame)
-            yield self._as_of_now(report)
+        for look, later in pairwise(struck):
+            yield self._as_of_now(look)
+            await asyncio.sleep(later.taken_at - look.taken_at)
         while True:
+            yield self._as_of_now(struck[-1])
             await asyncio.sleep(interval)
-            yield self._as_of_now(report)
 
-    def _judged(self, frame: snapshot.Saved) -> Report:
-        self.evidence = structs.replace(frame.evidence, cluster=self._target.name)
-        report, self.memory = judge(self.evidence, self.memory, self._config, frame.taken_at)
-        return report
+    def _judged(self, frame: snapshot.Saved) -> Look:
+        evidence = structs.replace(frame.evidence, cluster=self._target.name)
+        report, self.memory = judge(evidence, self.memory, self._config, frame.taken_at)
+        return Look(frame.taken_at, evidence, report, self.memory)
 
-    def _as_of_now(self, report: Report) -> Report:
-        self.evidence = structs.replace(self.evidence, at=time.time())
-        return structs.replace(report, evidence_at=self.evidence.at)
+    def _as_of_now(self, look: Look) -> Report:
+        self.evidence, self.memory = structs.replace(look.evidence, at=time.time()), look.memory
+        return structs.replace(look.report, evidence_at=self.evidence.at)
 
 
 if __name__ == "__main__":

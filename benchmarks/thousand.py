@@ -13,7 +13,7 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.measure import cores_used, family, finish, megabytes, stage_props, target, wait_until_healthy
+from benchmarks.measure import cores_used, family, finish, stage_props, target, wait_until_healthy
 from benchmarks.wrk import healthz_rate, page_time
 from lab.cluster import Lab
 from lab.receiver import Receiver
@@ -54,7 +54,8 @@ def steady_state(web: Service, /, **groups: list) -> None:
     with cores_used(**groups) as used:
         time.sleep(STEADY_FOR)
     for name, members in groups.items():
-        print(f"{name}: {used[name]:.2f} cores, {megabytes(members):.0f} MB resident", flush=True)
+        size = sum(each.memory_full_info().pss for each in members) / 1e6  # PostgreSQL's processes share most of theirs
+        print(f"{name}: {used[name]:.2f} cores, {size:.0f} MB", flush=True)
     page_time(web, "/", "all healthy")
     healthz_rate(web)
     for path in ("/api/v1/subjects?status=failing", "/operators", "/metrics"):
@@ -82,8 +83,9 @@ def storm(folder: Path, web: Service, people: Receiver) -> None:
     (first, *_) = wait_for(lambda: people.accepted, "a page", 300)
     target(f"The page {first['title']!r} comes in", time.monotonic() - struck_at, " s", most=60)
     time.sleep(max(0, struck_at + WATCHED_FOR - time.monotonic()))
-    target("Incidents", len(web.items("incidents")), least=CLUSTERS)
     target("Messages", len(people.accepted), most=1)
+    target("Incidents", len(incidents := web.items("incidents?limit=200")), least=CLUSTERS)
+    target("Those with another root", sum(each["root"]["check"] != "webhook-orphaned" for each in incidents), most=0)
     page_time(web, "/", "a fault in every cluster")
 
 

@@ -231,7 +231,7 @@ class Finding(Struct, frozen=True, kw_only=True):
         return self.pending and self.severity == "critical" and not self.accepted
 
 
-class Replica(Struct, frozen=True):
+class Replica(Struct, frozen=True, gc=False):
     name: str
     state: str
     running: bool
@@ -267,7 +267,7 @@ class ErrorGroup(Struct, frozen=True, kw_only=True):
     cause: str = ""  # as `explain` names it, if it is a known one
 
 
-class Vital(Struct, frozen=True, kw_only=True):
+class Vital(Struct, frozen=True, kw_only=True, gc=False):
     level: Level
     summary: str
     at: float
@@ -280,7 +280,8 @@ class Vital(Struct, frozen=True, kw_only=True):
     remedy: str = ""  # what would make it readable
 
 
-class Subject(Struct, frozen=True, kw_only=True):
+# A web process holds tens of thousands of these. They form no cycles, so the collector need not walk them.
+class Subject(Struct, frozen=True, kw_only=True, gc=False):
     cluster: str
     kind: Kind
     namespace: str | None = None

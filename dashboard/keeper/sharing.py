@@ -59,7 +59,7 @@ class Offers:
 def _plan() -> dict[str, str]:
     """The worker to which each cluster is to be offered."""
     workers, unowned = ownership.live_workers(), set(ownership.unowned().values_list("name", flat=True))
-    rows = Cluster.objects.filter(watched=True).only("owner", "successor")
+    rows = Cluster.objects.filter(watched=True).values_list("name", "owner", "successor", named=True)
     owners = {row.name: "" if row.name in unowned else row.owner for row in rows}
     shared = share_out(
         {row.name: row.successor if workers.get(row.successor) else owners[row.name] for row in rows}, workers

@@ -18,7 +18,7 @@ from dashboard.store.fleet import ClusterState, Fleet, SubjectSet
 from dashboard.store.outages import outlasting_outages
 from probes.model import Subject
 
-_REST_FACTOR = 4  # times the last refresh's cost, so that a fleet that never stops changing leaves time for probes
+_REST_FACTOR = 20  # times the last refresh's cost, so that a fleet that never stops changing leaves time for probes
 _FACTS = ("name", "labels", "evidence_at", "error", "owner", "renewed_at", "revision")  # as ClusterState begins
 _facts_of = attrgetter(*_FACTS)
 _decode_subject = msgspec.json.Decoder(Subject).decode

@@ -161,6 +161,25 @@ def test_a_page_waits_while_its_like_keep_coming_and_no_longer_than_twice_the_us
         post(1)
     (text,) = service.texts
     assert spread == 1 or f"in {min(spread, sent_after)} clusters" in text
+    assert ("spreading" in text) == (spread > sent_after)
+
+
+def test_a_fault_that_goes_on_spreading_is_one_page_until_there_is_a_lull(report, reach):
+    service, post = reach(services.PagerDuty)
+    clusters = [f"edge-{n}" for n in range(15)]
+    report(cluster="late")
+    for cluster in clusters:
+        report(controller("web", "failing", cluster=cluster), cluster=cluster)
+        post(4)
+    assert len(service.requests) == 1
+    post(2)
+    report(controller("web", "failing", cluster="late"), cluster="late")
+    post(15)
+    for cluster in clusters:
+        assert len(service.open) == 2
+        report(cluster=cluster)
+        post(61)
+    assert (len(service.open), len(service.requests)) == (1, 3)
 
 
 def test_the_ends_of_one_page_take_as_many_reads_for_any_number_of_clusters(report, reach):

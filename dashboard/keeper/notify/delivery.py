@@ -101,9 +101,13 @@ class Notifier:
                 what = f"{each.message['at_fault']} {'no longer ' if each.resolved_at else ''}refuses its page"
             if state == State.SENT:
                 add_event(each.alert.incident_id, "page", f"{self._name} was told that {what}.")
+            elif state == State.FOLDED and parcel.thread:
+                add_event(
+                    each.alert.incident_id, "page", f"{self._name} had just been told that this fault is spreading."
+                )
             elif state == State.REFUSED != each.state:
                 add_event(each.alert.incident_id, "page", f"{self._name} was not told that {what}: {error}.")
-        if parcel.thread and state == State.SENT:
+        if parcel.thread and sent_at:
             Alert.objects.filter(id__in=[each.alert_id for each in parcel.notifications]).update(thread=parcel.thread)
 
     def _repeat(self) -> None:

@@ -54,7 +54,9 @@ def headline(message: Message) -> str:
     return f"{name}{'' if root.kind == 'cluster' else f' in {root.cluster}'}: {message['summary']}"
 
 
-def text_of(messages: Sequence[Message], over: Literal["already over", "resolved", ""] = "") -> Text:
+def text_of(
+    messages: Sequence[Message], over: Literal["already over", "resolved", ""] = "", is_spreading: bool = False
+) -> Text:
     first, clusters = messages[0], {message["cluster"] for message in messages}
     mood: Mood = over or min((cast(Severity, each["severity"]) for each in messages), key=SEVERITIES.index)
     link = first["url"] if len({each["url"] for each in messages}) == 1 else f"{settings.PUBLIC_URL}/incidents"
@@ -67,6 +69,7 @@ def text_of(messages: Sequence[Message], over: Literal["already over", "resolved
     elif len(clusters) == len(messages) and len(set(map(fault_of, messages))) == 1:
         place = fault_of(first)[-1]
         title = f"{first['check']}{f' on {place}' if place else ''} in {len(clusters)} clusters"
+        title += ", and spreading" if is_spreading else ""
         lines = [f"In {some(clusters, MOST_LISTED)}. In {first['cluster']}:", *_story(first, bool(over))]
     else:
         title, lines = f"{count(len(messages), 'incident')} in {some(clusters)}", _digest(messages)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qs, quote, urlencode
 
 from django.conf import settings
@@ -22,6 +22,15 @@ _TYPES = {"critical": "failure", "warning": "warning", "info": "info", "already 
 _PRIORITIES = {"critical": "1", "warning": "3", "info": "5", "already over": "5", "resolved": "5"}
 _ALERT_APIS = {"opsgenie": "OPSGENIE_API_LOOKUP", "jira": "JIRA_API_LOOKUP"}
 _UNTOLD = "the service refused it or cannot be reached; try the URL with `apprise -vv`"
+# In group_waits. A page waits for a lull among its like from other clusters, but not for long.
+_LULL, _LONGEST_WAIT = 1 / 3, 2
+
+
+class _Wave(NamedTuple):
+    """A fault that was told as still spreading. Until there is a lull, the clusters that it reaches are no news."""
+
+    thread: str
+    lull_at: float
 
 
 class Apprise(Channel[AppriseReceiver]):
@@ -32,22 +41,36 @@ class Apprise(Channel[AppriseReceiver]):
     def __init__(self, receiver: AppriseReceiver) -> None:
         super().__init__(receiver)
         self._reached: dict[tuple[str, Text], set[str]] = {}  # for each message that has reached only some channels
+        self._waves: dict[tuple[str, ...], _Wave] = {}  # by fault
 
     def pack(self, owed: Sequence[Notification], now: float) -> Parcel | None:
         first = owed[0]
         if first.resolved_at:
             return self._end_of_thread(first, owed)
-        if now < _gathered_at(first, owed) and Cluster.objects.filter(watched=True).count() > 1:
-            return None
-        is_over = bool(first.alert.closed_at)
+        is_over, fault, wait = bool(first.alert.closed_at), fault_of(first.message), settings.CONFIG.group_wait
         pages = [each for each in owed if not each.resolved_at and bool(each.alert.closed_at) == is_over]
+        alike = [each for each in pages if is_over or fault_of(each.message) == fault]
+        lull_at = max(each.owed_at for each in alike) + _LULL * wait
+        if (wave := self._waves.pop(fault, None)) and not is_over and first.owed_at < wave.lull_at:
+            self._waves[fault] = _Wave(wave.thread, lull_at)
+            return Parcel(alike, thread=wave.thread)
+        has_company = Cluster.objects.filter(watched=True).count() > 1
+        if has_company and now < min(max(first.owed_at + wait, lull_at), first.owed_at + _LONGEST_WAIT * wait):
+            return None
         recent = self._recent_pages(now)
         if len(recent) < self.receiver.rate_limit:
-            pages = [each for each in pages if is_over or fault_of(each.message) == fault_of(first.message)]
+            pages = alike
         elif now < recent[-1] + self.receiver.rate_period / self.receiver.rate_limit:
             return None
-        text = text_of([each.message for each in pages], "already over" if is_over else "")
-        return Parcel(pages, partial(self._tell, text, first.alert.key), first.alert.key)
+        is_spreading = has_company and now < lull_at and pages is alike and not is_over
+        text = text_of([each.message for each in pages], "already over" if is_over else "", is_spreading)
+
+        def send() -> None:
+            self._tell(text, first.alert.key)
+            if is_spreading:
+                self._waves[fault] = _Wave(first.alert.key, lull_at)
+
+        return Parcel(pages, send, first.alert.key)
 
     def fire_and_resolve(self, message: Message, now: float) -> None:
         self._tell(text_of([message]), message["key"])
@@ -80,13 +103,6 @@ class Apprise(Channel[AppriseReceiver]):
             return Parcel(ends)
         text = text_of([page.message for page in pages], "resolved")
         return Parcel(ends, partial(self._tell, text, thread))
-
-
-def _gathered_at(first: Notification, owed: Sequence[Notification]) -> float:
-    """A page waits for its like from other clusters, and a little longer while more of them keep coming."""
-    wait, fault = settings.CONFIG.group_wait, fault_of(first.message)
-    latest = max(each.owed_at for each in owed if not each.resolved_at and fault_of(each.message) == fault)
-    return min(max(first.owed_at + wait, latest + wait / 3), first.owed_at + 2 * wait)
 
 
 def _keeps_alerts(url: str) -> bool:
