@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from itertools import accumulate
-from typing import Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from msgspec import Struct, structs
 
@@ -370,7 +370,9 @@ class Report(Struct, frozen=True, kw_only=True):
     evidence_at: float | None
     blind: bool = False  # it speaks of the cluster alone; what was known of the rest is neither confirmed nor ended
     next_due: float | None = None  # when the next hold runs out
-    steady: frozenset[str] = frozenset()  # the workloads of the controllers that can be read less often
+    steady: dict[
+        str, Any
+    ] = {}  # by workload, the controllers that can be read less often, as judge.steadiness has them
 
 
 def unseen(subject: Subject) -> Subject:

@@ -20,7 +20,7 @@ from probes.text import some
 RECONNECT_INTERVALS = 6
 _BURST = 0.2  # seconds in which further events join the same judgement
 _REST_FACTOR = 5  # times the last judgement's cost, so that a busy cluster leaves the event loop to the others
-_LATE_NEWS = 1  # seconds; the Leases bring news each interval, so this wait runs out only if they do not
+_LATE_NEWS = 1  # seconds; the Leases end it each interval, so this wait runs out only if they do not
 
 
 class Watcher:
@@ -31,6 +31,7 @@ class Watcher:
         self._access = config.access(target.settings)
         self.collector: Collector | None = None
         self._namespaces: list[str] = []
+        self._report: Report | None = None
         self._blind_since: float | None = None
         self.judged_at = self._watching_since = 0.0
         self.evidence = Evidence(cluster=target.name, context=target.context, labels=target.settings.labels, at=None)
@@ -50,7 +51,7 @@ class Watcher:
 
     def wake(self) -> None:
         if self.collector:
-            self.collector.news.set()
+            self.collector.note_news()
 
     async def __aenter__(self) -> Self:
         self._client = Client(self._target, self._config.timeout, self._access.requests_per_second)
@@ -89,7 +90,7 @@ class Watcher:
             patience = interval / 2 if self.evidence.error else interval + _LATE_NEWS
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(patience, (report.next_due or float("inf")) - time.time())):
-                    await (self.collector.news if self.collector else asyncio.Event()).wait()
+                    await (self.collector.due if self.collector else asyncio.Event()).wait()
 
     async def _connect(self) -> None:
         try:
@@ -105,8 +106,10 @@ class Watcher:
             await self.collector.settle()
 
     def _judge(self) -> Report:
+        quiet_since = self._report if self.collector and not self.collector.has_news else None
         if self.collector:
-            self.collector.news.clear()
+            self.collector.due.clear()
+            self.collector.has_news = False
             self.collector.inventory.once_called = {each.service for each in self.memory.safeguards.values()} - {""}
             evidence = self.collector.evidence()
             if self._namespaces and self.collector.absent_namespaces() == self._namespaces:
@@ -118,7 +121,8 @@ class Watcher:
             self.evidence, patient_until=self._patient_until(), is_sample=not self._watching_since
         )
         self.judged_at = time.time()
-        report, self.memory = judge(self.evidence, self.memory, self._config, self.judged_at)
+        report, self.memory = judge(self.evidence, self.memory, self._config, self.judged_at, quiet_since)
+        self._report = report
         if self.collector and not report.blind:
             troubled = (s for s in report.subjects if s.kind == "controller" and s.findings)
             self.collector.controllers.pace({f"{s.namespace}/{s.name}" for s in troubled}, report.steady)

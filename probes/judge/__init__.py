@@ -17,7 +17,7 @@ from probes.judge.examine import checks_for, examine
 from probes.judge.holds import Holds, align_causes, await_causes, causes_of
 from probes.judge.nodes import blame_nodes
 from probes.judge.status import conclude, describe
-from probes.judge.steadiness import is_steady
+from probes.judge.steadiness import Steady, is_steady, unchanged
 from probes.judge.visibility import blind_report
 from probes.judge.vitals import vitals_of
 from probes.kube import tags
@@ -32,10 +32,14 @@ from probes.text import clean
 Subjects = Mapping[str, SubjectState]
 
 
-def judge(evidence: Evidence, memory: Memory, config: Config, now: float) -> tuple[Report, Memory]:
+def judge(
+    evidence: Evidence, memory: Memory, config: Config, now: float, quiet_since: Report | None = None
+) -> tuple[Report, Memory]:
+    """`quiet_since` is the last report, if no source has had news since. Only what has changed is then judged."""
     cluster = cluster_of(*age(evidence, now), config, now)
     is_blind = evidence.error or evidence.at is None or now - evidence.at > config.max_age
-    report, new, ended_now = (*blind_report(cluster, memory), []) if is_blind else _look(cluster, memory)
+    standing = unchanged(quiet_since.steady, cluster, memory) if quiet_since else {}
+    report, new, ended_now = (*blind_report(cluster, memory), []) if is_blind else _look(cluster, memory, standing)
     new = structs.replace(new, incidents=tuple(returns.resume(new.incidents, memory, config.interval, now)))
     cleared = tuple(each for each in (*memory.cleared, *ended_now) if each.id not in {i.id for i in new.incidents})
     # A cluster that cannot be seen does not show that a fault stays away.
@@ -45,10 +49,14 @@ def judge(evidence: Evidence, memory: Memory, config: Config, now: float) -> tup
     return structs.replace(report, incidents=(*new.incidents, *waiting), resolved=resolved), new
 
 
-def _look(cluster: Cluster, memory: Memory) -> tuple[Report, Memory, list[Incident]]:
+def _look(cluster: Cluster, memory: Memory, standing: Mapping[str, Steady]) -> tuple[Report, Memory, list[Incident]]:
     """Also the incidents of which nothing counts any more."""
-    evidence, now, holds, subjects = cluster.evidence, cluster.now, Holds(memory), state_of(cluster, memory)
-    raw, faults = _examine_all(subjects, memory)
+    evidence, now, holds = cluster.evidence, cluster.now, Holds(memory)
+    subjects = state_of(cluster, memory, {key: each.state for key, each in standing.items()})
+    as_before = {each.state.id: each.judged for each in standing.values()}
+    raw, faults = _examine_all({key: each for key, each in subjects.items() if key not in as_before}, subjects, memory)
+    if standing and not raw.keys() <= holds.before.keys():  # news may be about them, or be explained by them
+        return _look(cluster, memory, {})
     raw = blame_nodes(cluster, subjects, raw)
     findings = {key: holds.apply(subjects[found.subject], found, causes_of(found, raw)) for key, found in raw.items()}
     tallied = spells.tally(memory.spells, findings, now)
@@ -70,14 +78,16 @@ def _look(cluster: Cluster, memory: Memory) -> tuple[Report, Memory, list[Incide
         by_subject[found.subject].append(found)
     change = next((each for each in by_subject[evidence.cluster] if each.check == identity.changed.id), None)
     is_another = bool(change and change.counts)
-    concluded, outstanding, steady = [], [], set()
+    concluded, outstanding, steady = [], [], {}
     for key, state in subjects.items():
-        described = conclude(describe(state, faults.get(key, ()), is_another), by_subject[key], findings)
+        if by_subject[key] or not (described := as_before.get(key)):
+            described = conclude(describe(state, faults.get(key, ()), is_another), by_subject[key], findings)
+            if isinstance(state, Controller):
+                described = structs.replace(described, vitals=vitals_of(state, described.findings))
         if isinstance(state, Controller):
-            described = structs.replace(described, vitals=vitals_of(state, described.findings))
             outstanding += outstanding_of(state)
             if is_steady(state, described):
-                steady.add(state.workload.key)
+                steady[state.workload.key] = Steady(state, described)
         concluded.append(described)
     report = Report(
         cluster=evidence.cluster,
@@ -87,7 +97,8 @@ def _look(cluster: Cluster, memory: Memory) -> tuple[Report, Memory, list[Incide
         outstanding=tuple(outstanding),
         evidence_at=evidence.at,
         next_due=_next_due(findings, now),
-        steady=frozenset(steady),
+        # What is about to page may be explained by its neighbours' signs of life.
+        steady={} if any(found.may_soon_fail for found in findings.values()) else steady,
     )
     controllers, seen_as = (
         [each for each in subjects.values() if isinstance(each, Controller)],
@@ -111,16 +122,16 @@ def _look(cluster: Cluster, memory: Memory) -> tuple[Report, Memory, list[Incide
     return report, remembered, over
 
 
-def _examine_all(subjects: Subjects, memory: Memory) -> tuple[Findings, dict[str, list[Gap]]]:
+def _examine_all(due: Subjects, subjects: Subjects, memory: Memory) -> tuple[Findings, dict[str, list[Gap]]]:
     counted = {found.id: found for found in memory.findings if not found.pending}
     earlier: dict[str, Findings] = defaultdict(dict)
     for key, found in counted.items():
         earlier[found.subject] |= {key: found} | {
             cause: counted[cause] for cause in found.caused_by if cause in counted
         }
-    checks = {kind: checks_for(kind) for kind in set(map(type, subjects.values()))}
+    checks = {kind: checks_for(kind) for kind in set(map(type, due.values()))}
     findings, faults = Findings(), {}
-    for key, subject in subjects.items():
+    for key, subject in due.items():
         found_now, faults[key] = examine(subject, checks[type(subject)], earlier.get(key, {}))
         findings |= {name: found for name, found in found_now.items() if found.subject in subjects}
     return findings, faults

@@ -47,8 +47,8 @@ class Collector:
     def __init__(self, client: Client, config: Config, namespaces: list[str], may_write: bool = False) -> None:
         self._client, self._config, self._namespaces = client, config, namespaces
         self._access = config.access(client.target.settings)
-        self.news = asyncio.Event()
-        self.connection = connection = Connection(client, config, self.news.set, may_write)
+        self.due, self.has_news = asyncio.Event(), True  # for a judgement
+        self.connection = connection = Connection(client, config, self.note_news, may_write, self.due.set)
         self._readable_since = time.time()
         self.whole_since: float | None = None
         self._changes = ChangeLog(lambda: chain(*self._inventory.bindings))
@@ -69,6 +69,10 @@ class Collector:
     @property
     def inventory(self) -> Inventory:
         return self._inventory
+
+    def note_news(self) -> None:
+        self.has_news = True
+        self.due.set()
 
     async def close(self) -> None:
         for source in list(self.connection.sources):
@@ -188,7 +192,7 @@ class Collector:
         if isinstance(item, Crd | ApiService):
             self._discovery.wake()
         self.controllers.outdated = True
-        self.news.set()
+        self.note_news()
 
     def _refresh(self) -> None:
         self.controllers.refresh(self._leases.value)

@@ -51,7 +51,7 @@ class Leases(Source):
                     self._check_version(listing.metadata.resource_version)
             self._failed = False
         finally:
-            self.connection.on_news()
+            self.connection.on_interval()
         if len(refusals) == len(self._paths):
             self.refused_at = began
             raise Unreadable(refusals[0])

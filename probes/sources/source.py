@@ -46,6 +46,7 @@ class Connection:
     config: Config
     on_news: Callable[[], None]
     may_write: bool = False  # to a canary; a command that only looks does not
+    on_interval: Callable[[], None] = lambda: None  # the Leases have been read, which is no news in itself
     versions_checked_at: float = 0  # when the API server last showed that its versions have not gone back
     sources: dict["Source", None] = field(default_factory=dict)  # those that run, in the order of their start
 

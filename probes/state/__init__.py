@@ -1,15 +1,19 @@
 """What the evidence means, as frozen values. Each notion is defined once, and worked out once for each subject."""
 
+from collections.abc import Mapping
+
 from probes.model import Memory
 from probes.state import extensions
 from probes.state.cluster import Cluster
-from probes.state.controller import controllers_of
+from probes.state.controller import Controller, controllers_of
 from probes.state.subject import SubjectState, subject_fields
 
 
-def state_of(cluster: Cluster, memory: Memory) -> dict[str, SubjectState]:
-    """Of every subject, the cluster's own first."""
-    controllers, unjudged = controllers_of(cluster, memory)
+def state_of(
+    cluster: Cluster, memory: Memory, known: Mapping[str, Controller] | None = None
+) -> dict[str, SubjectState]:
+    """Of every subject, the cluster's own first. `known` are controllers that have not changed, by workload."""
+    controllers, unjudged = controllers_of(cluster, memory, known or {})
     found = [
         extensions.whole_cluster(cluster, memory.identity),
         *controllers,

@@ -1,7 +1,7 @@
 """A controller as the checks see it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import structs
 
@@ -84,7 +84,9 @@ class Controller(Replicas, frozen=True, kw_only=True):
         return [each for each in self.missing_rights if each.container is container]
 
 
-def controllers_of(cluster: Cluster, memory: Memory) -> tuple[list[Controller], list[SubjectState]]:
+def controllers_of(
+    cluster: Cluster, memory: Memory, known: Mapping[str, Controller]
+) -> tuple[list[Controller], list[SubjectState]]:
     """Also those whose state could not be worked out, which is a bug that must harm no other."""
     unjudged, fleet, controllers = list[SubjectState](), list[Replicas](), list[Controller]()
 
@@ -94,7 +96,8 @@ def controllers_of(cluster: Cluster, memory: Memory) -> tuple[list[Controller], 
 
     for seen in _evidence_of_each(cluster, memory):
         try:
-            fleet += [each for each in [replicas_of(cluster, seen)] if each.profile.monitor is not False]
+            replicas = known.get(seen.workload.key) or replicas_of(cluster, seen)
+            fleet += [replicas] if replicas.profile.monitor is not False else []
         except Exception as error:
             give_up(seen.workload, error)
     owners, owned, deletions = owners_of(cluster, fleet, memory.owners), defaultdict(list), defaultdict(list)
@@ -107,7 +110,8 @@ def controllers_of(cluster: Cluster, memory: Memory) -> tuple[list[Controller], 
     for replicas in fleet:
         try:
             held = [deletion_of(replicas, *each) for each in deletions.get(replicas.id, ())]
-            controllers.append(_controller(replicas, owned.get(replicas.id, []), held, memory))
+            owns = tuple(owned.get(replicas.id, ()))
+            controllers.append(known.get(replicas.workload.key) or _controller(replicas, owns, held, memory))
         except Exception as error:
             give_up(replicas.workload, error)
     return controllers, unjudged

@@ -1,14 +1,18 @@
 """A steady controller is read less often, and no fault is found later for it."""
 
 import pytest
+from msgspec import structs
 
 from lab import story as stories
 from lab.story import Story
 from probes.config import Config
+from probes.evidence import Attempt
+from probes.judge import judge
 from probes.parse.admission import CallCounter, calls_key
 from probes.parse.metrics import fold
 from tests.engine import lines
 from tests.engine.conftest import counting
+from tests.engine.test_ageing import serve_a_webhook
 
 KEY = "ops/operator"
 
@@ -24,7 +28,7 @@ def test_one_that_works_is_steady_once_it_is_past_its_start(story):
     assert story.run(100, lambda: story.pod.queue(adds=1, success=1)).status == "healthy"
     assert not story.report.steady
     story.run(30, lambda: story.pod.queue(adds=1, success=1))
-    assert story.report.steady == {KEY}
+    assert story.report.steady.keys() == {KEY}
 
 
 @pytest.mark.parametrize(
@@ -38,9 +42,9 @@ def test_one_that_works_is_steady_once_it_is_past_its_start(story):
 def test_anything_that_happens_ends_the_rest_for_three_intervals(working, disturb):
     disturb(working)
     working.run(30)
-    assert (working.history[-1].status, working.report.steady) == ("healthy", set())
+    assert (working.history[-1].status, working.report.steady) == ("healthy", {})
     working.run(10)
-    assert working.report.steady == {KEY}
+    assert working.report.steady.keys() == {KEY}
 
 
 @pytest.mark.parametrize(
@@ -52,7 +56,7 @@ def test_anything_that_happens_ends_the_rest_for_three_intervals(working, distur
     ],
 )
 def test_the_first_sign_of_a_fault_ends_the_rest(working, disturb):
-    assert working.report.steady == {KEY}
+    assert working.report.steady.keys() == {KEY}
     disturb(working)
     working.run(5)
     assert not working.report.steady
@@ -111,3 +115,51 @@ def test_failed_calls_count_from_the_skipped_sample_only_once_a_second_shows_the
         return calls and counter.calls[calls_key("guard", False)].failing_since
 
     assert [failing_since(0, 100), failing_since(3, 120, put_off=10), failing_since(6, 125)] == [0, 120, 110]
+
+
+def judged_again(story, change=object, after=10, reads=False):
+    """Whether it was, and what of it. Unless it `reads`, the pod's metrics and log are those of the last judgement."""
+    earlier, story.now = story.report, story.now + after
+    change()
+    evidence = story.evidence()
+    if not reads:
+        (seen,) = evidence.controllers
+        evidence = structs.replace(
+            evidence, controllers=(structs.replace(seen, pods=earlier.steady[KEY].state.seen.pods),)
+        )
+    story.report, story.memory = judge(evidence, story.memory, story.config, story.now, earlier)
+    (subject,) = (each for each in story.report.subjects if each.kind == "controller")
+    return subject is not earlier.steady[KEY].judged
+
+
+def test_a_judgement_stands_for_one_more_interval_if_nothing_has_been_read(working):
+    assert [judged_again(working) for _ in range(2)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(lambda story: story.widget(2, 1, size=2), id="an edit"),
+        pytest.param(lambda story: setattr(story, "renewing", False), id="a missed renewal"),
+        pytest.param(lambda story: setattr(story, "image", "operator:2"), id="a rollout"),
+        pytest.param(
+            lambda story: serve_a_webhook(
+                story, Attempt(at=story.now, error="refused", failing_since=story.now, failures=2)
+            ),
+            id="a finding elsewhere",
+        ),
+    ],
+)
+def test_any_change_has_it_judged_again(working, change):
+    assert judged_again(working, lambda: change(working))
+
+
+def test_a_new_sample_has_it_judged_again(working):
+    assert judged_again(working, reads=True)
+
+
+def test_nobody_rests_while_something_is_about_to_page(working):
+    working.run(
+        5, lambda: serve_a_webhook(working, Attempt(at=working.now, error="refused", failing_since=working.now))
+    )
+    assert (working.history[-1].status, working.report.steady) == ("healthy", {})
