@@ -3,7 +3,6 @@
 import json
 import time
 from contextlib import ExitStack
-from statistics import mean
 
 import psutil
 
@@ -15,7 +14,7 @@ from lab.scenarios.stage import Stage
 
 BUSY, IDLE, WEBHOOKS = 20, 25, 5
 WATCHERS = 5  # of the one cluster, so that our share stands clear of the noise
-ROUNDS, SECONDS, SETTLING = 2, 60, 45
+SECONDS, SETTLING = 80, 45
 SETTINGS = {"alone": None, "each interval": {"steady_intervals": 1}, "default": {}}
 
 with Lab() as lab:
@@ -27,9 +26,9 @@ with Lab() as lab:
         lab.api.apply(m.admission_webhook(stage.namespace, stage.run_webhook_server()))
     access = {"kubeconfig": str(install_default_role(lab)), "context": "lab"}
     clusters = [{"name": f"cluster-{n}", **access} for n in range(WATCHERS)]
-    server, cores = [psutil.Process(lab.processes["apiserver"].pid)], {name: [] for name in SETTINGS}
+    server, cores = [psutil.Process(lab.processes["apiserver"].pid)], {}
     wait_out_grace(lab)
-    for name, settings in [*SETTINGS.items()] * ROUNDS:
+    for name, settings in SETTINGS.items():
         with ExitStack() as stack:
             if settings is not None:
                 (config := lab.directory / "config.yaml").write_text(json.dumps({"clusters": clusters, **settings}))
@@ -38,10 +37,10 @@ with Lab() as lab:
                 time.sleep(SETTLING)
             with cores_used(server=server) as used:
                 time.sleep(SECONDS)
-        cores[name].append(used["server"])
+        cores[name] = used["server"]
         print(f"{name}: {used['server']:.4f} cores", flush=True)
 
-alone, eager, default = map(mean, cores.values())
+alone, eager, default = cores.values()
 eager, default = ((each - alone) / WATCHERS for each in (eager, default))
 target(
     f"Our share, {default:.4f} cores against {eager:.4f}, beside its own {alone:.4f}", default / eager, "×", most=0.5

@@ -24,7 +24,7 @@ _missed: list[str] = []
 def target(what: str, value: float, unit: str = "", most: float = math.inf, least: float = -math.inf) -> None:
     met = least <= value <= most
     bound = f"≤ {most:g}" if most < math.inf else f"≥ {least:g}"
-    print(f"{what}: {value:.3g}{unit} (target {bound}{unit}: {'met' if met else 'MISSED'})", flush=True)
+    print(f"{what}: {float(f'{value:.3g}'):g}{unit} (target {bound}{unit}: {'met' if met else 'MISSED'})", flush=True)
     if not met:
         _missed.append(what)
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
+from typing import Self
 
 from msgspec import structs
 
@@ -33,6 +34,11 @@ class SubjectSet:
 
     subjects: dict[str, Subject] = field(default_factory=dict)
     since: dict[str, float] = field(default_factory=dict)
+
+    def summed_up(self) -> Self:
+        """Now, or the first page after a change in a thousand clusters would wait for all of their sums."""
+        _ = self.counts, self.status, self.unwell, self.standings, self.pending
+        return self
 
     @cached_property
     def within(self) -> Callable[[Scope], "SubjectSet"]:

@@ -106,7 +106,7 @@ def _load_subjects(cluster: str, latest: int, before: ClusterState | None) -> Su
     since = dict(old.since)
     for key, time_in_status, data in stored.filter(revision__gt=revision).values_list("id", "since", "data"):
         subjects[key], since[key] = _decode_subject(data), time_in_status
-    return SubjectSet(dict(sorted(subjects.items())), {key: since[key] for key in subjects})
+    return SubjectSet(dict(sorted(subjects.items())), {key: since[key] for key in subjects}).summed_up()
 
 
 mirror = Mirror()
