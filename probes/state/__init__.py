@@ -22,8 +22,8 @@ def state_of(
     ]
     subjects = {subject.id: subject for subject in found}
     # One that had findings is gone only when whatever would list it says so.
-    for known in memory.subjects:
-        remembered = SubjectState(**subject_fields(cluster, known))
+    for listing in memory.subjects:
+        remembered = SubjectState(**subject_fields(cluster, listing))
         if not remembered.is_listed:
             subjects.setdefault(remembered.id, remembered)
     return subjects
