@@ -59,5 +59,7 @@ def slowdown_of(replicas: Replicas, progress: Progress) -> Slowdown | None:
     # The next one takes as long to show.
     if len(changes) < FEW or replicas.cluster.now - recent[-1][0] > config.thresholds.silent_watch + changes[-1][1]:
         return None
+    if max(changes)[0] - min(changes)[0] < slow:  # they came together, and may only have waited for each other
+        return None
     was_rare = not before or (len(before) >= FEW and before[3 * len(before) // 4] <= slow)
     return Slowdown(slow, changes, was_rare and spans_tenants(progress.finished[-len(changes) :]))

@@ -141,3 +141,15 @@ def test_a_refused_watch_is_critical_at_once_if_every_reconcile_fails_and_stays_
     story.pods = [story.pod]
     story.pod.log(lines.SYNCED)
     assert story.run(10, lambda: story.pod.log(NO_WATCH)).status == status
+
+
+def test_changes_that_came_together_and_finish_one_by_one_are_no_slowdown():
+    story = operator()
+    change(story, BOTH, 1, 1)
+    names = [f"a/imported-{number}" for number in range(30)]
+    for name in names:
+        write(story, name, 1, 1, 1)
+        take_up(story, name, 2)
+    for name in names:
+        story.run(1, lambda name=name: write(story, name, 2, 2, 2), step=1)
+    assert "slower" not in {subject.reason for subject in story.history}
