@@ -1,6 +1,6 @@
 """Transitions after a cursor: each once, in order, or word that some have been forgotten."""
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from typing_extensions import TypedDict
 
 from dashboard import models
@@ -21,8 +21,8 @@ class CursorExpired(Exception):
         )
 
 
-def transition_json(row: models.Transition) -> Transition:
-    return _json(row.seq, row.subject, row.before, row.after, row.at)
+def _read(rows: QuerySet[models.Transition]) -> list[Transition]:
+    return [_json(*row) for row in rows.values_list("seq", "subject", "before", "after", "at")]
 
 
 def _json(seq: int, subject: str, before: str | None, after: str | None, at: float) -> Transition:
@@ -42,11 +42,11 @@ def conditions(prefix: str, status: str | None, since: float | None = None) -> l
 
 def after(cursor: int | None, limit: int = PAGE, *conditions: Q) -> list[Transition]:
     """With no cursor, from the oldest that is kept."""
-    rows = list(models.Transition.objects.filter(*conditions, seq__gt=cursor or 0).order_by("seq")[:limit])
+    items = _read(models.Transition.objects.filter(*conditions, seq__gt=cursor or 0).order_by("seq")[:limit])
     # Checked after reading, in case retention ran in between.
     if cursor is not None and cursor < (forgotten := models.TransitionSequence.objects.get().forgotten):
         raise CursorExpired(forgotten)
-    return [transition_json(row) for row in rows]
+    return items
 
 
 class Tail:
@@ -59,7 +59,7 @@ class Tail:
     def extend_to(self, last: int) -> None:
         if self._last is not None and last != self._last:
             rows = models.Transition.objects.filter(seq__gt=max(self._last, last - 4 * PAGE), seq__lte=last)
-            fresh = [_json(*row) for row in rows.order_by("seq").values_list("seq", "subject", "before", "after", "at")]
+            fresh = _read(rows.order_by("seq"))
             joins = fresh and fresh[0]["seq"] == self._last + 1
             self._items = (self._items + fresh)[-4 * PAGE :] if joins else fresh
         self._last = last

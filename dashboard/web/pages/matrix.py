@@ -10,13 +10,12 @@ from itertools import chain
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.store.fleet import Fleet, SubjectSet
-from dashboard.store.operators import version
+from dashboard.store.operators import Tally, version, versions_in
 from dashboard.store.scope import Scope
 from dashboard.web.filters import subject_path
 from probes.model import STATUS_RANK, Status, Subject, worst
 
 MOST_ROWS, MOST_COLUMNS, MOST_ROOMY_COLUMNS = 60, 100, 6
-Tally = Counter[tuple[str, Status]]  # of one controller's copies, by version and status
 
 
 @dataclass
@@ -52,7 +51,7 @@ def matrix(fleet: Fleet, now: float, search: str, scope: Scope) -> Matrix:
         Row(
             name,
             _cells([clusters[each].controllers.get(name) for each in columns], roomy, query),
-            _versions(by_name[name]),
+            versions_in(by_name[name]),
         )
         for name in sorted(by_name, key=lambda name: (_urgency(by_name[name]), name))[:MOST_ROWS]
     ]
@@ -69,15 +68,6 @@ def _urgency(row: Tally) -> tuple[bool, int]:
     """An unreadable cluster makes every row unknown, which must not bury the ones that fail."""
     statuses = {status for _, status in row}
     return Status.FAILING not in statuses, STATUS_RANK[worst(statuses)]
-
-
-def _versions(row: Tally) -> list[tuple[str, Status, int, int]]:
-    """Each with its worst status, how many have that, and how many run it."""
-    by_version: dict[str, Counter[Status]] = defaultdict(Counter)
-    for (name, status), number in row.items():
-        by_version[name][status] = number
-    found = [(name, worst(counts), counts[worst(counts)], counts.total()) for name, counts in by_version.items()]
-    return sorted(found, key=lambda entry: STATUS_RANK[entry[1]])
 
 
 def _cells(row: list[Subject | None], roomy: bool, query: str) -> SafeString:

@@ -15,10 +15,10 @@ from dashboard.models import Rollout
 from dashboard.store import availability, rollouts
 from dashboard.store.days import LEVEL_RANK
 from dashboard.store.mirror import mirror
-from dashboard.store.operators import operator_of, program, version
+from dashboard.store.operators import operator_of, program, version, versions_in
 from dashboard.store.stints import is_higher
 from dashboard.web.pages.signs import LOOKS, figure_of
-from probes.model import STATUS_RANK, Level, Sign, Status, Subject, worst
+from probes.model import STATUS_RANK, Level, Sign, Status, Subject
 
 MOST_ROWS, MOST_LISTED = 60, 4
 _SIGNS = tuple(Sign)
@@ -63,11 +63,7 @@ class Operator:
 
     @cached_property
     def versions(self) -> list[tuple[str, Status, int, int]]:
-        """Each with its worst status, how many have that, and how many run it."""
-        by_version = defaultdict(list)
-        for each in self.controllers:
-            by_version[version(each.image)].append(each.status)
-        found = [(tag, worst(own), own.count(worst(own)), len(own)) for tag, own in by_version.items()]
+        found = versions_in(Counter((version(each.image), each.status) for each in self.controllers))
         return sorted(found, key=lambda entry: (STATUS_RANK[entry[1]], -entry[3]))
 
     @property
