@@ -46,6 +46,7 @@ class Scraper:
         self._access, self._namespace, self._pod, self._config = access, namespace, pod, config
         self._route: Route | None = None
         self._tunnel: aiohttp.ClientSession | None = None
+        self._blank: dict[MetricsEndpoint, Metrics] = {}  # a counter with labels appears only with its first count
         self.unknown_counters: tuple[str, ...] = ()
         self.is_silent = False  # at the last read, a port-forward timed out and the pod answered in no other way
 
@@ -84,16 +85,18 @@ class Scraper:
                 continue
             source = "port-forward" if route.forwarded else "proxy"
             series = parse_page(answer.body if answer.status == 200 else b"", profile)
-            metrics = fold(before, series, profile, time.time(), source, self._config.limits.queues, put_off)
+            earlier, now = before or self._blank.get(route.endpoint), time.time()
+            metrics = fold(earlier, series, profile, now, source, self._config.limits.queues, put_off)
             if answer.status == 200 and not (before or self.unknown_counters or (metrics and metrics.queues)):
                 self.unknown_counters = counters_in(answer.body)
             if metrics:
-                self._route = route
+                self._route, self._blank = route, {}
                 self._access.proxy_blocked = route.forwarded and (proxy_hung or self._access.proxy_blocked)
                 return metrics
             follow_up, reason = self._next_after(route, answer)
             gaps[route.forwarded] = reason
-            page_found = reason if reason.remedy is _UNKNOWN_REMEDY else page_found
+            if reason.remedy is _UNKNOWN_REMEDY:
+                page_found, self._blank[route.endpoint] = reason, Metrics(at=now, first_at=now, source=source)
             if answer.status < 500:  # the pod has answered, and would say the same the other way
                 tried.add(route._replace(forwarded=not route.forwarded))
                 has_answered = True

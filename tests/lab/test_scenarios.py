@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import pytest
 
@@ -30,6 +31,11 @@ class Outcome:
     seen: list = field(default_factory=list)
 
 
+def has_no_counter_yet(scenario, subjects):
+    """Work from before its page was first read has no known time, and so proves nothing."""
+    return any("none that is known" in gap["reason"] for gap in subjects.get(scenario.subject_id(), {}).get("gaps", []))
+
+
 @pytest.fixture(scope="module")
 def outcome(lab, tmp_path_factory):
     folder, outcome = tmp_path_factory.mktemp("scenarios"), Outcome()
@@ -49,10 +55,10 @@ def outcome(lab, tmp_path_factory):
         config = short_config(folder, notify=notify, interval="6s", timeout="12s", controllers=[slow_import])
         with Service(folder, "serve", f"--kubeconfig={kubeconfig}", f"--config={config}") as service:
             wait_until_watched_for(service, 18)  # a stall shows against samples from before it
+            look_until(service, partial(has_no_counter_yet, healthy["working-coredns"]), [])
             each(healthy, "stir")
             each(contained, "strike")
             outcome.broken = diagnoses(service, contained, outcome.seen)
-            healthy["working-coredns"].stir()  # it has no counter before its first work, which so has no time
             outcome.incidents, outcome.own_health = (
                 service.items("incidents?state=open"),
                 {n: f.own_health() for n, f in faults.items()},
