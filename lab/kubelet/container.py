@@ -196,7 +196,7 @@ class Container:
 
     async def _warn(self, reason: str, message: str) -> None:
         if self._sandbox.isolated:  # the lab's own programs run by the hundred
-            await self._events.warn(reason, message)
+            await self._events.warn(reason, message, f"spec.containers{{{self.spec['name']}}}")
 
     def _set_ready(self, ready: bool) -> None:
         if ready != self.ready:

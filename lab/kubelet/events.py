@@ -26,7 +26,7 @@ class Events:
         self._pod |= {key: pod["metadata"][key] for key in ("namespace", "name", "uid")}
         self._series: dict[tuple[str, str], _Series] = {}
 
-    async def warn(self, reason: str, message: str) -> None:
+    async def warn(self, reason: str, message: str, field_path: str = "") -> None:
         series = self._series.setdefault((reason, message), _Series())
         series.count += 1
         if time.monotonic() < series.quiet_until:
@@ -36,7 +36,7 @@ class Events:
             "apiVersion": "v1",
             "kind": "Event",
             "metadata": {"name": name},
-            "involvedObject": self._pod,
+            "involvedObject": {**self._pod, "fieldPath": field_path},
             "source": {"component": "kubelet"},
             "type": "Warning",
             "reason": reason,

@@ -19,6 +19,19 @@ class FailedMount(Struct, frozen=True):
     last_at: float
 
 
+class FailedProbe(Struct, frozen=True):
+    """One for which the kubelet ends a container."""
+
+    pod_uid: str
+    container: str  # empty where the event names none
+    probe: str  # liveness or startup
+    timed_out: bool
+    message: str
+    first_at: float
+    last_at: float
+
+
 class Warnings(Struct, frozen=True):
     reported: tuple[Reported, ...] = ()
     failed_mounts: tuple[FailedMount, ...] = ()
+    failed_probes: tuple[FailedProbe, ...] = ()

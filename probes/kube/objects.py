@@ -379,6 +379,7 @@ class ObjectReference(Object):
     namespace: str = ""
     name: str = ""
     uid: str = ""
+    field_path: str = ""
 
 
 class EventSource(Object):

@@ -48,7 +48,8 @@ class Collector:
         self._client, self._config, self._namespaces = client, config, namespaces
         self._access = config.access(client.target.settings)
         self.due, self.has_news = asyncio.Event(), True  # for a judgement
-        self.connection = connection = Connection(client, config, self.note_news, may_write, self.due.set)
+        connection = Connection(client, config, self.note_news, may_write, self.due.set, self._ask_why)
+        self.connection = connection
         self._readable_since = time.time()
         self.whole_since: float | None = None
         self._changes = ChangeLog(lambda: chain(*self._inventory.bindings))
@@ -193,6 +194,12 @@ class Collector:
             self._discovery.wake()
         self.controllers.outdated = True
         self.note_news()
+
+    def _ask_why(self) -> None:
+        """The kubelet's events may tell why a container ended."""
+        for source in self._cluster_sources:
+            if (source.observed_at or 0) < time.time() - self._config.interval:
+                source.end_rest()
 
     def _refresh(self) -> None:
         self.controllers.refresh(self._leases.value)

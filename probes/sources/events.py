@@ -1,4 +1,4 @@
-"""Warning events: those that controllers keep reporting, and the kubelet's about volumes that are gone."""
+"""Warning events: those that controllers keep reporting, and the kubelet's about volumes and probes."""
 
 import re
 import time
@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from probes.evidence.events import EVENT_PAUSE, FailedMount, Reported, Warnings
+from probes.evidence.events import EVENT_PAUSE, FailedMount, FailedProbe, Reported, Warnings
 from probes.kube.objects import Event
 from probes.kube.reflector import listing_of
 from probes.model import Gap
@@ -20,6 +20,8 @@ from probes.text import clean
 MOST_EVENTS, MOST_GROUPS = 500, 100
 _PAUSE = 6  # intervals; the API server reads every Event from etcd to answer
 _GONE = re.compile(r'\b(configmap|secret) "([a-z0-9][a-z0-9.-]{0,252})" not found')
+_FATAL_PROBE = re.compile(r"(Liveness|Startup) probe failed: (.*)")
+_TIMED_OUT = re.compile(r"deadline exceeded|Timeout exceeded|i/o timeout|timed out")
 _TOO_MANY = Gap(
     "events",
     f"there are {MOST_EVENTS} Warning events or more, and only the first are read",
@@ -46,12 +48,14 @@ class WarningEvents(ClusterSource):
 
 def warnings_in(events: Sequence[Event], now: float, skew: float) -> Warnings:
     groups: dict[tuple[str, str, str], list[_Series]] = defaultdict(list)
-    mounts = []
+    mounts, probes = [], []
     for series in _recent(events, now, skew):
         event, about = series.event, series.event.involved_object
         if event.reason == "FailedMount" and (gone := _GONE.search(event.message)):
             kind = "Secret" if gone[1] == "secret" else "ConfigMap"
             mounts.append(FailedMount(about.uid, f"{kind} {gone[2]}", series.last_at))
+        elif event.reason == "Unhealthy" and (failed := _FATAL_PROBE.match(event.message)):
+            probes.append(_failed_probe(series, failed[1].lower(), failed[2]))
         elif event.reporter != "kubelet" and not is_harmless(event.message):
             groups[event.reporter, about.kind, template_of(_text(event), (about.name, about.namespace))].append(series)
     reported = [
@@ -60,7 +64,14 @@ def warnings_in(events: Sequence[Event], now: float, skew: float) -> Warnings:
         if sum(each.times for each in group) >= REPEATS
     ]
     reported.sort(key=lambda each: -each.error.per_minute)
-    return Warnings(tuple(reported[:MOST_GROUPS]), tuple(mounts))
+    return Warnings(tuple(reported[:MOST_GROUPS]), tuple(mounts), tuple(probes))
+
+
+def _failed_probe(series: _Series, probe: str, message: str) -> FailedProbe:
+    about = series.event.involved_object
+    container = about.field_path.partition("{")[2].removesuffix("}")
+    timed_out = bool(_TIMED_OUT.search(message))
+    return FailedProbe(about.uid, container, probe, timed_out, clean(message, 200), series.first_at, series.last_at)
 
 
 def _recent(events: Sequence[Event], now: float, skew: float) -> Iterator[_Series]:

@@ -66,6 +66,7 @@ class ContainerObserver:
             for source in filter(None, (self.metrics, self.log)):
                 source.stop()
             self._begin()
+            self.connection.on_restart()
         elif pod.status != before.status:
             for source in filter(None, (self.metrics, self.log)):
                 source.wake()

@@ -47,6 +47,7 @@ class Connection:
     on_news: Callable[[], None]
     may_write: bool = False  # to a canary; a command that only looks does not
     on_interval: Callable[[], None] = lambda: None  # the Leases have been read, which is no news in itself
+    on_restart: Callable[[], None] = lambda: None  # a controller's container has ended or started
     versions_checked_at: float = 0  # when the API server last showed that its versions have not gone back
     sources: dict["Source", None] = field(default_factory=dict)  # those that run, in the order of their start
 

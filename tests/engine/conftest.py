@@ -1,6 +1,9 @@
+import msgspec
 import pytest
 
-from lab.story import Story
+from lab.story import Story, as_object, stamp
+from probes.kube.objects import Event
+from probes.sources.events import warnings_in
 from tests.engine import lines
 
 
@@ -26,3 +29,16 @@ def counting(subject):
 
 def never_alarmed(story):
     return not any(subject.status == "failing" or subject.restart == "helps" for subject in story.history)
+
+
+def warn(story, reporter, about, reason, message, ago=0, times=5):
+    event = {
+        "involvedObject": about,
+        "source": {"component": reporter},
+        "reason": reason,
+        "message": message,
+        "count": times,
+        "firstTimestamp": stamp(story.now - ago - 400),
+        "lastTimestamp": stamp(story.now - ago),
+    }
+    story.more["values"] = {"warnings": msgspec.to_builtins(warnings_in([as_object(event, Event)], story.now, 0))}

@@ -4,17 +4,14 @@ import random
 from itertools import count
 from string import ascii_lowercase
 
-import msgspec
 import pytest
 
-from lab.story import Story, as_object, stamp
-from probes.kube.objects import Event
+from lab.story import Story
 from probes.parse.logs.digest import LogReader
 from probes.parse.logs.recurring import MOST_GROUPS, MOST_TEMPLATES
-from probes.sources.events import warnings_in
 from probes.wire import subject_json
 from tests.engine import lines
-from tests.engine.conftest import counting
+from tests.engine.conftest import counting, warn
 
 EXPIRED = "ExpiredToken: the security token is expired, request id 4f{}"
 
@@ -214,19 +211,6 @@ def test_steady_throttling_in_the_log_is_a_warning_and_a_burst_is_not(working, l
     subject = working.run(320, lambda: working.pod.log(line), step=10)
     throttled = working.pod.reader.digest(working.now).throttled
     assert (throttled and throttled.value, counting(subject)) == (seconds, {"throttled"} if seconds else set())
-
-
-def warn(story, reporter, about, reason, message, ago=0, times=5):
-    event = {
-        "involvedObject": about,
-        "source": {"component": reporter},
-        "reason": reason,
-        "message": message,
-        "count": times,
-        "firstTimestamp": stamp(story.now - ago - 400),
-        "lastTimestamp": stamp(story.now - ago),
-    }
-    story.more["values"] = {"warnings": msgspec.to_builtins(warnings_in([as_object(event, Event)], story.now, 0))}
 
 
 @pytest.mark.parametrize(

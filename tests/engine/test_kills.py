@@ -3,7 +3,7 @@
 import pytest
 
 from tests.engine import lines
-from tests.engine.conftest import counting
+from tests.engine.conftest import counting, warn
 
 
 def end(story, code):
@@ -53,3 +53,32 @@ def test_lives_that_are_shorter_than_the_wait_for_its_lease_are_an_outage(story,
         subject = story.run(130, lambda: leads and story.pod.queue(adds=1, success=1), step=10)
     assert (subject.status, counting(subject)) == (status, {"restarting"})
     assert ("never runs long enough" in subject.summary) is not leads
+
+
+TIMEOUT = 'Liveness probe failed: Get "http://10.0.0.7:8081/healthz": context deadline exceeded'
+REFUSAL = "Startup probe failed: HTTP probe failed with statuscode: 500"
+
+
+@pytest.mark.parametrize(
+    ("code", "container", "message", "ago", "lead"),
+    [
+        (137, "manager", TIMEOUT, 30, "hung, and was killed when its liveness probe timed out."),
+        (
+            0,
+            "manager",
+            REFUSAL,
+            1,
+            "was killed when its startup probe failed (HTTP probe failed with statuscode: 500).",
+        ),
+        (1, "manager", TIMEOUT, 30, "exited with code 1."),
+        (137, "proxy", TIMEOUT, 30, "was killed (exit code 137)."),
+        (137, "manager", TIMEOUT, 400, "was killed (exit code 137)."),
+        (137, "manager", TIMEOUT.replace("Liveness", "Readiness"), 30, "was killed (exit code 137)."),
+    ],
+)
+def test_a_death_is_put_down_to_a_probe_only_if_that_can_have_caused_it(working, code, container, message, ago, lead):
+    working.run(600, lambda: working.pod.queue(adds=1, success=1), step=100)
+    end(working, code)
+    pod = {"kind": "Pod", "uid": working.pod.name, "fieldPath": f"spec.containers{{{container}}}"}
+    warn(working, "kubelet", pod, "Unhealthy", message, ago)
+    assert working.run(20).summary.startswith(f"Its container {lead}")

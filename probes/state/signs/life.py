@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from probes.evidence.events import EVENT_PAUSE, FailedProbe
 from probes.model import Level, Seat, Vital
+from probes.state import slack
 from probes.state.containers import Container
 from probes.state.controller import Controller
 from probes.state.pods import KILLED
@@ -10,6 +12,7 @@ from probes.state.signs.unreadable import unreadable
 from probes.text import clean, count, span
 
 DAY = 86400  # for which a death is worth a mention, and the longest life that is part of a pattern
+_TOLD_TO_END = (0, KILLED, 143)  # exit codes: it heeded SIGTERM, got SIGKILL, or had no handler
 
 
 class Death(NamedTuple):
@@ -28,17 +31,35 @@ def death_of(controller: Controller, container: Container) -> Death | None:
     if not (ended and ended.finished_at and ended.started_at):
         return None
     how, seat = f"exited with code {ended.exit_code}", Seat.CRASH
+    at = controller.cluster.evidence.local(ended.finished_at)
+    lived = (ended.finished_at - ended.started_at).total_seconds()
+    probe = _failed_probe(controller, container, at, lived) if ended.exit_code in _TOLD_TO_END else None
     if ended.reason == "OOMKilled":
         limit = container.pod.spec.memory_limit(container.name)
         how = f"was OOMKilled, at its limit of {clean(limit, 20)}" if limit else "was OOMKilled"
+    elif probe:
+        hung = f"hung, and was killed when its {probe.probe} probe timed out"
+        how = hung if probe.timed_out else f"was killed when its {probe.probe} probe failed ({probe.message})"
+        seat = Seat.UNKNOWN
     elif previous and any(series.error.cause == "lease-lost" for series in previous.errors):
         how = "lost its Lease"
     elif ended.exit_code == KILLED:
         how, seat = f"was killed (exit code {KILLED})", Seat.UNKNOWN
-    is_its_own_doing = previous and ended.exit_code != KILLED
+    is_its_own_doing = previous and ended.exit_code != KILLED and not probe
     last_error = (previous.crash or previous.last_error) if previous and is_its_own_doing else ""
-    lived = (ended.finished_at - ended.started_at).total_seconds()
-    return Death(controller.cluster.evidence.local(ended.finished_at), lived, how, last_error, seat)
+    return Death(at, lived, how, last_error, seat)
+
+
+def _failed_probe(controller: Controller, container: Container, ended_at: float, lived: float) -> FailedProbe | None:
+    """One that was failing towards the end of that life."""
+    own = (
+        each
+        for each in controller.cluster.warnings.failed_probes
+        if each.pod_uid == container.pod.metadata.uid and each.container in ("", container.name)
+    )
+    since = ended_at - min(lived, EVENT_PAUSE)
+    fatal = (each for each in own if each.first_at <= ended_at + slack.ROUNDING and each.last_at >= since)
+    return max(fatal, key=lambda each: each.last_at, default=None)
 
 
 def measure(controller: Controller) -> Vital:
