@@ -13,6 +13,7 @@ from probes.state import slack
 from probes.state.containers import Container
 from probes.state.controller import Controller
 from probes.state.obstacles import TOTAL, Obstacle, patience
+from probes.state.work import Work
 from probes.text import iso, plural, some, span
 
 
@@ -175,18 +176,31 @@ def _stale(controller: Controller, container: Container) -> Iterator[Firing]:
         summary = f"The controller no longer sees changes to {_what(telling)}. Its other work may continue."
     hold = controller.hold(stale.id, stale.hold)
     found = from_errors(controller, errors, hold, severity=critical_if(frozen), summary=summary)
+    if any(_has_bitten(controller, error) for error in live(frozen)):
+        found = replace(found, confidence=Confidence.SURE)
     if not frozen and any(each.error.verb == "watch" and _is_its_own(controller, each.error) for each in telling):
         yield replace(found, confidence=Confidence.RESIDUAL)  # a list lets a change through now and then
     yield found
+
+
+def _works_hit_by(controller: Controller, error: LoggedError) -> list[Work]:
+    return [
+        work for work in controller.works if error.kind == work.progress.kind or error.subject == work.progress.resource
+    ]
+
+
+def _has_bitten(controller: Controller, obstacle: Obstacle) -> bool:
+    """Changes that go unanswered are a second witness, so the error need not come again, which can take a minute."""
+    began, lately = obstacle.series.first_at, controller.cluster.lately
+    works = _works_hit_by(controller, obstacle.error) if obstacle.error.cause not in TOTAL else ()
+    return any(work.is_stopped(began - controller.cluster.config.interval, lately) for work in works)
 
 
 def _stops_all_change(controller: Controller, obstacle: Obstacle) -> bool:
     cluster, container, error, began = controller.cluster, obstacle.container, obstacle.error, obstacle.series.first_at
     if error.cause in TOTAL:
         return True
-    own = [
-        work for work in controller.works if error.kind == work.progress.kind or error.subject == work.progress.resource
-    ]
+    own = _works_hit_by(controller, error)
     longest_pause = max(cluster.config.thresholds.error_backoff, patience(cluster, obstacle.series))
     recurs = bool(container.log and container.log.read_at - obstacle.series.last_at <= longest_pause)
     if error.cause == "forbidden" and error.verb == "watch" and recurs:  # each retry lists again

@@ -263,3 +263,16 @@ def test_the_summary_is_of_the_symptom_whose_cause_is_known(working):
         working.pod.log(NO_LEASE)
     working.pod.crash()
     assert working.run(30).summary.startswith("The controller cannot reach the API server")
+
+
+@pytest.mark.parametrize(("is_answered", "status"), [(False, "failing"), (True, "healthy")])
+def test_an_error_that_has_come_only_once_is_proven_by_a_change_that_waits(working, is_answered, status):
+    working.widget(1, 1)
+    working.run(200, lambda: working.pod.queue(adds=1, success=1), step=20)
+    working.pod.log(lines.failed_list("json: cannot unmarshal string into Go struct field"))
+    working.widget(2, 1)
+    if is_answered:
+        working.run(5)
+        working.widget(2, 2, answered=True)
+    subject = working.run(40)
+    assert (subject.status, "cannot decode" in subject.summary) == (status, not is_answered)
