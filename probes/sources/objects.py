@@ -17,12 +17,12 @@ from probes.sources.inventory import Inventory
 from probes.sources.source import Connection, gap, limit_gap
 from probes.sources.tracking.expectations import Expectations
 from probes.sources.tracking.progress import ProgressTracker
-from probes.sources.watches import Collection, Watch, collection_path
+from probes.sources.watches import Collection, LongWatch, collection_path
 
 _MOST_EMPTY_KINDS = 100  # a role may name every kind, and each watch takes a connection
 
 
-class _ObjectWatch(Watch[CustomObject]):
+class _ObjectWatch(LongWatch[CustomObject]):
     oversize_remedy = "Raise limits.objects in the configuration."
 
     def reading(self) -> Reading:

@@ -4,6 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Generic
 
 from msgspec import structs
@@ -49,6 +50,7 @@ class Watch(Source, Generic[Item]):
         self.only_lists = False  # it may list and not watch
         self._backoff, self._began = _FIRST_RETRY, 0.0
         self._watching: asyncio.Timeout | None = None
+        self._must_list = False
         self._was_silent = False  # its last watch brought neither an event nor a bookmark
 
     @property
@@ -73,9 +75,13 @@ class Watch(Source, Generic[Item]):
         """It is never behind."""
 
     def list_again(self) -> None:
-        self.reflector.version = ""
-        if self._watching and not self._watching.expired():
-            self._watching.reschedule(0)
+        self._must_list = True
+        self.end_at_age(0)
+
+    def end_at_age(self, seconds: float) -> None:
+        if self._watching and not self._watching.expired() and self._watching.when() != 0:
+            left = self._began + seconds - time.monotonic()
+            self._watching.reschedule(asyncio.get_running_loop().time() + left if left > 0 else 0)
 
     def pause(self) -> float:
         return self._backoff * random.uniform(1, 1.2) - (time.monotonic() - self._began)
@@ -85,7 +91,7 @@ class Watch(Source, Generic[Item]):
         reflector, interval = self.reflector, self.config.interval
         try:
             if not await self._can_resume():
-                reflector.version = ""
+                reflector.version, self._must_list = "", False
                 await reflector.list()
                 just_listed = True
                 self.rested.set()
@@ -112,7 +118,7 @@ class Watch(Source, Generic[Item]):
 
     async def _can_resume(self) -> bool:
         reflector, lately = self.reflector, time.time() - self.config.max_age
-        if not reflector.version or (reflector.good_until or 0) < lately:
+        if self._must_list or not reflector.version or (reflector.good_until or 0) < lately:
             return False
         if self._was_silent and self.connection.versions_checked_at < lately:
             return not await reflector.is_ahead_of_server() and bool(reflector.version)
@@ -120,12 +126,17 @@ class Watch(Source, Generic[Item]):
 
     async def _watch(self) -> None:
         reflector, opened_at_version = self.reflector, self.reflector.version
+        lifetime = self.rest * self.config.interval * random.uniform(*_LIFETIME)
         try:
-            async with asyncio.timeout(None) as self._watching:
-                async for _ in reflector.watch(max(1, round(self.config.interval * random.uniform(*_LIFETIME)))):
-                    self.error, self.gaps, self.only_lists = None, (), False
-        except TimeoutError:  # ended by list_again
-            reflector.version = ""
+            with suppress(TimeoutError):  # by end_at_age
+                async with asyncio.timeout(None) as self._watching:
+                    async for _ in reflector.watch(max(1, round(lifetime))):
+                        self.error, self.gaps, self.only_lists = None, (), False
+        except NoAnswer:
+            for each in self.connection.sources:
+                if isinstance(each, LongWatch):
+                    each.end_at_age(self.config.interval * _LIFETIME[0])
+            raise
         finally:
             self._watching, self._was_silent = None, reflector.version == opened_at_version
 
@@ -134,6 +145,18 @@ class Watch(Source, Generic[Item]):
             names, why = some(key.lstrip("/") for key in odd), next(iter(odd.values()))
             reason = clean(f"of {self.key}, {names} cannot be decoded and is left out: {why}", 400)
             yield Gap("api", reason, "Correct the field that is named. If it is valid, this is a bug in kubevitals.")
+
+
+class LongWatch(Watch[Item]):
+    """One of those that grow in number with the controllers. To open them is much of what we cost the API server.
+
+    Connections go silent together, when a NAT or a proxy forgets them. The few short watches find that out, and cut
+    these back to their own length.
+    """
+
+    def __init__(self, connection: Connection, resource: str, reflector: Reflector[Item], label: str) -> None:
+        super().__init__(connection, resource, reflector, label)
+        self.rest = self.config.steady_intervals
 
 
 def merged(watches: Sequence[Watch[Any]], source: str, key: str) -> Reading:
@@ -200,7 +223,7 @@ class Selections(Generic[Item]):
                 reflector = Reflector(self._connection.client, path, self._kind, self._on_change, selector)
                 # Until the new list arrives, what the old watch knew still stands.
                 reflector.items = old.reflector.items if old else {}
-                self.watches[place] = Watch(self._connection, self._resource, reflector, self._label)
+                self.watches[place] = LongWatch(self._connection, self._resource, reflector, self._label)
             else:
                 self._inherited.pop(place, None)
         self._values = dict(wanted)

@@ -6,12 +6,15 @@ import shutil
 import time
 
 from lab import manifests as m
+from lab.relay import Relay
 from lab.waiting import wait_for
+from probes.config import Config
 from probes.kube.custom import CustomObject
 from probes.kube.objects import Resource
 from probes.kube.reflector import Reflector
 from probes.sources.leases import Leases
-from probes.sources.watches import Watch
+from probes.sources.source import Connection
+from probes.sources.watches import LongWatch, Watch
 from tests.clients import account, connection, until, watcher, with_client
 
 
@@ -60,6 +63,24 @@ def test_blindness_pages_only_once_it_has_lasted(lab):
             assert (paged.incidents[0].root.check, time.time() > since + 2) == ("cluster-unreadable", True)
 
     asyncio.run(watch())
+
+
+def test_a_short_watch_that_finds_silence_ends_the_long_ones(lab):
+    relay = Relay(lab)
+
+    async def work(client):
+        shared = Connection(client, Config(interval="1s"), lambda: None)
+        short = await watching(shared)
+        long = LongWatch(shared, "things", Reflector(client, "/api/v1/namespaces", Resource, lambda *_: None), "api")
+        long.rest = 300  # far longer than this test waits
+        await asyncio.to_thread(wait_for, lambda: (long.reflector.good_until or 0) > time.time() + 300, "the watch", 15)
+        relay.silence()
+        await asyncio.to_thread(lab.api.apply, m.namespace("unheard"))
+        await sees(long, "/unheard")
+        short.stop(), long.stop()
+        return long.reading().gaps
+
+    assert with_client(relay.kubeconfig, work) == ()
 
 
 def test_every_watch_lists_again_after_etcd_is_restored(lab):
