@@ -83,11 +83,13 @@ def expire(key: int, author: str) -> bool:
 
 
 def hits_of(incident: Incident, now: float) -> list[hits.Hit]:
-    cluster = mirror.fleet.clusters.get(incident.cluster)
-    subjects = cluster.as_of(now).subjects if cluster else {}
-    return [
-        hits.hit_of(subjects[key], subjects, incident.root["check"]) for key in incident.subjects if key in subjects
-    ]
+    return hits_in(incident.cluster, incident.subjects, incident.root["check"], now)
+
+
+def hits_in(cluster: str, keys: Iterable[str], root_check: str, now: float) -> list[hits.Hit]:
+    state = mirror.fleet.clusters.get(cluster)
+    subjects = state.as_of(now).subjects if state else {}
+    return [hits.hit_of(subjects[key], subjects, root_check) for key in keys if key in subjects]
 
 
 def every_hit(now: float) -> Iterator[hits.Hit]:

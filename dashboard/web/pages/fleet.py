@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, NamedTuple
 
+from django.db.models.fields.json import KT
 from django.http import HttpResponse
 from django.shortcuts import render
 
@@ -22,17 +24,32 @@ MOST_PLANS = 5  # on one card
 _FEED_DEPTH = 50_000  # transitions that are searched for a scope's latest
 
 
+class Member(NamedTuple):
+    """As much of an incident as finds its card. A thousand whole rows would take longer than the rest of the page."""
+
+    id: str
+    cluster: str
+    root_subject: str
+    subjects: list[str]
+    severity: str
+    restart: str
+    opened_at: float
+    check: str
+    summary: str
+
+
 @dataclass
 class Card:
     """Incidents whose cause, status and verdict are the same, in however many clusters."""
 
-    incidents: list[models.Incident]
+    incidents: list[Member]
     subject: Subject | None
+    detailed: list[models.Incident] = field(default_factory=list)  # the first few, if the card is shown
     is_silenced: bool = False
     key: str = ""  # for its element's ID
 
     @property
-    def first(self) -> models.Incident:
+    def first(self) -> Member:
         return self.incidents[0]
 
     @property
@@ -56,7 +73,7 @@ class Card:
         """A subject's summary leads with the cause, which the card has already given."""
         if not self.subject or self.status == Status.UNKNOWN:
             return ""
-        return self.subject.summary.removeprefix(self.first.root["summary"]).strip()
+        return self.subject.summary.removeprefix(self.first.summary).strip()
 
     @property
     def affected(self) -> list[str]:
@@ -65,7 +82,7 @@ class Card:
     @property
     def plans(self) -> list[tuple[models.Incident, list[Step]]]:
         """Each cluster has commands of its own."""
-        return [(incident, steps) for incident in self.incidents[:MOST_PLANS] if (steps := steps_of(incident))]
+        return [(incident, steps) for incident in self.detailed if (steps := steps_of(incident))]
 
     @property
     def clusters(self) -> list[str]:
@@ -79,8 +96,10 @@ def page(request: Any) -> HttpResponse:
     clusters = sorted(fleet.clusters.values(), key=lambda cluster: STATUS_RANK[cluster.as_of(now).status])
     pending = [finding for cluster in fleet.clusters.values() for finding in cluster.as_of(now).pending]
     in_force = list(hits.in_force(now))
+    _add_details(cards[:MOST_CARDS])
     for card in cards[:MOST_CARDS] if in_force else ():
-        card.is_silenced = all(hits.are_silenced(silences.hits_of(each, now), in_force) for each in card.incidents)
+        reaches = (silences.hits_in(each.cluster, each.subjects, each.check, now) for each in card.incidents)
+        card.is_silenced = all(hits.are_silenced(reach, in_force) for reach in reaches)
     changes = models.Transition.objects.filter(
         request.team.condition(fleet.clusters), seq__gt=whole.last_seq - _FEED_DEPTH
     )
@@ -105,18 +124,28 @@ def page(request: Any) -> HttpResponse:
 def _cards(whole: Fleet, fleet: Fleet, now: float) -> list[Card]:
     """An incident is a team's if it hits anything of theirs, wherever its root is."""
     alike: dict[tuple[object, ...], Card] = {}
-    incidents = models.Incident.objects.filter(resolved_at=None, cluster__in=fleet.clusters).defer(
-        "told", "worst", "chain"
+    rows = models.Incident.objects.filter(resolved_at=None).annotate(
+        check=KT("root__check"), summary=KT("root__summary")
+    )
+    incidents = (
+        each for each in map(Member._make, rows.values_list(*Member._fields)) if each.cluster in fleet.clusters
     )
     for incident in sorted(incidents, key=lambda incident: (SEVERITIES.index(incident.severity), incident.opened_at)):
         if fleet is whole or fleet.clusters[incident.cluster].as_of(now).subjects.keys() & incident.subjects:
             card = Card([incident], whole.subject(incident.root_subject, now))
-            said = (incident.root["check"], incident.root["summary"], card.subject.summary if card.subject else "")
+            said = (incident.check, incident.summary, card.subject.summary if card.subject else "")
             first = alike.setdefault((card.place, *said, card.status, card.restart), card)
             if first is not card:
                 first.incidents.append(incident)
     _give_keys(alike.values())
-    return sorted(alike.values(), key=lambda card: role_of(card.first.root["check"]) != Role.VISIBILITY)
+    return sorted(alike.values(), key=lambda card: role_of(card.first.check) != Role.VISIBILITY)
+
+
+def _add_details(cards: list[Card]) -> None:
+    wanted = [[each.id for each in card.incidents[:MOST_PLANS]] for card in cards]
+    rows = models.Incident.objects.only("cluster", "root", "plan", "taken_by").in_bulk(list(chain(*wanted)))
+    for card, keys in zip(cards, wanted, strict=True):
+        card.detailed = [rows[key] for key in keys if key in rows]
 
 
 def _give_keys(cards: Iterable[Card]) -> None:
