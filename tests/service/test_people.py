@@ -9,6 +9,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from requests.adapters import HTTPAdapter
 
+from dashboard.keeper.notify.wording import text_of
+from dashboard.models import Notification
 from tests import services
 from tests.service.conftest import controller
 
@@ -180,6 +182,14 @@ def test_a_fault_that_goes_on_spreading_is_one_page_until_there_is_a_lull(report
         report(cluster=cluster)
         post(61)
     assert (len(service.open), len(service.requests)) == (1, 3)
+
+
+def test_a_fault_that_has_hit_one_cluster_twice_is_still_told_as_spreading(report, reach):
+    reach(services.PagerDuty)
+    for cluster in ("edge-0", "edge-1"):
+        report(controller("web", "failing", cluster=cluster), cluster=cluster)
+    first, second = Notification.objects.values_list("message", flat=True)
+    assert text_of([first, first, second], is_spreading=True).title.endswith("in 2 clusters, and spreading")
 
 
 def test_the_ends_of_one_page_take_as_many_reads_for_any_number_of_clusters(report, reach):

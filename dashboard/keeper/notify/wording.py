@@ -66,7 +66,7 @@ def text_of(
         return Text(mood, _inert(title), _inert(start), _inert(body), link)
     if len(messages) == 1:
         title, lines = f"{first['check']} on {_place(first)}", _story(first, bool(over))
-    elif len(clusters) == len(messages) and len(set(map(fault_of, messages))) == 1:
+    elif len(clusters) > 1 and len(set(map(fault_of, messages))) == 1:
         place = fault_of(first)[-1]
         title = f"{first['check']}{f' on {place}' if place else ''} in {len(clusters)} clusters"
         title += ", and spreading" if is_spreading else ""

@@ -62,7 +62,8 @@ class Apprise(Channel[AppriseReceiver]):
             pages = alike
         elif now < recent[-1] + self.receiver.rate_period / self.receiver.rate_limit:
             return None
-        is_spreading = has_company and now < lull_at and pages is alike and not is_over
+        clusters = {each.message["cluster"] for each in alike}
+        is_spreading = len(clusters) > 1 and now < lull_at and pages is alike and not is_over
         text = text_of([each.message for each in pages], "already over" if is_over else "", is_spreading)
 
         def send() -> None:
