@@ -61,6 +61,7 @@ class Rule(Object):
     verbs: list[str] = []
     api_groups: list[str] = []
     resources: list[str] = []
+    resource_names: list[str] = []
     urls: list[str] = field(default_factory=list, name="nonResourceURLs")
 
     def allows(self, verb: str, group: str, resource: str) -> bool:
@@ -161,7 +162,9 @@ class Grants:
         ):
             return True
         # Every cluster gives all accounts a few rights, which a pod that is shown the token has anyway.
-        return any(rule.is_powerful for group in _EVERY_ACCOUNT for rule in self._by_group.get(group, ()))
+        # So does an operator that opens an object of its own to everyone, as sealed-secrets does its Service.
+        public = (rule for group in _EVERY_ACCOUNT for rule in self._by_group.get(group, ()))
+        return any(rule.is_powerful and not rule.resource_names for rule in public)
 
     def granted(self, account: str) -> Granted:
         return self._by_account.get(account, ())

@@ -200,6 +200,17 @@ def test_no_token_is_minted_for_an_account_that_is_an_admin_through_a_group(lab,
     assert any("through a group" in gap["reason"] for gap in subject["gaps"])
 
 
+def test_a_service_that_is_open_to_everyone_does_not_keep_metrics_from_being_read(lab, default_role):
+    rule = m.rule("", "services/proxy", ["get", "create"]) | {"resourceNames": ["keys"]}
+    role = {"apiGroup": m.RBAC, "kind": "Role", "name": "open"}
+    subjects = [{"kind": "Group", "name": "system:authenticated"}]
+    binding = m.manifest(f"{m.RBAC}/v1", "RoleBinding", "open", "default", roleRef=role, subjects=subjects)
+    lab.api.apply(m.manifest(f"{m.RBAC}/v1", "Role", "open", "default", rules=[rule]), binding)
+    subject = check(default_role, "--namespace=busy")[1][BUSY]
+    lab.api.delete(binding)
+    assert (subject["gaps"], subject["vitals"]["churn"]["source"]) == ([], "metrics")
+
+
 def test_no_token_is_minted_where_rbac_cannot_be_read(lab):
     rules = [m.rule("", "*", ["*"]), m.rule("apps", "*"), m.rule("coordination.k8s.io", "leases")]
     subject = check(account(lab, "no-rbac", *rules), "--namespace=busy")[1][BUSY]
