@@ -137,11 +137,12 @@ def test_two_tenants_with_mistakes_of_their_own_page_nobody():
     assert (story.run(900, step=30).status, is_quiet(story)) == ("healthy", True)
 
 
-def test_objects_are_judged_by_the_condition_that_their_kind_uses():
+@pytest.mark.parametrize("kind", ["Synced", "SecretSynced"])
+def test_objects_are_judged_by_the_condition_that_their_kind_uses(kind):
     story = operator(widgets=0)
     for status, message in (("True", ""), ("False", "no key could decrypt secret")):
         for number in range(7):
-            story.put(f"ops/s{number}", {"conditions": [{"type": "Synced", "status": status, "message": message}]})
+            story.put(f"ops/s{number}", {"conditions": [{"type": kind, "status": status, "message": message}]})
         subject = story.run(130)
     assert (subject.status, subject.summary.startswith("no key could decrypt")) == ("failing", True)
 

@@ -100,4 +100,5 @@ class Results:
             return next((state for state in judged if state.status != "True"), None), True
         usual = next((name for name, _ in self._often_true.most_common(1) if name not in ABNORMAL), "")
         learned = conditions.get(usual)
-        return (learned if learned and learned.status != "True" and reports_failure(learned.text) else None), False
+        is_bad = learned and learned.status != "True" and reports_failure(learned.text)
+        return (learned if is_bad else None), usual.endswith(_MAIN)  # by convention, as in `SecretSynced`
