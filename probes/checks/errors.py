@@ -26,13 +26,14 @@ def recurring(controller: Controller) -> Answers:
     if not (found := harmful or next((each for each in errors if not each.error.cause), None)):
         return
     error = found.error
-    outcome = "there is no sign that reconciles succeed" if harmful else "no effect on reconciles has been seen"
+    outcome = "" if controller.is_in_doubt else ", and no effect on reconciles has been seen"
+    outcome = ", and there is no sign that reconciles succeed" if harmful else outcome
     symptom = Firing(
         container=found.container,
         severity=None if harmful else "info",
         since=error.first_at,
         confidence=Confidence.sure_if(harmful or error.last_at - error.first_at >= hold),
-        summary=f"{error.example.rstrip('.')}. The controller logs this error repeatedly, and {outcome}.",
+        summary=f"{error.example.rstrip('.')}. The controller reports this error repeatedly{outcome}.",
         proof=(found.proof,),
         waits_for=controller.cluster.named_in(error.example, controller.id),
     )
@@ -47,7 +48,11 @@ def _work_suffers(controller: Controller, found: Repeated, hold: float) -> bool:
     if not error.cause and error.last_at - error.first_at >= hold:
         waiting = (each for work in controller.works for each in lag.owed(work))
         most_fail = error.objects and any(doubt.code == "objects-unready" for doubt in controller.doubts)
-        if most_fail or any(cluster.now - each.since >= hold for each in waiting):
+        if (
+            most_fail
+            or _only_retries(controller, found, hold)
+            or any(cluster.now - each.since >= hold for each in waiting)
+        ):
             return True
     steady = error.steady
     return bool(
@@ -57,6 +62,15 @@ def _work_suffers(controller: Controller, found: Repeated, hold: float) -> bool:
         and steady.value >= FAILING_SHARE
         and cluster.now - steady.last_at <= LONGEST_PAUSE
     )
+
+
+def _only_retries(controller: Controller, found: Repeated, hold: float) -> bool:
+    """On a kind whose objects are not seen. To log an error and ask for a retry is to fail, with no count of it."""
+    cluster, judged = controller.cluster, [queue for work in controller.works for queue in work.queues]
+    queues = [queue for each in controller.at_work for queue in each.main_queues]
+    began = (queue.retrying_since for queue in queues if queue not in judged)
+    has_worked = any((queue.succeeded_after or 0) > found.error.first_at + cluster.config.max_age for queue in queues)
+    return not has_worked and any(at and found.error.first_at <= at <= cluster.now - hold for at in began)
 
 
 def _has_only_its_log(controller: Controller) -> bool:

@@ -85,6 +85,7 @@ class Queue(Struct, frozen=True, kw_only=True):
     finished_after: float | None = None  # the same for one that left nothing to come back to
     failed_at: float | None = None
     failing_since: float | None = None  # errors, and no success since
+    retrying_since: float | None = None  # the same for passes that ask to be tried again
     starved_since: float | None = None  # items wait, and none has ever been taken
     rhythm: Rhythm | None = None
 
@@ -322,6 +323,7 @@ def _queue(
         succeeded_after=then if succeeded else before.succeeded_after,
         failed_at=at if failed else before.failed_at,
         failing_since=failing_since,
+        retrying_since=None if succeeded else before.retrying_since or (due_at if retries > before.retries else None),
         rhythm=_beat(before, then, values["depth"]) if succeeded and then else before.rhythm,
         starved_since=(before.starved_since or due_at) if values["depth"] and not (done or active) else None,
     )

@@ -147,6 +147,27 @@ def test_an_error_on_a_working_controller_is_shown_and_pages_nobody(working, lin
     ]
 
 
+@pytest.mark.parametrize(
+    ("before", "during", "status"),
+    [
+        ({"success": 1}, {"requeue": 1}, "degraded"),
+        ({"success": 1}, {"requeue": 1, "success": 1}, "healthy"),
+        ({"requeue": 1}, {"requeue": 1}, "unverified"),
+        ({"success": 1}, {}, "unverified"),
+    ],
+)
+def test_an_error_that_has_come_with_nothing_but_retries_counts(before, during, status):
+    story = script()
+
+    def fail():
+        story.pod.log(lines.zap("error", "Cannot push the configuration", error="status code 400"))
+        story.pod.queue(adds=1, **during)
+
+    story.run(200, lambda: story.pod.queue(adds=1, **before), step=10)
+    subject = story.run(400, fail, step=10)
+    assert (subject.status, "no effect" in subject.findings[0].summary) == (status, status == "healthy")
+
+
 def test_objects_that_wait_lead_with_the_error(working):
     numbers = count()
 
