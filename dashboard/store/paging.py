@@ -23,7 +23,8 @@ class Told(Struct, frozen=True):
     root: str
     restart: str
     checks: tuple[str, ...]
-    cause: tuple[str, ...]  # this alone follows the incident
+    cause: tuple[str, ...]  # this follows the incident
+    effects: tuple[str, ...] = ()  # and so do the checks that its fault has brought about
 
 
 def announce(incident: Incident, cluster: Mapping[str, Subject], now: float, rollout: str) -> None:
@@ -34,7 +35,8 @@ def announce(incident: Incident, cluster: Mapping[str, Subject], now: float, rol
     if rollout:
         message["rollout"] = rollout
     checks = {incident.root.check, *(f.check for subject in subjects for f in subject.findings if f.counts)}
-    told = Told(incident.root.id, incident.restart, tuple(sorted(checks)), incident.cause)
+    effects = {f.check for subject in subjects for f in subject.findings if f.counts and f.caused_by}
+    told = Told(incident.root.id, incident.restart, tuple(sorted(checks)), incident.cause, tuple(sorted(effects)))
     for receiver in notify.receivers:
         routes = [
             route for route in notify.routes or [Route(receiver=receiver.name)] if route.receiver == receiver.name
@@ -88,7 +90,10 @@ def _follow(alert: Alert, incident: Incident, message: Message, told: Told, reac
         return
     alert.incident_id, alert.resolved_at = incident.id, None
     alert.message, alert.hits = {**message, "key": alert.key, "severity": alert.severity}, reach or alert.hits
-    alert.told = msgspec.to_builtins(structs.replace(_told_by(alert), cause=told.cause) if alert.fired_at else told)
+    if alert.fired_at:
+        paged = _told_by(alert)
+        told = structs.replace(paged, cause=told.cause, effects=tuple(sorted({*paged.effects, *told.effects})))
+    alert.told = msgspec.to_builtins(told)
     alert.save(update_fields=["incident", "resolved_at", "message", "hits", "told"])
     outbox.fire(alert, hits.in_force(now), now)
 
@@ -101,7 +106,7 @@ def _needs_a_page(incident: Incident, receiver: str, alerts: Sequence[Alert]) ->
     # What is left of a critical incident is no news, unless its page did not cover it.
     pages = Alert.objects.filter(~outbox.NOTICE, incident=incident.id, receiver=receiver)
     graver = pages.filter(severity="critical").exclude(fired_at=None)
-    return not any(incident.root.check in _told_by(alert).checks for alert in graver)
+    return not any(incident.root.check in (*told.checks, *told.effects) for told in map(_told_by, graver))
 
 
 def _is_news(told: Told, incident: Incident) -> bool:

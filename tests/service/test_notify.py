@@ -4,6 +4,7 @@ import hashlib
 import hmac
 
 import pytest
+from msgspec import structs
 
 from dashboard.models import Alert, Notification
 from lab.receiver import Receiver
@@ -115,6 +116,18 @@ def test_a_lingering_warning_does_not_swallow_the_next_critical_page(report, del
     report(controller("web", "failing"))
     assert deliver() == ["firing", "resolved", "firing"]
     assert receiver.accepted[0]["key"] != receiver.accepted[2]["key"]
+
+
+@pytest.mark.parametrize(("is_an_effect", "pages"), [(True, ["critical"]), (False, ["critical", "warning"])])
+def test_a_warning_that_outlasts_an_outage_pages_unless_caused_by_it(report, deliver, receiver, is_an_effect, pages):
+    down, left = controller("web", "failing"), controller("web", "degraded", finding={"check": "restarting"})
+    report(down)
+    deliver()
+    later = structs.replace(left.findings[0], caused_by=(down.findings[0].id,) * is_an_effect)
+    report(structs.replace(down, findings=(*down.findings, later)))
+    report(left)
+    deliver(61)
+    assert [message["severity"] for message in receiver.accepted if message["status"] == "firing"] == pages
 
 
 def test_a_receiver_added_later_hears_of_an_open_incident(report, configure):
