@@ -124,12 +124,9 @@ def page(request: Any) -> HttpResponse:
 def _cards(whole: Fleet, fleet: Fleet, now: float) -> list[Card]:
     """An incident is a team's if it hits anything of theirs, wherever its root is."""
     alike: dict[tuple[object, ...], Card] = {}
-    rows = models.Incident.objects.filter(resolved_at=None).annotate(
-        check=KT("root__check"), summary=KT("root__summary")
-    )
-    incidents = (
-        each for each in map(Member._make, rows.values_list(*Member._fields)) if each.cluster in fleet.clusters
-    )
+    columns = (*Member._fields[:-2], KT("root__check"), KT("root__summary"))
+    rows = models.Incident.objects.filter(resolved_at=None).values_list(*columns)
+    incidents = (each for each in map(Member._make, rows) if each.cluster in fleet.clusters)
     for incident in sorted(incidents, key=lambda incident: (SEVERITIES.index(incident.severity), incident.opened_at)):
         if fleet is whole or fleet.clusters[incident.cluster].as_of(now).subjects.keys() & incident.subjects:
             card = Card([incident], whole.subject(incident.root_subject, now))
