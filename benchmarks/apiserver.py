@@ -14,8 +14,8 @@ from lab.scenarios.stage import Stage
 
 BUSY, IDLE, WEBHOOKS = 20, 25, 5
 WATCHERS = 5  # of the one cluster, so that our share stands clear of the noise
-SECONDS, SETTLING = 80, 45
-SETTINGS = {"alone": None, "each interval": {"steady_intervals": 1}, "default": {}}
+SECONDS, SETTLING = 120, 45  # Go collects garbage at least every two minutes, which is much of an idle server's work
+SETTINGS = {"each interval": {"steady_intervals": 1}, "alone": None, "default": {}}
 
 with Lab() as lab:
     stage_props(lab, BUSY)
@@ -40,7 +40,7 @@ with Lab() as lab:
         cores[name] = used["server"]
         print(f"{name}: {used['server']:.4f} cores", flush=True)
 
-alone, eager, default = cores.values()
+eager, alone, default = cores.values()
 eager, default = ((each - alone) / WATCHERS for each in (eager, default))
 target(
     f"Our share, {default:.4f} cores against {eager:.4f}, beside its own {alone:.4f}", default / eager, "×", most=0.5

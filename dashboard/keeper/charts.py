@@ -1,7 +1,6 @@
 """Copies the charts' samples from Redis, which holds half an hour, to the incidents that they belong to."""
 
 import time
-from functools import cache
 
 from django.conf import settings
 from django.db.models import Q
@@ -15,14 +14,13 @@ MOST_INCIDENTS, MOST_CONTROLLERS, MOST_POINTS = 200, 3, 400
 
 
 def keep_charts() -> None:
-    recent = cache(activity.recent)
     current = Q(resolved_at=None) | Q(resolved_at__gt=time.time() - AFTERMATH * settings.CONFIG.interval)
     for key, subjects in (
         Incident.objects.filter(current).order_by("-opened_at").values_list("id", "subjects")[:MOST_INCIDENTS]
     ):
         controllers = [subject for subject in map(SubjectId.parse, subjects) if subject.kind == "controller"]
         for controller in controllers[:MOST_CONTROLLERS]:
-            if samples := recent(controller.cluster).get(controller.local_name):
+            if samples := activity.recent(controller.cluster, controller.local_name):
                 chart, _ = Chart.objects.get_or_create(
                     incident_id=key, subject=str(controller), defaults={"points": []}
                 )

@@ -1,6 +1,5 @@
 """What changes with every look: vital signs, tenants' objects and the charts' samples. Nothing is lost with Redis."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -90,14 +89,8 @@ def samples(cluster: str, controller: str) -> list[tuple[float, Sample]]:
     return [(at, msgspec.json.decode(raw, type=Sample)) for at, raw in own]
 
 
-def recent(cluster: str) -> dict[str, list[Point]]:
-    """By controller, as namespace/name."""
-    points: dict[str, list[Point]] = defaultdict(list)
-    for at, every in _samples(cluster):
-        for controller, raw in every.items():
-            if work := msgspec.json.decode(raw, type=Sample).work:
-                points[controller].append((at, *work))
-    return points
+def recent(cluster: str, controller: str) -> list[Point]:
+    return [(at, *sample.work) for at, sample in samples(cluster, controller) if sample.work]
 
 
 def latest_vitals(subjects: Sequence[Subject]) -> list[Vitals]:
