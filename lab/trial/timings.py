@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dashboard.config import Notify
-from probes.checks import CHECKS
+from probes.checks import CHECKS, results
 from probes.config import Thresholds
 from probes.model import Role
 
@@ -28,8 +28,10 @@ class Timings:
             return {}
         thresholds = Thresholds()
         checks = [check for check in CHECKS.values() if check.role == Role.SYMPTOM and check.hold > _KEPT]
+        # A setting replaces both holds of objects-failing. The rows that wait for it are outages.
+        holds = {check.id: check.hold for check in checks} | {results.failing.id: results.OUTAGE_HOLD}
         return {
-            "holds": {check.id: self._text(check.hold) for check in checks},
+            "holds": {name: self._text(hold) for name, hold in holds.items()},
             "thresholds": {name: self._text(getattr(thresholds, name)) for name in ("startup_grace", "silent_watch")},
             "notify": {"resolve_after": self._text(Notify().resolve_after)},
         }
