@@ -98,9 +98,13 @@ def _shut_out(controller: Controller, container: Container, hold: float) -> Iter
             symptom = Firing(container=container, since=series.first_at, summary=summary, proof=(found.proof,))
             yield by_refusals(controller, symptom, [found])
     for by, source, spell, says in throttling_of(controller, container):
-        if by == "server" and _answers_nothing(controller, container, spell.since, spell.last_at):
-            proof = (Proof(source, spell.last_at, says),)
-            yield as_throttled(Firing(container=container, since=spell.since, summary=summary, proof=proof))
+        since = max(spell.since, controller.written_at)
+        if by == "server" and _answers_nothing(controller, container, since, spell.last_at):
+            # Where some writes got through at first, it takes a longer silence to show that none does any more.
+            silence = controller.cluster.config.thresholds.silent_watch if since > spell.since + slack.IN_FLIGHT else 0
+            if controller.cluster.now - since >= silence:
+                proof = (Proof(source, spell.last_at, says),)
+                yield as_throttled(Firing(container=container, since=since, summary=summary, proof=proof))
 
 
 def _answers_nothing(

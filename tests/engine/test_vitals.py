@@ -287,6 +287,20 @@ def test_steady_throttling_is_a_warning_and_a_burst_is_not(working, series, seco
     assert (counting(working.run(60, step=10)), counting(working.run(20))) == (checks, set())
 
 
+@pytest.mark.parametrize(("silence", "checks"), [(100, set()), (130, {"writes-refused"})])
+def test_throttling_that_let_writes_through_at_first_is_an_outage_once_none_has_for_long(working, silence, checks):
+    def refused():
+        working.pod.counters.update({'rest_client_requests_total{code="429",method="PATCH"}': 5})
+        working.pod.queue(longest=10)
+
+    working.run(60, refused, step=10)
+    working.widget(2, 2, answered=True)
+    working.run(10, refused, step=10)
+    working.widget(3, 2)
+    working.pod.queue(adds=1, active=1)
+    assert counting(working.run(silence, refused, step=10)) == checks
+
+
 @pytest.mark.parametrize(("start", "growth", "checks"), [(200, 1, {"memory-short"}), (240, 0, set()), (100, 1, set())])
 def test_memory_that_creeps_to_its_limit_is_a_warning_and_memory_that_stays_there_is_not(story, start, growth, checks):
     story.pod.counters["process_resident_memory_bytes"] = start << 20
