@@ -100,12 +100,14 @@ def align_causes(findings: Findings) -> Findings:
 
 
 def await_causes(findings: Findings, holds: Holds) -> Findings:
-    """A new warning waits for a critical finding that explains it and is about to count. The two are one page."""
+    """A new warning waits for a critical finding that is about to count, in its subject or behind it: one page."""
+    symptoms = (each for each in findings.values() if role_of(each.check) == Role.SYMPTOM)
+    due = {each.id for each in symptoms if each.may_soon_fail and each.proven}
+    subjects = {findings[key].subject for key in due}
 
     def waits(key: str, finding: Finding) -> bool:
         is_new = key not in holds.before or holds.before[key].pending
-        behind = (findings[cause] for cause in finding.caused_by)
-        is_due = any(each.may_soon_fail and each.proven and role_of(each.check) == Role.SYMPTOM for each in behind)
+        is_due = finding.subject in subjects or not due.isdisjoint(finding.caused_by)
         return is_new and finding.severity == "warning" and is_due
 
     return {key: structs.replace(each, pending=True) if waits(key, each) else each for key, each in findings.items()}

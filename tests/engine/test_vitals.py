@@ -130,6 +130,25 @@ def test_one_tenants_failure_is_shown_as_theirs_and_pages_nobody(status):
     assert ("a/w0" in finding.summary, story.now - finding.since, story.report.incidents) == (True, 7200, ())
 
 
+@pytest.mark.parametrize(("recovers", "first"), [(False, "failing"), (True, "degraded")])
+def test_a_warning_waits_for_an_outage_of_its_controller_that_is_about_to_count(recovers, first):
+    story, names = operator(widgets=0), ("a/1", "a/2", "b/1", "b/2")
+
+    def spin():
+        story.pod.queue(adds=1000, success=1000)
+
+    for name in names:
+        story.put(name, ready())
+    story.run(260, spin)
+    for name in names:
+        story.put(name, failed("cannot reach the registry"))
+    assert story.run(80, spin).status == "unverified"
+    for name in names * recovers:
+        story.put(name, ready())
+    story.run(60, spin)
+    assert next(each.status for each in story.history if counting(each)) == first
+
+
 def test_two_tenants_with_mistakes_of_their_own_page_nobody():
     story, _ = tenants(objects=3)
     for team in "ab":
