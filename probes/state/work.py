@@ -136,7 +136,8 @@ def _without_failures(replicas: Replicas, progress: Progress, waiting: Waiting) 
     """An object whose reconcile fails has had attention."""
     failures = failing_objects(replicas.at_work, waiting.since - slack.IN_FLIGHT)
     lately = max(waiting.since, replicas.cluster.now - RECONCILE_PAUSE)
-    failed_at = max((queue.failed_at or 0 for queue in queues_for(replicas, progress.kind)), default=0)
+    queues = queues_for(replicas, progress.kind)
+    failed_at = max((queue.failed_at or 0 for queue in queues), default=0)
     unnamed = failures.pop("", None)
     # Failures that name no object may be of these, for as long as they recur.
     is_any = (failed_at > lately and not failures) or (waiting.count == 1 and unnamed and unnamed.since > lately)
@@ -150,7 +151,11 @@ def _without_failures(replicas: Replicas, progress: Progress, waiting: Waiting) 
         return (unnamed or Entry("", failed_at)) if is_any else None
 
     found = {each.name: failure for each in waiting.some if (failure := failure_of(each))}
-    failed = _as_failed(waiting.where(lambda each: each.name in found), found, waiting.ask != Ask.NEW)
+    hit = waiting.where(lambda each: each.name in found)
+    if waiting.excuse == Excuse.TRACELESS:  # such an edit may have been answered long before the failures began
+        began = max(began_at(replicas), min(filter(None, (queue.failing_since for queue in queues)), default=0))
+        hit = structs.replace(hit, some=tuple(structs.replace(one, since=max(one.since, began)) for one in hit.some))
+    failed = _as_failed(hit, found, waiting.ask != Ask.NEW)
     return waiting.where(lambda each: each.name not in found), failed
 
 

@@ -149,6 +149,23 @@ def test_a_warning_waits_for_an_outage_of_its_controller_that_is_about_to_count(
     assert next(each.status for each in story.history if counting(each)) == first
 
 
+@pytest.mark.parametrize(("seconds", "status"), [(30, "unverified"), (130, "failing")])
+def test_an_outage_is_not_dated_from_old_edits_whose_answers_left_no_trace(seconds, status):
+    story, names = tenants()
+    for name in names:
+        story.put(name, ready(), spec={"size": 2})
+    story.run(10)
+    story.run(600, lambda: story.pod.queue(adds=4, success=4), step=30)
+
+    def fail():
+        story.pod.queue(adds=4, error=4)
+        for namespace, name in (each.split("/") for each in names):
+            fields = {"controller": "widget", "namespace": namespace, "name": name, "error": "the database is starting"}
+            story.pod.log(lines.zap("error", "Reconciler error", reconcileID="1f", **fields))
+
+    assert story.run(seconds, fail).status == status
+
+
 def test_two_tenants_with_mistakes_of_their_own_page_nobody():
     story, _ = tenants(objects=3)
     for team in "ab":
