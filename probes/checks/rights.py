@@ -15,6 +15,7 @@ from probes.state.containers import Container
 from probes.state.controller import Controller
 from probes.state.obstacles import Obstacle, examine
 from probes.state.shut_out import recurs, was_owed
+from probes.state.signs import lag
 from probes.state.signs.load import throttling_of
 from probes.text import some
 
@@ -97,11 +98,13 @@ def _shut_out(controller: Controller, container: Container, hold: float) -> Iter
         if is_refused and _answers_nothing(controller, container, series.first_at, series.last_at, is_due):
             symptom = Firing(container=container, since=series.first_at, summary=summary, proof=(found.proof,))
             yield by_refusals(controller, symptom, [found])
-    for by, source, spell, says in throttling_of(controller, container):
-        since = max(spell.since, controller.written_at)
+    asked_at = min((each.since for work in controller.works for each in lag.owed(work)), default=None)
+    for by, source, spell, says in throttling_of(controller, container) if asked_at else ():
+        since = max(spell.since, controller.written_at, asked_at or 0)
         if by == "server" and _answers_nothing(controller, container, since, spell.last_at):
             # Where some writes got through at first, it takes a longer silence to show that none does any more.
-            silence = controller.cluster.config.thresholds.silent_watch if since > spell.since + slack.IN_FLIGHT else 0
+            has_written = controller.written_at > spell.since + slack.IN_FLIGHT
+            silence = controller.cluster.config.thresholds.silent_watch if has_written else 0
             if controller.cluster.now - since >= silence:
                 proof = (Proof(source, spell.last_at, says),)
                 yield as_throttled(Firing(container=container, since=since, summary=summary, proof=proof))

@@ -191,8 +191,9 @@ def fold(
             totals[name] += value
         elif name == "rest_client_requests_total":
             code = labels.get("code", "")[:7]
-            totals[load.REQUESTS] += value
-            totals[load.REJECTED] += value if code == "429" else 0
+            if labels.get("method") != "POST":  # 429 is also how a PodDisruptionBudget refuses an eviction
+                totals[load.REQUESTS] += value
+                totals[load.REJECTED] += value if code == "429" else 0
             if code.startswith("2") or labels.get("method") == "GET":
                 requests["ok" if code.startswith("2") else code] += value
         elif name == "leader_election_master_status":
