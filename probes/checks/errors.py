@@ -6,6 +6,7 @@ from probes.checks.unexplained import is_unrefuted
 from probes.model import FAILING_SHARE, Sign
 from probes.parse.spells import LONGEST_PAUSE
 from probes.state.controller import Controller
+from probes.state.doubts import is_beyond_tenants
 from probes.state.errors import Repeated
 from probes.state.signs import lag
 
@@ -67,10 +68,17 @@ def _work_suffers(controller: Controller, found: Repeated, hold: float) -> bool:
 def _only_retries(controller: Controller, found: Repeated, hold: float) -> bool:
     """On a kind whose objects are not seen. To log an error and ask for a retry is to fail, with no count of it."""
     cluster, judged = controller.cluster, [queue for work in controller.works for queue in work.queues]
-    queues = [queue for each in controller.at_work for queue in each.main_queues]
-    began = (queue.retrying_since for queue in queues if queue not in judged)
-    has_worked = any((queue.succeeded_after or 0) > found.error.first_at + cluster.config.max_age for queue in queues)
-    return not has_worked and any(at and found.error.first_at <= at <= cluster.now - hold for at in began)
+    queues = [(each, queue) for each in controller.at_work for queue in each.main_queues]
+    began, moment = found.error.first_at, cluster.config.max_age
+    if any((queue.succeeded_after or 0) > began + moment for _, queue in queues):
+        return False
+    return any(
+        abs(since - began) <= moment
+        and since <= cluster.now - hold
+        and is_beyond_tenants(controller, container, queue, controller.works, since)
+        for container, queue in queues
+        if (since := queue.retrying_since) and queue not in judged
+    )
 
 
 def _has_only_its_log(controller: Controller) -> bool:

@@ -55,12 +55,18 @@ def named(objects: Objects, kind: str) -> str:
 
 
 def is_failing(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> bool:
-    """Every reconcile fails. On a controller with nothing else to do, one tenant's bad object would look the same."""
-    cluster = replicas.cluster
-    if not queue.failing_since or cluster.now - (queue.failed_at or 0) > RECONCILE_PAUSE:
+    """Every reconcile fails."""
+    if not queue.failing_since or replicas.cluster.now - (queue.failed_at or 0) > RECONCILE_PAUSE:
         return False
+    return is_beyond_tenants(replicas, container, queue, works, queue.failing_since)
+
+
+def is_beyond_tenants(
+    replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work], since: float
+) -> bool:
+    """Of a queue's failures. On a controller with nothing else to do, one tenant's bad object would look the same."""
     own = [work for work in works if queue in work.queues]
-    logged = failing_objects([container], queue.failing_since - cluster.config.max_age, queue.name).keys() - {""}
+    logged = failing_objects([container], since - replicas.cluster.config.max_age, queue.name).keys() - {""}
     failing = len(logged) or sum(each.count for work in own for each in work.progress.unready if each.has_failed)
     if not failing:
         return not (replicas.profile.relays_errors and queue.successes)

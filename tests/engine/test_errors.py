@@ -261,3 +261,33 @@ def test_a_restart_harms_a_pod_that_lives_on_a_deleted_secret(uid, ago, harms):
     warn(story, "kubelet", {"kind": "Pod", "uid": uid}, "FailedMount", message, ago)
     subject = story.run(5)
     assert (subject.restart == "harms", "the deleted Secret keys" in subject.restart_reason) == (harms, harms)
+
+
+@pytest.mark.parametrize(("later_by", "status"), [(-10, "degraded"), (10, "degraded"), (60, "unverified")])
+def test_retries_belong_to_an_error_only_if_they_began_together(later_by, status):
+    story = script()
+
+    def complain():
+        story.pod.log(lines.zap("error", "Cannot push the configuration", error="status code 400"))
+
+    def retry():
+        story.pod.queue(adds=1, requeue=1)
+
+    story.run(200, lambda: story.pod.queue(adds=1, success=1), step=10)
+    story.run(abs(later_by), complain if later_by > 0 else retry, step=10)
+    assert story.run(400, lambda: (complain(), retry()), step=10).status == status
+
+
+@pytest.mark.parametrize(("teams", "checks"), [("ab", set()), ("abcde", {"errors-recurring"})])
+def test_retries_are_put_down_to_tenants_as_errors_are(teams, checks):
+    story = script()
+
+    def fail():
+        for team in teams:
+            story.pod.log(lines.zap("error", "Cannot connect", namespace=team, name="db", error="wrong password"))
+            story.pod.queue(adds=1, requeue=1)
+
+    story.run(200, lambda: story.pod.queue(adds=1, success=1), step=10)
+    story.run(60)
+    subject = story.run(400, fail, step=10)
+    assert counting(subject) == checks
