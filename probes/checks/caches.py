@@ -193,7 +193,7 @@ def _has_bitten(controller: Controller, obstacle: Obstacle) -> bool:
     """Changes that go unanswered are a second witness, so the error need not come again, which can take a minute."""
     began, lately = obstacle.series.first_at, controller.cluster.lately
     works = _works_hit_by(controller, obstacle.error) if obstacle.error.cause not in TOTAL else ()
-    return any(work.is_stopped(began - controller.cluster.config.interval, lately) for work in works)
+    return any(work.is_deaf(began - controller.cluster.config.interval, lately) for work in works)
 
 
 def _stops_all_change(controller: Controller, obstacle: Obstacle) -> bool:

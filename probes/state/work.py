@@ -1,6 +1,6 @@
 """Pending work: what a controller owes the objects of one kind, whether it has heard of that, and what has failed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 
 from msgspec import Struct, structs
@@ -43,8 +43,14 @@ class Work(Struct, frozen=True, kw_only=True):
 
     def is_stopped(self, earliest: float, latest: float) -> bool:
         """An object began to wait, or turned unready, between these times, and none has succeeded since the latter."""
-        owed = (*(each.objects for each in self.pending if not each.objects.excuse), *self.unready)
-        began = (entry.since for each in owed for entry in each.some)
+        return self.is_deaf(earliest, latest) or self._is_stuck_with(self.unready, earliest, latest)
+
+    def is_deaf(self, earliest: float, latest: float) -> bool:
+        """The same for waits alone: to say that an object is not ready is to have heard of it."""
+        return self._is_stuck_with((each.objects for each in self.pending if not each.objects.excuse), earliest, latest)
+
+    def _is_stuck_with(self, groups: Iterable[Objects], earliest: float, latest: float) -> bool:
+        began = (entry.since for each in groups for entry in each.some)
         return self.progress.succeeded_at < latest and any(earliest <= at < latest for at in began)
 
 
@@ -153,8 +159,9 @@ def _without_failures(replicas: Replicas, progress: Progress, waiting: Waiting) 
     found = {each.name: failure for each in waiting.some if (failure := failure_of(each))}
     hit = waiting.where(lambda each: each.name in found)
     if waiting.excuse == Excuse.TRACELESS:  # such an edit may have been answered long before the failures began
-        began = max(began_at(replicas), min(filter(None, (queue.failing_since for queue in queues)), default=0))
-        hit = structs.replace(hit, some=tuple(structs.replace(one, since=max(one.since, began)) for one in hit.some))
+        began = min(filter(None, (queue.failing_since for queue in queues)), default=None)
+        dated = (structs.replace(one, since=max(one.since, began or found[one.name].since)) for one in hit.some)
+        hit = structs.replace(hit, some=tuple(dated))
     failed = _as_failed(hit, found, waiting.ask != Ask.NEW)
     return waiting.where(lambda each: each.name not in found), failed
 

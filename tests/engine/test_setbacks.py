@@ -276,3 +276,14 @@ def test_an_error_that_has_come_only_once_is_proven_by_a_change_that_waits(worki
         working.widget(2, 2, answered=True)
     subject = working.run(40)
     assert (subject.status, "cannot decode" in subject.summary) == (status, not is_answered)
+
+
+def test_an_object_that_it_has_called_not_ready_proves_no_error(working):
+    working.run(200, lambda: working.pod.queue(adds=1, success=1), step=20)
+    working.put("a/new", ready("False"))
+    working.run(5)
+    for pause in (1, 3, 6, 0):
+        working.pod.log(lines.failed_list("etcdserver: leader changed"))
+        working.now += pause
+    working.run(90, lambda: working.pod.queue(adds=1, poll=1))
+    assert not any(map(counting, working.history))
