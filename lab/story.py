@@ -200,6 +200,12 @@ class Story:
     def remove(self, name: str) -> None:
         self._tracker.note(self._widgets.pop(name), None, self.now, 0)
 
+    def list_anew(self) -> None:
+        """As a new worker does, which has the open findings and nothing else."""
+        self._tracker = self._track()
+        for each in self._widgets.values():
+            self._tracker.note(None, each, self.now, 0)
+
     def _store(self, name: str, manifest: dict[str, Any]) -> None:
         before, self._widgets[name] = self._widgets.get(name), as_object(manifest, keeping(self._expected.paths))
         self._tracker.note(before, self._widgets[name], self.now, 0)

@@ -149,8 +149,9 @@ def test_a_warning_waits_for_an_outage_of_its_controller_that_is_about_to_count(
     assert next(each.status for each in story.history if counting(each)) == first
 
 
+@pytest.mark.parametrize("last_successes", [0, 1])
 @pytest.mark.parametrize(("seconds", "status"), [(30, "unverified"), (130, "failing")])
-def test_an_outage_is_not_dated_from_old_edits_whose_answers_left_no_trace(seconds, status):
+def test_an_outage_is_not_dated_from_old_edits_whose_answers_left_no_trace(seconds, status, last_successes):
     story, names = tenants()
     for name in names:
         story.put(name, ready(), spec={"size": 2})
@@ -163,7 +164,9 @@ def test_an_outage_is_not_dated_from_old_edits_whose_answers_left_no_trace(secon
             fields = {"controller": "widget", "namespace": namespace, "name": name, "error": "the database is starting"}
             story.pod.log(lines.zap("error", "Reconciler error", reconcileID="1f", **fields))
 
+    story.pod.queue(adds=last_successes, success=last_successes)
     assert story.run(seconds, fail).status == status
+    assert is_quiet(story) == (status != "failing")
 
 
 def test_two_tenants_with_mistakes_of_their_own_page_nobody():
@@ -181,6 +184,8 @@ def test_objects_are_judged_by_the_condition_that_their_kind_uses(kind):
             story.put(f"ops/s{number}", {"conditions": [{"type": kind, "status": status, "message": message}]})
         subject = story.run(130)
     assert (subject.status, subject.summary.startswith("no key could decrypt")) == ("failing", True)
+    story.list_anew()
+    assert story.run(900, lambda: story.pod.queue(adds=7, poll=7), step=30).status == "failing"
 
 
 def test_a_condition_that_is_only_learned_pages_nobody():
@@ -335,6 +340,38 @@ def test_throttling_that_let_writes_through_at_first_is_an_outage_once_none_has_
     working.widget(3, 2)
     working.pod.queue(adds=1, active=1)
     assert counting(working.run(silence, refused, step=10)) == checks
+
+
+def rejected(story, method):
+    story.pod.counters.update({f'rest_client_requests_total{{code="429",method="{method}"}}': 10})
+    story.pod.queue(adds=1, poll=1)
+
+
+def test_evictions_that_a_budget_refuses_are_no_throttling(working):
+    assert working.run(600, lambda: rejected(working, "POST"), step=10).findings == ()
+
+
+def test_time_in_which_nothing_was_asked_does_not_show_that_throttling_stops_writes(working):
+    working.run(30, lambda: rejected(working, "PATCH"))
+    working.widget(2, 2, answered=True)
+    working.run(150, lambda: rejected(working, "PATCH"))
+    working.widget(3, 2)
+    working.run(10, lambda: rejected(working, "PATCH"))
+    assert is_quiet(working)
+
+
+def test_an_edit_that_fails_for_a_reason_of_its_own_does_not_show_it_either(working):
+    def step():
+        rejected(working, "PATCH")
+        working.pod.queue(adds=1, error=1)
+        working.pod.log(lines.zap("error", "Reconciler error", controller="widget", name="b", error="no such Secret"))
+
+    for name in "bcde":
+        working.widget(1, 1, name)
+    working.run(10)
+    working.widget(2, 1, "b")
+    working.run(200, step)
+    assert is_quiet(working)
 
 
 @pytest.mark.parametrize(("start", "growth", "checks"), [(200, 1, {"memory-short"}), (240, 0, set()), (100, 1, set())])

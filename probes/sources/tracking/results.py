@@ -99,6 +99,14 @@ class Results:
         if judged:
             return next((state for state in judged if state.status != "True"), None), True
         usual = next((name for name, _ in self._often_true.most_common(1) if name not in ABNORMAL), "")
+        if not any(state.status == "True" for state in conditions.values()) and usual not in conditions:
+            # In an outage that began before our first list, there is no good object to learn from.
+            usual = max((name for name in conditions if name not in ABNORMAL), key=_is_named_as_main, default="")
         learned = conditions.get(usual)
         is_bad = learned and learned.status != "True" and reports_failure(learned.text)
-        return (learned if is_bad else None), usual.endswith(_MAIN)  # by convention, as in `SecretSynced`
+        return (learned if is_bad else None), _is_named_as_main(usual)
+
+
+def _is_named_as_main(condition: str) -> bool:
+    """Such as `SecretSynced`."""
+    return condition.endswith(_MAIN)
