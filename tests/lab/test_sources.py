@@ -206,7 +206,8 @@ async def try_one(lab, rules, number, case, trouble, places):
                 for observer in watching.collector.controllers.observers:
                     await observer.scraper.close()  # an open port-forward is not asked for its rights again
                     observer.scraper._tunnel = None
-                limit += 3 if case.source == "api" else 1  # nor is an open watch
+                watches = [source for source in sources_of(watching, case) if isinstance(source, Watch)]
+                limit += max((3 * watch.rest for watch in watches), default=1)  # nor is an open watch
             else:
                 for source in sources_of(watching, case):
                     break_it(source, trouble)
