@@ -322,3 +322,11 @@ def test_a_failed_object_has_its_error_without_secrets():
     (failed,) = read(line).failed_objects
     assert failed.text.startswith("cannot clone https://")
     assert "s3cr3t" not in failed.text
+
+
+@pytest.mark.parametrize(
+    ("speaker", "error"), [("operator::controller:", "failed to start watching: no route"), ("main.go:12:", "failed")]
+)
+def test_an_error_without_quotes_runs_to_the_next_key_only_in_rusts_format(speaker, error):
+    line = f"2027-01-15T08:00:00Z WARN {speaker} oh error=failed to start watching: no route tries=3"
+    assert parse_line(line).fields == {"error": error, "tries": "3"}

@@ -18,6 +18,8 @@ _LEVEL = re.compile(
     r"|(?:^|\t)(debug|info|warn|error|fatal|panic)[\t:]"
 )
 _PAIR = re.compile(r'(?:^|\s)"?([\w.-]{1,40})"?=(?:"((?:[^"\\]|\\.)*)"|(\S*))')
+# Rust's tracing names its module, and puts no quotes around an error.
+_BARE_ERROR = re.compile(r'\w::\w{1,60}: .{0,300}?\berror=(?!")(.*?)(?= [\w.-]{1,40}=|$)')
 _EXCEPTION = re.compile(r"(?:^|Z )(?:Caused by: )?(?:\w+\.)+\w*(?:Exception|Error)\b")
 LEVEL_KEYS = ("level", "severity", "lvl", "log.level", "levelname", "@l", "Level", "LogLevel")
 _PINO = {"10": "trace", "20": "debug", "30": "info", "40": "warn", "50": "error", "60": "fatal"}
@@ -54,6 +56,8 @@ def parse_line(raw: str) -> Line:
     if document is None:
         head = raw
     fields = {pair[1]: _unquote(pair[2] or pair[3] or "") for pair in _PAIR.finditer(head)}
+    if "error" in fields and (bare := _BARE_ERROR.search(head, 0, 2000)):
+        fields["error"] = bare[1]
     values = dict(_flatten(document or {}))
     fields |= values
     # Words without which a value says less, such as the key `reflector`, are kept beside it.
