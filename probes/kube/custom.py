@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import datetime
 from functools import cache, lru_cache
+from sys import intern
 from typing import Any, ClassVar
 
 import msgspec
@@ -18,8 +19,9 @@ _ROUTING_FIELDS = (
     *("class", "className", "ingressClassName", "gatewayClassName", "loadBalancerClass", "parentRefs"),
     *("controller", "controllerName", "managedBy", "shard", "type"),
 )
-ABNORMAL = ("Stalled", "Degraded")  # conditions that are bad when they are True
-_LONGEST_TEXT = 1500
+ABNORMAL = ("Stalled", "Degraded", "NotReady")  # conditions that are bad when they are True
+_PHASE_FIELDS = ("phase", "state", "status")
+_LONGEST_TEXT, _LONGEST_PHASE = 1500, 40
 
 
 class ConditionState(Struct, frozen=True, gc=False):
@@ -36,6 +38,7 @@ class Facts(Struct, frozen=True, kw_only=True, gc=False):
     observed_generation: int = 0
     is_under_way: bool = False  # a condition tells of a newer generation than the status as a whole
     conditions: dict[str, ConditionState] = {}
+    phase: str = ""  # the word in which its status sums itself up
     values: dict[str, str] = {}  # by path
 
 
@@ -68,6 +71,7 @@ class CustomObject(Object):
             observed_generation=newest,
             is_under_way=isinstance(observed[0], int) and observed[0] < newest,
             conditions={str(each.get("type")): _condition(each) for each in conditions[:30]} or _shared(),
+            phase=_phase(status),
             values={path: str(value)[:200] for path, value in values.items() if value is not None} or _shared(),
         )
         self.spec, self.status = None, facts
@@ -103,6 +107,12 @@ def _generation(stated: object, metadata: Metadata) -> object:
     """Some kinds write it as text, and some of those a hash of the spec instead."""
     is_a_number = isinstance(stated, str) and stated.isdecimal() and len(stated) < 20
     return number if is_a_number and (number := int(str(stated))) <= metadata.generation else stated
+
+
+def _phase(status: dict[str, Any]) -> str:
+    """Such as `phase`, `state` or `PostgresClusterStatus`."""
+    words = (word for key, word in status.items() if isinstance(word, str) and key.lower().endswith(_PHASE_FIELDS))
+    return intern(next((word for word in words if len(word) <= _LONGEST_PHASE and word.isalpha()), ""))
 
 
 def _condition(stated: dict[str, Any]) -> ConditionState:

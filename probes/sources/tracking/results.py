@@ -103,8 +103,11 @@ class Results:
             # In an outage that began before our first list, there is no good object to learn from.
             usual = max((name for name in conditions if name not in ABNORMAL), key=_is_named_as_main, default="")
         learned = conditions.get(usual)
-        is_bad = learned and learned.status != "True" and reports_failure(learned.text)
-        return (learned if is_bad else None), _is_named_as_main(usual)
+        if learned and learned.status != "True" and reports_failure(learned.text):
+            return learned, _is_named_as_main(usual)
+        # For a kind that runs once, `Failed` is an outcome like any other.
+        is_unfinished = facts.phase == "Pending" or reports_failure(facts.phase)
+        return (ConditionState("False", None, facts.phase) if is_unfinished else None), False
 
 
 def _is_named_as_main(condition: str) -> bool:
