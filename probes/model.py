@@ -440,6 +440,7 @@ class Memory(Struct, frozen=True, kw_only=True):
     lease_controllers: tuple[str, ...] = ()
     owners: dict[str, str] = {}  # resource → the controller that last had the best claim to it
     uses: dict[str, Use] = {}  # by resource
+    past_restarts: dict[str, int] = {}  # by pod UID and container: those that a long life has followed
     advised: dict[str, str] = {}  # finding → the container that was first told a restart would help
     ended: dict[str, float] = {}  # finding → when it last ended, so that its return has a new start
     safeguards: dict[str, Safeguard] = {}  # by subject

@@ -5,11 +5,11 @@ from probes.checks.causes import explained
 from probes.model import Proof, Seat, Sign
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state.controller import Controller
-from probes.state.signs.life import DAY, Death, death_of
+from probes.state.restarts import DAY, IRREGULARITY, recent_deaths
+from probes.state.signs.life import Death, death_of
 from probes.text import span
 
 AGAIN_AND_AGAIN = 3  # two deaths may be two accidents
-IRREGULARITY = 2  # by how much one lifetime may exceed another, and still be of the same pattern
 
 
 @check(
@@ -26,9 +26,10 @@ IRREGULARITY = 2  # by how much one lifetime may exceed another, and still be of
 def restarting(controller: Controller) -> Answers:
     now, containers = controller.cluster.now, [each for each in controller.containers if not each.leaving]
     deaths = [(death, each) for each in containers if (death := death_of(controller, each))]
-    # Replicas take turns to lead, and so to die.
-    times = sum(each.status.restart_count + (not each.running) for _, each in deaths)
-    if times >= AGAIN_AND_AGAIN:
+    counts = [recent_deaths(each, controller.past_restarts) for _, each in deaths]
+    times = sum(counts)
+    # Replicas that take turns to lead also take turns to die.
+    if (times if controller.seen.leases else max(counts, default=0)) >= AGAIN_AND_AGAIN:
         death, container = max(deaths, key=lambda each: each[0].at)
         age = now - min(each.created_at for _, each in deaths)
         usual = min(age * len(deaths) / times, DAY)

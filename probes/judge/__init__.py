@@ -111,6 +111,7 @@ def _look(cluster: Cluster, memory: Memory, standing: Mapping[str, Steady]) -> t
         incidents=open_incidents,
         lease_controllers=memory.lease_controllers if ("lease", "") in cluster.freshness.unread else tuple(by_lease),
         owners={resource: each.id for each in controllers for resource in each.owns},
+        past_restarts={key: number for each in controllers for key, number in each.past_restarts.items()},
         uses={resource: use for each in controllers for resource, use in each.uses.items()},
         advised=advised,
         safeguards=kept,

@@ -19,6 +19,7 @@ from probes.state.obstacles import Obstacle, obstacles_of
 from probes.state.ownership import finalizer_owner, owners_of, uses_of
 from probes.state.replicas import Replicas, listing_of, replicas_of
 from probes.state.reserves import lost_volumes, reserves_of
+from probes.state.restarts import past_restarts_of
 from probes.state.rights import MissingRight, missing_rights
 from probes.state.setbacks import setbacks_of, unrefuted
 from probes.state.shut_out import shut_out_of
@@ -48,6 +49,7 @@ class Controller(Replicas, frozen=True, kw_only=True):
     errors: tuple[Repeated, ...] = ()
     missing_rights: tuple[MissingRight, ...] = ()
     uses: dict[str, Use] = {}
+    past_restarts: dict[str, int] = {}  # see `Memory`
     cached_only: tuple[str, ...] = ()
     canary: CanaryAnswer | None = None
     helpers: tuple["Controller", ...] = ()  # those in the other containers of its pods
@@ -133,7 +135,9 @@ def _evidence_of_each(cluster: Cluster, memory: Memory) -> Iterator[ControllerEv
 def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pending], memory: Memory) -> Controller:
     cluster, seen, progress = replicas.cluster, replicas.seen, replicas.cluster.evidence.progress
     names = dict.fromkeys(each.container for each in seen.other_containers)
-    helpers = tuple(_with_obstacles(replicas_of(cluster, seen, name), (), ()) for name in names)
+    parts = [replicas_of(cluster, seen, name) for name in names]
+    past_restarts = past_restarts_of((each for part in (replicas, *parts) for each in part.containers), cluster, memory)
+    helpers = tuple(structs.replace(_with_obstacles(part, (), ()), past_restarts=past_restarts) for part in parts)
     works = [work_of(replicas, progress[resource]) for resource in owns if resource in progress]
     containers = [container for part in (replicas, *helpers) for container in part.acting]
     kinds = [("objects", resource) for resource in dict.fromkeys((*owns, *seen.may_own, *replicas.profile.resources))]
@@ -158,6 +162,7 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
     return structs.replace(
         controller,
         uses=uses,
+        past_restarts=past_restarts,
         sources=(*others, *kinds),
         gaps=tuple(dict.fromkeys(gaps)),
         witnesses=tuple(witnesses),

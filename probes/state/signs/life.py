@@ -8,10 +8,10 @@ from probes.state import slack
 from probes.state.containers import Container
 from probes.state.controller import Controller
 from probes.state.pods import KILLED
+from probes.state.restarts import DAY
 from probes.state.signs.unreadable import unreadable
 from probes.text import clean, count, span
 
-DAY = 86400  # for which a death is worth a mention, and the longest life that is part of a pattern
 _TOLD_TO_END = (0, KILLED, 143)  # exit codes: it heeded SIGTERM, got SIGKILL, or had no handler
 
 
