@@ -11,7 +11,8 @@ from probes.state.controller import Controller
 from probes.state.doubts import named
 from probes.state.extensions import Definition
 from probes.state.obstacles import TOTAL
-from probes.state.work import FEW, Hearing, Pending, Work, queues_for
+from probes.state.tenants import spans_tenants
+from probes.state.work import FEW, Hearing, Pending, Work, failing_objects, queues_for
 from probes.text import clean, iso, some
 
 _ANOTHERS = (Excuse.NO_PEER, Excuse.UNLIKE)
@@ -73,6 +74,9 @@ def overdue(controller: Controller) -> Answers:
         progress, queues = work.progress, queues_for(controller, work.progress.kind)
         ran_at = max((progress.succeeded_at, *(queue.succeeded_after or 0 for queue in queues)))
         for each in (each for each in work.pending if each.objects.ask == Ask.DEADLINE):
+            if each.objects.excuse == Excuse.TAKEN_UP:
+                yield _unfinished(each)
+                continue
             # A new container looks at every object, so it needs no timer for one that is overdue.
             has_lost_its_timer = ran_at <= each.since and each.hearing == Hearing.UNHEARD
             yield Firing(
@@ -87,6 +91,18 @@ def overdue(controller: Controller) -> Answers:
             )
         if progress.most_frequent:
             yield CannotTell(progress.resource, since=ran_at)
+
+
+def _unfinished(pending: Pending) -> Firing:
+    objects, progress = pending.objects, pending.progress
+    is_widespread = objects.count >= FEW and (progress.tenants == 1 or spans_tenants(one.name for one in objects.some))
+    return Firing(
+        about=f"{progress.resource} under way",
+        severity="warning" if is_widespread else "info",
+        since=pending.since,
+        summary=f"A scheduled reconcile began days ago, and has not finished: {named(objects, progress.kind)}.",
+        proof=proofs(objects, "has been overdue since then"),
+    )
 
 
 @check(
@@ -111,19 +127,27 @@ def deletion_stuck(subject: Controller | Definition) -> Answers:
             if held
             else " from being deleted."
         )
-        # One that keeps coming back to it, without an error, waits for something: a node's drain can take a day.
-        queues = queues_for(owner, each.progress.kind) if owner else []
-        is_tended = any(queue.poll_rate or (queue.succeeded_after or 0) > cluster.lately for queue in queues)
         yield Firing(
             about=each.progress.resource,
             container=owner.at_work[0] if owner and owner.at_work else None,
-            severity="info" if is_tended and not held and not any(queue.failing_since for queue in queues) else None,
+            severity="info" if owner and not held and _tends(owner, each) else None,
             seat=SEATS.get(each.hearing) if owner else Seat.CLUSTER,
             since=each.since,
             summary=summary if owner else f"{summary} No running controller is known to own it.",
             proof=proofs(each.objects, "is being deleted, and has shown no progress since then"),
             detail=each,
         )
+
+
+def _tends(controller: Controller, deletion: Pending) -> bool:
+    """One that keeps coming back to it, without an error, waits for something: a node's drain can take a day."""
+    queues = queues_for(controller, deletion.progress.kind)
+    names = {name for each in deletion.objects.some for name in (each.name, each.name.rpartition("/")[2])}
+    failed = failing_objects(controller.at_work, deletion.since).keys()
+    only_others_fail = failed and failed.isdisjoint({"", *names})
+    if any(queue.failing_since for queue in queues) and not only_others_fail:
+        return False
+    return any(queue.poll_rate or (queue.succeeded_after or 0) > controller.cluster.lately for queue in queues)
 
 
 def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead: str) -> Answers:
@@ -150,7 +174,8 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
             yield CannotTell(about)
         elif not is_moving and (each.objects.count >= FEW or not each.is_overtaken):
             is_due, is_grave = _weigh(each, is_optional)
-            has_waited = Confidence.sure_if(cluster.now - each.since >= hold)
+            may_take = controller.profile.lag_target if each.hearing == Hearing.HEARD and not blind else None
+            has_waited = Confidence.sure_if(cluster.now - each.since >= max(hold, may_take or 0))
             symptom = Firing(
                 about=about,
                 container=controller.at_work[0] if controller.at_work else None,

@@ -1,6 +1,7 @@
 """Work queues that hang, fail, overflow or spin. They are judged on the leader only."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from probes.checks.answers import NO_RESULTS, Answers, CannotTell, Confidence, Firing, check, critical_if
@@ -75,12 +76,10 @@ def backlog(controller: Controller) -> Answers:
     for container, metrics, queue in _worked(controller):
         is_deep = queue.depth >= controller.cluster.config.thresholds.backlog_depth
         if is_deep and not is_among(queue, controller.profile.busy_queues):
-            yield _overworked(
-                container,
-                metrics,
-                queue,
-                f"The controller cannot keep up with the work queue {queue.name}, so changes are reconciled late.",
-            )
+            summary = f"The controller cannot keep up with the work queue {queue.name}, so changes are reconciled late."
+            # After a start, every object is queued once.
+            will_last = queue.depth > queue.drain_rate * controller.hold(backlog.id, backlog.hold)
+            yield replace(_overworked(container, metrics, queue, summary), confidence=Confidence.sure_if(will_last))
 
 
 @_slow_warning(

@@ -9,6 +9,7 @@ from probes.checks.answers import Answers, Firing, check, proofs
 from probes.checks.causes import explained
 from probes.evidence.objects import MOST_TENANTS, Entry, Objects, Unready
 from probes.model import Sign
+from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
 from probes.state.controller import Controller
 from probes.state.doubts import named
@@ -90,17 +91,21 @@ def _shared(work: Work, failed: Sequence[Unready]) -> Firing | None:
     for each in failed:
         by_cause[each.cause].append(each)
     for groups in (groups for cause, groups in by_cause.items() if cause):
-        if (objects := _merged(groups)).count >= FEW and len({entry.namespace for entry in objects.some}) > 1:
-            return _firing(
-                work,
-                "Objects in several namespaces fail with the same error",
-                groups,
-                since=objects.some[FEW - 1].since,
-            )
+        if since := _common_onset(_merged(groups).some):
+            return _firing(work, "Objects in several namespaces fail with the same error", groups, since=since)
     recovered_at = work.progress.recovered_at
     new = [*filter(None, (each.where(lambda one: one.since > recovered_at) for each in failed if not each.had_worked))]
     if new and (objects := _merged(new)).count >= FEW and _spans_tenants(work, objects):
         return _firing(work, "Every new object fails to become ready", new, since=objects.some[FEW - 1].since)
+    return None
+
+
+def _common_onset(entries: Sequence[Entry]) -> float | None:
+    """Many operators have one wording for every mistake, so it takes failures that also began together."""
+    for end, last in enumerate(entries, 1):
+        together = [each for each in entries[:end] if last.since - each.since <= RECONCILE_PAUSE]
+        if len(together) >= FEW and len({each.namespace for each in together}) > 1:
+            return last.since
     return None
 
 

@@ -22,12 +22,13 @@ class Ask(StrEnum):
 
 
 class Excuse(StrEnum):
-    """Why no answer may be due. Each is a guess: it can hold back a page, and never earns green."""
+    """Why no answer may be due. All but TAKEN_UP are guesses, which can hold back a page, and never earn green."""
 
     NONE = ""
     NO_PEER = "no-peer"  # no object of its kind has a status
     UNLIKE = "unlike"  # its namespace, class, labels or annotations set it apart from those that were answered
     TRACELESS = "traceless"  # its kind has no observedGeneration, so an answer need not show
+    TAKEN_UP = "taken-up"  # it says that the work has begun, which may wait for its owner
     LISTED = "listed"  # it already waited when its controller and kubevitals both began
 
 

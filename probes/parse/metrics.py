@@ -74,6 +74,7 @@ class Queue(Struct, frozen=True, kw_only=True):
     unfinished: float = 0
     rate: float = 0
     poll_rate: float = 0
+    drain_rate: float = 0  # items a second by which its depth falls
     waited: float = 0  # seconds, by all the items that were taken
     taken: float = 0
     wait: float | None = None  # of the latest of them, on average
@@ -313,6 +314,7 @@ def _queue(
         unfinished=values["unfinished"],
         rate=(done - before.done) / (at - then) if then and at > then else 0,
         poll_rate=(polls - before.polls) / (at - then) if then and at > then else 0,
+        drain_rate=(before.depth - values["depth"]) / (at - then) if then and at > then else 0,
         waited=values["waited"],
         taken=values["taken"],
         wait=(values["waited"] - before.waited) / taken if then and taken > 0 else before.wait,

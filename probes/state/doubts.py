@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from probes.evidence.objects import Ask, Objects
+from probes.evidence.objects import Ask, Excuse, Objects
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import lags
@@ -10,6 +10,7 @@ from probes.state.activity import canary_answer
 from probes.state.containers import Container, is_jammed, is_stalled
 from probes.state.replicas import Replicas
 from probes.state.subject import Doubt
+from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Pending, Work, failing_objects, is_most
 from probes.text import count, duration, plural, some, span
 
@@ -31,7 +32,7 @@ def doubts_of(
     if not replicas.workload.wanted:
         yield Doubt("scaled-to-zero", "It is scaled to zero.")
     # A change gets a moment, so that an idle controller does not flap with each.
-    pending = (each for work in works for each in work.pending)
+    pending = (each for work in works for each in work.pending if each.objects.excuse != Excuse.TAKEN_UP)
     waits = [each for each in pending if max(each.objects.since, each.progress.backlog_moved_at) < cluster.lately]
     waits += [each for each in deletions if each.since + cluster.config.thresholds.silent_watch < cluster.lately]
     for each in waits if replicas.at_work or not replicas.pods_known else ():
@@ -71,6 +72,8 @@ def is_beyond_tenants(
     if not failing:
         return not (replicas.profile.relays_errors and queue.successes)
     is_telling = failing >= FEW or (own and not replicas.profile.relays_errors)
+    if logged and not spans_tenants(logged) and any(work.progress.tenants > 1 for work in works):
+        return bool(own and is_telling and is_most(failing, own, works))
     return failing >= MANY or bool(is_telling and is_most(failing, own, works))
 
 

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 import durationpy
 
 from probes.config.profile import Deadline, Profile
-from probes.evidence.objects import MISSED_PERIODS, Ask, Entry, Objects, Waiting
+from probes.evidence.objects import MISSED_PERIODS, Ask, Entry, Excuse, Objects, Waiting
 from probes.kube.custom import Facts, time_of
 from probes.sources.tracking.entries import sample
 
@@ -22,7 +22,7 @@ class Expectations:
         self._conditions = [rule for rule in conditions if rule and rule.resource == resource]
         self._optional = [rule for profile in profiles for rule in profile.status_optional if rule.resource == resource]
         self.rules = (self._deadlines, self._conditions, self._optional)
-        self._due: dict[str, float] = {}
+        self._due: dict[str, tuple[float, Excuse]] = {}
         self._stated: dict[str, float] = {}
         self._periods: dict[str, float] = {}
         self._kept_at: deque[float] = deque(maxlen=MISSED_PERIODS)  # when the latest periods began
@@ -49,8 +49,9 @@ class Expectations:
         return any(not rule.when or _matches(facts, rule.when) for rule in self._optional)
 
     def overdue(self, now: float) -> Iterator[Waiting]:
-        if late := [Entry(key, due) for key, due in self._due.items() if due < now]:
-            yield Waiting(ask=Ask.DEADLINE, **sample(late))
+        late = [(Entry(key, due), excuse) for key, (due, excuse) in self._due.items() if due < now]
+        for excuse in sorted({excuse for _, excuse in late}):
+            yield Waiting(ask=Ask.DEADLINE, excuse=excuse, **sample([entry for entry, its in late if its == excuse]))
 
     def unmet(self) -> dict[str, Objects]:
         return {name: Objects(**sample([Entry(*each) for each in keys.items()])) for name, keys in self._unmet.items()}
@@ -69,7 +70,8 @@ class Expectations:
             self._note_deadline(key, facts, rule, current_at, skew)
 
     def forget(self, key: str) -> None:
-        for by_key in (self._due, self._stated, self._periods, *self._unmet.values()):
+        self._due.pop(key, None)
+        for by_key in (self._stated, self._periods, *self._unmet.values()):
             by_key.pop(key, None)
 
     def _note_deadline(self, key: str, facts: Facts, rule: Deadline, current_at: float, skew: float) -> None:
@@ -85,11 +87,11 @@ class Expectations:
                 self._kept_at.clear()
             elif stated - before >= period / 2:
                 self._kept_at.append(before - skew)
-            due = stated + MISSED_PERIODS * period + rule.grace
+            due, excuse = stated + MISSED_PERIODS * period + rule.grace, Excuse.NONE
             others = (state.since or 0 for name, state in facts.conditions.items() if name != "Ready")
             if (taken_up_at := max(others, default=0)) >= stated + period:  # as cert-manager's `Issuing` says
-                due = max(due, taken_up_at + _LONGEST_ATTEMPT)
-            self._due[key] = max(current_at, due - skew)
+                due, excuse = max(due, taken_up_at + _LONGEST_ATTEMPT), Excuse.TAKEN_UP
+            self._due[key] = max(current_at, due - skew), excuse
 
 
 def _matches(facts: Facts, patterns: Mapping[str, Sequence[str]]) -> bool:

@@ -1,0 +1,141 @@
+"""Tenants' mistakes and slow work, each beside the fault of a controller that it resembles."""
+
+import pytest
+
+from lab.story import Actor, stamp
+from tests.engine import lines
+from tests.engine.conftest import counting
+from tests.engine.test_doubts import failed
+from tests.engine.test_objects import DEADLINE, is_quiet, operator, ready
+from tests.engine.test_thresholds import die
+
+DAY = 86400
+
+
+def shared_by_teams(**profile):
+    story = operator(widgets=0, **profile)
+    for number in range(12):
+        story.put(f"team{number}/good", ready())
+    story.run(60)
+    return story
+
+
+def work(story, seconds, step=20):
+    return story.run(seconds, lambda: story.pod.queue(adds=1, success=1), step=step)
+
+
+def reconcile_error(story, name):
+    namespace, _, name = name.partition("/")
+    story.pod.log(lines.zap("error", "Reconciler error", namespace=namespace, name=name, error="no such certificate"))
+
+
+@pytest.mark.parametrize(("apart", "checks"), [(300, {"objects-failing"}), (DAY, set())])
+def test_the_same_words_are_one_cause_only_if_the_failures_began_together(apart, checks):
+    story = shared_by_teams()
+    for number in range(3):
+        story.put(f"team{number}/typo", failed("SecretSyncedError: could not get secret data from provider"))
+        work(story, apart, step=apart / 10)
+        story.put(f"team9/new{number}", ready())
+    assert counting(work(story, 400)) == checks
+
+
+@pytest.mark.parametrize(("teams", "status"), [(1, "healthy"), (3, "degraded")])
+def test_a_renewal_that_was_begun_and_never_ends_pages_only_if_it_is_not_one_tenants(teams, status):
+    story = shared_by_teams(deadlines=[DEADLINE])
+    issuing = {"type": "Issuing", "status": "True", "lastTransitionTime": stamp(story.now)}
+    renewing = {"conditions": [*ready()["conditions"], issuing], "refreshTime": stamp(story.now - 60)}
+    for number in range(teams):
+        story.put(f"team{number}/moved", renewing, {"interval": "1m"})
+    subject = work(story, 4 * DAY, step=DAY / 4)
+    assert (subject.status, "team0/moved" in subject.findings[0].summary) == (status, True)
+
+
+@pytest.mark.parametrize(("is_heard", "seconds", "pages"), [(True, 900, False), (True, 1900, True), (False, 140, True)])
+def test_a_change_that_has_reached_it_may_take_as_long_as_its_lag_target(is_heard, seconds, pages):
+    story = operator(widgets=0, lag_target="30m")
+    for generation in (1, 2):
+        story.put("ops/brokers", ready(observedGeneration=1), {"size": generation}, generation=generation)
+        story.pod.queue(adds=int(is_heard))
+        subject = story.run(seconds, step=20)
+    assert ("cache-stale" in counting(subject)) == pages
+
+
+@pytest.mark.parametrize(("teams", "checks"), [("aaaaa", set()), ("aabbb", {"reconcile-failing"})])
+def test_one_tenants_errors_are_theirs_however_many_objects_they_have(teams, checks):
+    story = shared_by_teams()
+
+    def fail():
+        story.pod.queue(adds=5, error=5)
+        for number, team in enumerate(teams):
+            reconcile_error(story, f"{team}/ingress{number}")
+
+    assert counting(story.run(400, fail, step=20)) == checks
+
+
+@pytest.mark.parametrize(("fails", "checks"), [("team1/good", set()), ("team0/good", {"deletion-stuck"})])
+def test_a_long_deletion_is_not_stuck_because_another_object_fails(fails, checks):
+    story = shared_by_teams()
+    story.put("team0/good", ready(), deletionTimestamp=stamp(story.now), finalizers=["example.test/drain"])
+    story.pod.counters.clear()
+
+    def step():
+        for queue, result in (("termination", "requeue_after"), ("classes", "error")):
+            story.pod.counters[f'controller_runtime_reconcile_total{{controller="{queue}",result="{result}"}}'] += 1
+        reconcile_error(story, fails)
+
+    assert counting(story.run(900, step, step=20)) == checks
+
+
+@pytest.mark.parametrize(("adds", "pages"), [(0, False), (80, True)])
+def test_a_backlog_that_will_soon_be_gone_is_no_fault(adds, pages):
+    story = operator()
+    story.pod.queue(adds=2000, depth=2000, active=1)
+    story.run(480, lambda: story.pod.queue(adds=adds, success=80, depth=adds - 80), step=20)
+    assert any("queue-backlog" in counting(each) for each in story.history) == pages
+
+
+@pytest.mark.parametrize(("deaths", "checks"), [(2, set()), (3, {"restarting"})])
+def test_a_restart_that_a_long_life_has_followed_is_no_part_of_a_pattern(story, deaths, checks):
+    die(story, 600)
+    work(story, 30 * DAY, step=10 * DAY)
+    die(story, *[900] * deaths)
+    assert counting(work(story, 20)) == checks
+
+
+@pytest.mark.parametrize(("elects", "checks"), [(False, set()), (True, {"restarting"})])
+def test_replicas_deaths_add_up_only_if_they_take_turns_to_lead(story, elects, checks):
+    story.pods += [Actor(story, "b"), Actor(story, "c")]
+    for pod in story.pods:
+        pod.log(lines.SYNCED)
+        story.now += 600
+        pod.crash()
+        pod.start()
+        pod.log(lines.SYNCED)
+        if elects:
+            story.elect(pod)
+    assert counting(story.run(20)) == checks
+
+
+def not_ready(reason):
+    return {"conditions": [{"type": "NotReady", "status": "True", "reason": reason}]}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [
+        (ready(), not_ready("TimeoutException"), "failing"),
+        (None, not_ready("Creating"), "unverified"),
+        ({"PostgresClusterStatus": "Running"}, {"PostgresClusterStatus": "SyncFailed"}, "unverified"),
+        ({"phase": "Running"}, {"phase": "Failed"}, "unverified"),
+        (None, {"phase": "Pending"}, "unverified"),
+        ({"phase": "Pending"}, {"phase": "Succeeded"}, "healthy"),
+        (ready(), ready(phase="Failed"), "healthy"),
+    ],
+)
+def test_a_status_that_tells_of_trouble_in_other_words_is_no_success(before, after, status):
+    story = operator(widgets=0)
+    for each in (before, after):
+        for team in "abcd":
+            story.put(f"{team}/db", each)
+        work(story, 20 if each is before else 400)
+    assert (story.history[-1].status, is_quiet(story)) == (status, status != "failing")
