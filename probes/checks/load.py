@@ -6,6 +6,7 @@ from probes.checks.answers import MOST_PROOFS, Answers, CannotTell, Confidence, 
 from probes.model import Proof, Seat, Sign
 from probes.state import lags
 from probes.state.controller import Controller
+from probes.state.restarts import DAY
 from probes.state.signs import lag
 from probes.state.signs.load import memory_share, throttling_of
 from probes.state.work import FEW, Hearing, Work
@@ -119,14 +120,16 @@ def memory_short(controller: Controller) -> Answers:
     for container in controller.containers:
         if (metrics := container.metrics) and (memory_share(container) or 0) >= NEARLY_FULL:
             # Go, given GOMEMLIMIT, and the JVM fill what they are given and stay there.
-            grows = (metrics.load.peaked_at or 0) > max(
-                cluster.now - cluster.config.thresholds.proof_age, container.started_at + container.grace
-            )
+            peaked_at = metrics.load.peaked_at or 0
+            if cluster.now - max(peaked_at, metrics.first_at) > DAY:
+                continue
+            began_at = container.started_at + container.grace
+            grows = peaked_at > max(cluster.now - cluster.config.thresholds.proof_age, began_at)
             limit = clean(container.pod.spec.memory_limit(container.name), 20)
             yield Firing(
                 container=container,
                 since=metrics.due_at,
-                confidence=Confidence.SURE if grows else Confidence.RESIDUAL,
+                confidence=Confidence.sure_if(peaked_at > cluster.lately) if grows else Confidence.RESIDUAL,
                 summary=f"Its memory usage is growing and is close to its limit of {limit}, "
                 "at which it will be OOMKilled.",
                 proof=(
