@@ -16,6 +16,8 @@ from probes.state.pods import PodState
 from probes.state.signs.life import death_of
 from probes.text import clean, count
 
+NEW_NODE = 600  # seconds in which an autoscaler adds one; it is also a Deployment's default progress deadline
+
 
 @check(
     "workload-down",
@@ -75,7 +77,9 @@ def _some_down(controller: Controller, lead: str) -> Iterator[Firing]:
     broken = [pod for pod in pods if pod.has_failed and not pod.is_up]
     if broken and any(pod.is_up for pod in pods):
         summary = f"{lead.format(count(len(broken), 'replica'))}: {_state(broken[0])}. Another replica still runs."
-        yield replace(_explained(controller, broken[0], summary, broken[0].down_since), severity="warning")
+        found = _explained(controller, broken[0], summary, broken[0].down_since)
+        hold = NEW_NODE if all(pod.awaits_a_node for pod in broken) else None
+        yield replace(found, severity="warning", hold=hold)
 
 
 def _explained(controller: Controller, pod: PodState, summary: str, since: float) -> Firing:

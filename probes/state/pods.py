@@ -27,6 +27,10 @@ class PodState(Struct, frozen=True, eq=False, kw_only=True):
     down_since: float
     gatekeepers: dict[str, tuple[str, ...]]  # by what it lacks: the webhooks that keep that from being created
 
+    @property
+    def awaits_a_node(self) -> bool:
+        return _is_unschedulable(self.container)
+
 
 def pod_of(cluster: Cluster, container: Container) -> PodState:
     failure, missing = _failure_in(container), container.seen.missing
@@ -71,7 +75,7 @@ def nodes_of(pods: Sequence[PodState]) -> set[str]:
 
 
 def _phase(container: Container, failure: ContainerStatus | None, crashes_often: bool) -> str:
-    waiting, scheduled = (failure or container.status).state.waiting, container.pod.status.condition("PodScheduled")
+    waiting = (failure or container.status).state.waiting
     if container.leaving:
         return "terminating"
     if failure:
@@ -82,7 +86,12 @@ def _phase(container: Container, failure: ContainerStatus | None, crashes_often:
         return "standing by" if container.role.standby else "running" if container.ready else "not ready"
     if container.seen.missing:
         return "unable to start"
-    return "unschedulable" if scheduled and scheduled.status == "False" else "starting"
+    return "unschedulable" if _is_unschedulable(container) else "starting"
+
+
+def _is_unschedulable(container: Container) -> bool:
+    scheduled = container.pod.status.condition("PodScheduled")
+    return bool(scheduled and scheduled.status == "False")
 
 
 def _failure_in(container: Container) -> ContainerStatus | None:
