@@ -12,7 +12,7 @@ from probes.state.doubts import named
 from probes.state.extensions import Definition
 from probes.state.obstacles import TOTAL
 from probes.state.tenants import spans_tenants
-from probes.state.work import FEW, Hearing, Pending, Work, failing_objects, queues_for
+from probes.state.work import FEW, Hearing, Pending, Work, failing_objects, is_most, queues_for
 from probes.text import clean, iso, some
 
 _ANOTHERS = (Excuse.NO_PEER, Excuse.UNLIKE)
@@ -75,7 +75,7 @@ def overdue(controller: Controller) -> Answers:
         ran_at = max((progress.succeeded_at, *(queue.succeeded_after or 0 for queue in queues)))
         for each in (each for each in work.pending if each.objects.ask == Ask.DEADLINE):
             if each.objects.excuse == Excuse.TAKEN_UP:
-                yield _unfinished(each)
+                yield _unfinished(work, each)
                 continue
             # A new container looks at every object, so it needs no timer for one that is overdue.
             has_lost_its_timer = ran_at <= each.since and each.hearing == Hearing.UNHEARD
@@ -93,12 +93,12 @@ def overdue(controller: Controller) -> Answers:
             yield CannotTell(progress.resource, since=ran_at)
 
 
-def _unfinished(pending: Pending) -> Firing:
+def _unfinished(work: Work, pending: Pending) -> Firing:
     objects, progress = pending.objects, pending.progress
-    is_widespread = objects.count >= FEW and (progress.tenants == 1 or spans_tenants(one.name for one in objects.some))
+    is_shared = objects.count >= FEW and spans_tenants(one.name for one in objects.some)
     return Firing(
         about=f"{progress.resource} under way",
-        severity="warning" if is_widespread else "info",
+        severity="warning" if is_shared or is_most(objects.count, [work], [work]) else "info",
         since=pending.since,
         summary=f"A scheduled reconcile began days ago, and has not finished: {named(objects, progress.kind)}.",
         proof=proofs(objects, "has been overdue since then"),

@@ -1,5 +1,6 @@
 """Objects that were answered, and fail. Whose fault that is shows in how many tenants it hits."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from probes.model import Sign
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
 from probes.state.controller import Controller
-from probes.state.doubts import named
+from probes.state.doubts import MANY, named
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Work
 from probes.text import plural
@@ -91,7 +92,8 @@ def _shared(work: Work, failed: Sequence[Unready]) -> Firing | None:
     for each in failed:
         by_cause[each.cause].append(each)
     for groups in (groups for cause, groups in by_cause.items() if cause):
-        if since := _common_onset(_merged(groups).some):
+        had_worked = _merged([each for each in groups if each.had_worked]).some
+        if since := _onset(_merged(groups).some, FEW, RECONCILE_PAUSE) or _onset(had_worked, MANY, math.inf):
             return _firing(work, "Objects in several namespaces fail with the same error", groups, since=since)
     recovered_at = work.progress.recovered_at
     new = [*filter(None, (each.where(lambda one: one.since > recovered_at) for each in failed if not each.had_worked))]
@@ -100,11 +102,11 @@ def _shared(work: Work, failed: Sequence[Unready]) -> Firing | None:
     return None
 
 
-def _common_onset(entries: Sequence[Entry]) -> float | None:
-    """Many operators have one wording for every mistake, so it takes failures that also began together."""
+def _onset(entries: Sequence[Entry], fewest: int, within: float) -> float | None:
+    """When so many had begun to fail together. Words alone say little: many operators give all mistakes the same."""
     for end, last in enumerate(entries, 1):
-        together = [each for each in entries[:end] if last.since - each.since <= RECONCILE_PAUSE]
-        if len(together) >= FEW and len({each.namespace for each in together}) > 1:
+        together = [each for each in entries[:end] if last.since - each.since <= within]
+        if len(together) >= fewest and len({each.namespace for each in together}) > 1:
             return last.since
     return None
 

@@ -21,6 +21,7 @@ _ROUTING_FIELDS = (
 )
 ABNORMAL = ("Stalled", "Degraded", "NotReady")  # conditions that are bad when they are True
 _PHASE_FIELDS = ("phase", "state", "status")
+_END_FIELDS = ("completionTime", "completionTimestamp", "finishedAt", "stoppedAt", "terminationTime")
 _LONGEST_TEXT, _LONGEST_PHASE = 1500, 40
 
 
@@ -110,7 +111,9 @@ def _generation(stated: object, metadata: Metadata) -> object:
 
 
 def _phase(status: dict[str, Any]) -> str:
-    """Such as `phase`, `state` or `PostgresClusterStatus`."""
+    """Such as `phase`, `state` or `PostgresClusterStatus`. How a finished run went is its owner's affair."""
+    if any(map(status.get, _END_FIELDS)):
+        return ""
     words = (word for key, word in status.items() if isinstance(word, str) and key.lower().endswith(_PHASE_FIELDS))
     return intern(next((word for word in words if len(word) <= _LONGEST_PHASE and word.isalpha()), ""))
 

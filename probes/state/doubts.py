@@ -10,7 +10,6 @@ from probes.state.activity import canary_answer
 from probes.state.containers import Container, is_jammed, is_stalled
 from probes.state.replicas import Replicas
 from probes.state.subject import Doubt
-from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Pending, Work, failing_objects, is_most
 from probes.text import count, duration, plural, some, span
 
@@ -72,8 +71,6 @@ def is_beyond_tenants(
     if not failing:
         return not (replicas.profile.relays_errors and queue.successes)
     is_telling = failing >= FEW or (own and not replicas.profile.relays_errors)
-    if logged and not spans_tenants(logged) and any(work.progress.tenants > 1 for work in works):
-        return bool(own and is_telling and is_most(failing, own, works))
     return failing >= MANY or bool(is_telling and is_most(failing, own, works))
 
 

@@ -1,8 +1,10 @@
 """Tenants' mistakes and slow work, each beside the fault of a controller that it resembles."""
 
 import pytest
+from msgspec.structs import replace
 
-from lab.story import Actor, stamp
+from lab.story import Actor, as_object, stamp
+from probes.kube.objects import Pod
 from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_doubts import failed
@@ -39,13 +41,23 @@ def test_the_same_words_are_one_cause_only_if_the_failures_began_together(apart,
     assert counting(work(story, 400)) == checks
 
 
-@pytest.mark.parametrize(("teams", "status"), [(1, "healthy"), (3, "degraded")])
+@pytest.mark.parametrize(("objects", "checks"), [(4, set()), (5, {"objects-failing"})])
+def test_or_if_many_objects_that_used_to_work_have_come_to_say_them(objects, checks):
+    story = shared_by_teams()
+    for number in range(objects):
+        story.put(f"team{number}/good", failed("SecretSyncedError: could not get secret data from provider"))
+        story.put("team9/good", ready(refreshed=number))
+        work(story, 3600, step=600)
+    assert counting(story.history[-1]) == checks
+
+
+@pytest.mark.parametrize(("teams", "status"), [("0", "healthy"), ("012", "degraded"), ("0" * 13, "degraded")])
 def test_a_renewal_that_was_begun_and_never_ends_pages_only_if_it_is_not_one_tenants(teams, status):
     story = shared_by_teams(deadlines=[DEADLINE])
     issuing = {"type": "Issuing", "status": "True", "lastTransitionTime": stamp(story.now)}
     renewing = {"conditions": [*ready()["conditions"], issuing], "refreshTime": stamp(story.now - 60)}
-    for number in range(teams):
-        story.put(f"team{number}/moved", renewing, {"interval": "1m"})
+    for number, team in enumerate(teams):
+        story.put(f"team{team}/moved{number}", renewing, {"interval": "1m"})
     subject = work(story, 4 * DAY, step=DAY / 4)
     assert (subject.status, "team0/moved" in subject.findings[0].summary) == (status, True)
 
@@ -58,18 +70,6 @@ def test_a_change_that_has_reached_it_may_take_as_long_as_its_lag_target(is_hear
         story.pod.queue(adds=int(is_heard))
         subject = story.run(seconds, step=20)
     assert ("cache-stale" in counting(subject)) == pages
-
-
-@pytest.mark.parametrize(("teams", "checks"), [("aaaaa", set()), ("aabbb", {"reconcile-failing"})])
-def test_one_tenants_errors_are_theirs_however_many_objects_they_have(teams, checks):
-    story = shared_by_teams()
-
-    def fail():
-        story.pod.queue(adds=5, error=5)
-        for number, team in enumerate(teams):
-            reconcile_error(story, f"{team}/ingress{number}")
-
-    assert counting(story.run(400, fail, step=20)) == checks
 
 
 @pytest.mark.parametrize(("fails", "checks"), [("team1/good", set()), ("team0/good", {"deletion-stuck"})])
@@ -127,6 +127,7 @@ def not_ready(reason):
         (None, not_ready("Creating"), "unverified"),
         ({"PostgresClusterStatus": "Running"}, {"PostgresClusterStatus": "SyncFailed"}, "unverified"),
         ({"phase": "Running"}, {"phase": "Failed"}, "unverified"),
+        ({"phase": "Running"}, {"phase": "PartiallyFailed", "completionTimestamp": stamp(DAY)}, "healthy"),
         (None, {"phase": "Pending"}, "unverified"),
         ({"phase": "Pending"}, {"phase": "Succeeded"}, "healthy"),
         (ready(), ready(phase="Failed"), "healthy"),
@@ -139,3 +140,29 @@ def test_a_status_that_tells_of_trouble_in_other_words_is_no_success(before, aft
             story.put(f"{team}/db", each)
         work(story, 20 if each is before else 400)
     assert (story.history[-1].status, is_quiet(story)) == (status, status != "failing")
+
+
+@pytest.mark.parametrize(("sizes", "checks"), [((180, 210, 235), set()), ((210, 235, 239, 243), {"memory-short"})])
+def test_memory_that_fills_once_and_stays_there_does_not_grow(sizes, checks):
+    story = operator()
+    for mebibytes in sizes:
+        story.pod.counters["process_resident_memory_bytes"] = mebibytes << 20
+        work(story, 200)
+    assert (counting(work(story, 3600, step=100)), counting(work(story, DAY, step=DAY / 4))) == (checks, set())
+
+
+class Unschedulable(Actor):
+    def evidence(self, profile):
+        pod = {
+            "metadata": {"name": self.name, "namespace": "ops", "creationTimestamp": stamp(self.created_at)},
+            "spec": {"containers": [{"name": "manager"}]},
+            "status": {"conditions": [{"type": "PodScheduled", "status": "False"}]},
+        }
+        return replace(super().evidence(profile), pod=as_object(pod, Pod), started_at=None, metrics=None, log=None)
+
+
+@pytest.mark.parametrize(("seconds", "checks"), [(580, set()), (620, {"workload-down"})])
+def test_a_second_replica_may_wait_for_a_new_node(seconds, checks):
+    story = operator()
+    story.pods.append(Unschedulable(story, "second"))
+    assert counting(work(story, seconds)) == checks

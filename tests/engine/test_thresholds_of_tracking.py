@@ -121,8 +121,7 @@ def test_a_label_is_learned_from_answered_objects_until_two_hundred_are_known(st
 def test_a_kinds_usual_condition_is_learned_until_a_hundred_are_known(story, known, expected):
     for number, name in enumerate([*WORDS[:known], "Admitted", "Admitted"]):
         story.put(f"ops/{number}", {"conditions": [{"type": name, "status": "True"}]})
-    refused = {"type": "Admitted", "status": "False", "message": "failed to admit"}
-    story.put("ops/new", {"conditions": [{"type": "Seen", "status": "True"}, refused]})
+    story.put("ops/new", {"conditions": [{"type": "Admitted", "status": "False", "message": "failed to admit"}]})
     assert bool(progress(story).unready) == expected
 
 

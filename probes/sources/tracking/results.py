@@ -101,7 +101,7 @@ class Results:
         usual = next((name for name, _ in self._often_true.most_common(1) if name not in ABNORMAL), "")
         if not any(state.status == "True" for state in conditions.values()) and usual not in conditions:
             # In an outage that began before our first list, there is no good object to learn from.
-            usual = max((name for name in conditions if name not in ABNORMAL), key=_is_named_as_main, default="")
+            usual = next((name for name in conditions if _is_named_as_main(name)), "")
         learned = conditions.get(usual)
         if learned and learned.status != "True" and reports_failure(learned.text):
             return learned, _is_named_as_main(usual)
@@ -112,4 +112,4 @@ class Results:
 
 def _is_named_as_main(condition: str) -> bool:
     """Such as `SecretSynced`."""
-    return condition.endswith(_MAIN)
+    return condition.endswith(_MAIN) and condition not in ABNORMAL
