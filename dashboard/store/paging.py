@@ -114,7 +114,9 @@ def _is_news(told: Told, incident: Incident) -> bool:
     if incident.unwinding_since or any(step.done for step in incident.plan):
         return False
     is_replaced = told.root not in incident.findings and incident.root.check not in told.checks
-    return _is_new_verdict(told, incident) or (is_replaced and role_of(incident.root.check) in (Role.CAUSE, Role.CYCLE))
+    is_another_cause = is_replaced and role_of(incident.root.check) in (Role.CAUSE, Role.CYCLE)
+    has_same_cure = told.restart == Restart.HELPS and incident.root.seat == Seat.CONTAINER
+    return _is_new_verdict(told, incident) or (is_another_cause and not has_same_cure)
 
 
 def _is_new_verdict(told: Told, incident: Incident) -> bool:

@@ -177,6 +177,15 @@ def test_another_fault_soon_after_does_not_replace_an_undelivered_page(report, d
     assert told(receiver, "status", "check") == expected
 
 
+@pytest.mark.parametrize(("seat", "pages"), [(Seat.CONTAINER, 1), (Seat.CLUSTER, 2)])
+def test_another_cause_is_no_news_if_the_same_restart_cures_it(report, deliver, receiver, seat, pages):
+    report(controller("web", "failing", "helps", finding={"check": "webhook-server-stuck"}))
+    deliver()
+    report(controller("web", "failing", "unknown", finding={"check": "process-hung", "seat": seat}))
+    deliver(10)
+    assert len(receiver.accepted) == pages
+
+
 def test_the_restart_that_a_page_asked_for_is_no_news(report, deliver, receiver):
     report(controller("web", "failing", "helps"))
     deliver()
