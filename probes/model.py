@@ -438,6 +438,7 @@ class Memory(Struct, frozen=True, kw_only=True):
     cleared: tuple[Incident, ...] = ()  # those of which nothing counts now, and which may come back
     spells: dict[str, Spells] = {}  # by finding
     lease_controllers: tuple[str, ...] = ()
+    leases: dict[str, tuple[str, ...]] = {}  # by workload
     owners: dict[str, str] = {}  # resource → the controller that last had the best claim to it
     uses: dict[str, Use] = {}  # by resource
     past_restarts: dict[str, int] = {}  # by pod UID and container: those that a long life has followed

@@ -110,6 +110,7 @@ def _look(cluster: Cluster, memory: Memory, standing: Mapping[str, Steady]) -> t
         subjects=tuple(subjects[key].listing for key, own in by_subject.items() if any(not f.pending for f in own)),
         incidents=open_incidents,
         lease_controllers=memory.lease_controllers if ("lease", "") in cluster.freshness.unread else tuple(by_lease),
+        leases={each.workload.key: each.lease_keys for each in controllers if each.seen.leases},
         owners={resource: each.id for each in controllers for resource in each.owns},
         past_restarts={key: number for each in controllers for key, number in each.past_restarts.items()},
         uses={resource: use for each in controllers for resource, use in each.uses.items()},

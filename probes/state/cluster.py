@@ -1,6 +1,6 @@
 """What holds for the whole cluster: the time, the settings, the kinds that it serves and the webhooks in the way."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TypeVar
 
 from msgspec import Struct, convert, structs
@@ -44,9 +44,11 @@ class Cluster(Struct, frozen=True, eq=False):
     def labels(self, namespace: str | None, own: dict[str, str]) -> dict[str, str]:
         return {**self.evidence.labels, **self.evidence.namespaces.get(namespace or "", {}), **own}
 
-    def crd(self, group: str | None, kind: str = "", resource: str = "") -> Crd | None:
+    def crd(self, group: str | None, kind: str = "", resource: str = "", likely: Collection[str] = ()) -> Crd | None:
+        """A log may give a kind without its group, and several groups have a Cluster or a Backup."""
         named = (crd for crd in self.evidence.crds if kind == crd.spec.names.kind or resource == crd.spec.names.plural)
-        return next((crd for crd in named if group in (None, crd.spec.group)), None)
+        found = (crd for crd in named if group in (None, crd.spec.group))
+        return max(found, key=lambda crd: crd.metadata.name in likely, default=None)
 
     def apiservice(self, group: str | None, version: str = "") -> ApiService | None:
         serving = (api for api in self.evidence.apiservices if api.spec.group == group)

@@ -121,7 +121,10 @@ def controllers_of(
 
 def _evidence_of_each(cluster: Cluster, memory: Memory) -> Iterator[ControllerEvidence]:
     unowned = {each.lease.metadata.key: each for each in cluster.evidence.other_leases}
-    controllers = [with_named_leases(seen, unowned) for seen in cluster.evidence.controllers]
+    controllers = [
+        with_named_leases(seen, unowned, memory.leases.get(seen.workload.key, ()))
+        for seen in cluster.evidence.controllers
+    ]
     yield from controllers
     owned = {each.lease.metadata.key for seen in controllers for each in seen.leases}
     for other in (each for key, each in unowned.items() if key not in owned):

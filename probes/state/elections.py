@@ -7,11 +7,15 @@ from msgspec import structs
 from probes.evidence import ControllerEvidence, LeaseEvidence, PodEvidence
 
 
-def with_named_leases(seen: ControllerEvidence, unowned: Mapping[str, LeaseEvidence]) -> ControllerEvidence:
-    """Only of its own namespace, since a pod may say anything."""
+def with_named_leases(
+    seen: ControllerEvidence, unowned: Mapping[str, LeaseEvidence], before: Sequence[str]
+) -> ControllerEvidence:
+    """Only of its own namespace, since a pod may say anything. Between two containers, it keeps those from `before`."""
     beside = f"{seen.workload.metadata.namespace}/"
     keys = {log.standing_for for pod in seen.pods for log in (pod.log, pod.previous_log) if log}
     keys |= {beside + name for pod in seen.pods if pod.metrics for name in pod.metrics.elections}
+    if not any(pod.metrics or (pod.log and pod.log.last_line_at) for pod in seen.pods):
+        keys.update(before)
     named = (unowned[key] for key in sorted(keys) if key.startswith(beside) and key in unowned)
     leases = [
         structs.replace(each, holder_pod=_winner(seen.pods) if each.lease.spec.holder_identity else "")

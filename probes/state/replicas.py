@@ -4,8 +4,10 @@ from msgspec import structs
 
 from probes.evidence import ControllerEvidence
 from probes.kube import tags
+from probes.kube.extensions import Crd
 from probes.kube.objects import Workload
 from probes.model import Listed
+from probes.parse.logs.errors import LoggedError
 from probes.state.cluster import Cluster, profile_of
 from probes.state.containers import Container, container_of
 from probes.state.pods import PodState, pod_of
@@ -29,6 +31,13 @@ class Replicas(SubjectState, frozen=True, kw_only=True):
     @property
     def namespace(self) -> str:
         return self.workload.metadata.namespace
+
+    @property
+    def lease_keys(self) -> tuple[str, ...]:
+        return tuple(each.lease.metadata.key for each in self.seen.leases)
+
+    def crd_in(self, error: LoggedError) -> Crd | None:
+        return self.cluster.crd(error.group, error.kind, error.resource, (*self.seen.watches, *self.seen.may_own))
 
     def has_queue_for(self, kind: str) -> bool:
         return any(container.queues_named(kind) for container in self.containers)

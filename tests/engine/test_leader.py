@@ -192,6 +192,18 @@ def test_a_lease_whose_holder_names_no_pod_is_found_by_what_the_candidates_log(s
     assert finding.summary.startswith("The leader operator-a still runs, but no longer renews the Lease ops/lock,")
 
 
+@pytest.mark.parametrize(("line", "subjects"), [(None, {"operator"}), (lines.SYNCED, {"operator", "lock:lease"})])
+def test_such_a_lease_stays_its_own_until_its_next_pod_has_spoken(story, line, subjects):
+    story.pod.log(lines.STANDING_BY)
+    story.pod.log(lines.LEADING)
+    story.run(60, renewing_under_another_name(story))
+    story.pods[:] = [pod := Actor(story, "operator-b")]
+    if line:
+        pod.log(line)
+    story.run(10)
+    assert {each.name for each in story.report.subjects if each.kind == "controller"} == subjects
+
+
 def test_a_pod_cannot_claim_a_lease_of_another_namespace_by_logging_its_name(story):
     story.pod.log(lines.STANDING_BY.replace("ops/", "kube-system/"))
     story.run(20, renewing_under_another_name(story, "kube-system"))
