@@ -112,7 +112,7 @@ def _forbidden(controller: Controller, obstacle: Obstacle) -> dict[str, Any]:
 
 def _undecodable(controller: Controller, obstacle: Obstacle) -> dict[str, Any]:
     error = obstacle.error
-    crd = controller.cluster.crd(error.group, error.kind, error.resource)
+    crd = controller.crd_in(error)
     summary = (
         f"The controller cannot decode a stored {error.kind or error.subject or 'object'}, so every list of them fails."
     )

@@ -45,7 +45,7 @@ def missing_kind(controller: Controller, found: Firing) -> Iterator[Step]:
             yield from its_log(controller, found)
         return
     cluster, error = controller.cluster, found.detail.error
-    crd = cluster.crd(error.group, error.kind, error.resource)
+    crd = controller.crd_in(error)
     if found.seat == Seat.MENDED:
         advice = "Wait for its next retry."
     elif crd and error.version:

@@ -101,7 +101,7 @@ def examine(replicas: Replicas, container: Container, series: ErrorSeries) -> Ob
             present = None if allowed is None else not allowed
         case "conversion-failed":
             present = False
-            if (crd := cluster.crd(error.group, error.kind)) and crd.converter:
+            if (crd := replicas.crd_in(error)) and crd.converter:
                 listing, waits_for = evidence.listings.get(crd.metadata.name), [cluster.id_of("crd", crd.metadata.name)]
                 present = evidence.backend(crd.converter).is_broken or (bool(listing.error) if listing else None)
         case "webhook-call-failed":

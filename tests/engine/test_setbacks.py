@@ -3,7 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from lab.story import Actor
+from lab import manifests as m
+from lab.story import Actor, as_object
+from probes.kube.extensions import Crd
 from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_doubts import failed
@@ -287,3 +289,23 @@ def test_an_object_that_it_has_called_not_ready_proves_no_error(working):
         working.now += pause
     working.run(90, lambda: working.pod.queue(adds=1, poll=1))
     assert not any(map(counting, working.history))
+
+
+def test_a_kind_without_its_group_is_the_one_that_the_controller_watches(working):
+    namesake = as_object(m.crd("Widget", "another.test", ("v1",), None), Crd)
+    working.more["crds"] = (namesake, working.crd("Widget"))
+    working.run(60, lambda: working.pod.log(lines.failed_list("json: cannot unmarshal string into Go struct field")))
+    assert [tag for each in working.history[-1].findings for tag in each.shares] == ["kind widgets.example.test"]
+
+
+def test_a_new_pod_that_only_stands_by_has_not_ended_an_outage(story):
+    story.pod.log(lines.SYNCED)
+    story.put("ops/first", ready())
+    story.run(200)
+    del story.installed["Widget"]
+    story.more["progress"] = {}
+    story.run(40)
+    replace_the_pod(story)
+    story.run(5)
+    story.pod.log(lines.STANDING_BY)
+    assert story.run(20).status == "failing"
