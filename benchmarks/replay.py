@@ -57,7 +57,10 @@ def show_sample(story: Story, folder: Path, sample: dict[str, Any]) -> None:
     story.pod.page = (folder / sample["metrics_file"]).read_bytes() if sample["metrics_file"] else b""
     widgets = sample["widgets"]
     for widget in widgets if isinstance(widgets, list) else ():
-        story.widget(widget["generation"], widget["observedGeneration"] or 0, widget["name"])
+        if widget["observedGeneration"]:
+            story.widget(widget["generation"], widget["observedGeneration"], widget["name"])
+        else:  # it has no status
+            story.put(widget["name"], spec={"size": widget["generation"]}, generation=widget["generation"])
     if isinstance(widgets, dict) and "conversion webhook" in widgets["message"]:
         crd = story.crd("Widget", manifests.client_config(story.namespace, pki.issue("lab")))
         failed = Attempt(at=story.now + 10, error=widgets["message"], failing_since=story.pod.started_at, failures=2)
