@@ -75,7 +75,7 @@ def backend_of(
         sources=(*sources, ("api", "services"), ("endpoints", client.key)) if service else tuple(sources),
         shares=shares_of(cluster, service) if service else (tags.service(client.address),),
         fault=fault,
-        injector=_injector(owner.managed_fields, controllers)
+        injector=_injector(owner.managed_fields, servers, controllers)
         if fault and fault.trouble == Trouble.CERTIFICATE
         else None,
         is_being_installed=bool(fault and fault.trouble == Trouble.UNREACHABLE) and is_new(cluster, owner, servers),
@@ -149,17 +149,26 @@ def _fault(
         )
     if (shake := seen.handshake) and shake.failing_since:
         last_write = max(owner.managed_fields, key=lambda write: cluster.evidence.local(write.time), default=None)
-        is_injected = bool(last_write and _injector([last_write], controllers))
+        is_injected = bool(last_write and _named_for([last_write], controllers))
         outdated = next(_outdated(servers, seen, cluster.evidence.local(owner.edited), is_injected), None)
         reason, proof = f"its certificate is rejected ({shake.error})", Proof("certificate", shake.at, shake.error)
         return Fault(Trouble.CERTIFICATE, reason, proof, shake.failing_since, shake, outdated, not has_failed(shake))
     return None
 
 
-def _injector(writes: Sequence[FieldManager], controllers: Sequence[Controller]) -> Controller | None:
-    writers = {write.manager for write in writes}
-    named = [each for each in controllers if any(has_words_of(each.name, writer) for writer in writers)]
-    return min(named, key=lambda each: len(each.name), default=None)
+def _injector(
+    writes: Sequence[FieldManager], servers: Sequence[Controller], controllers: Sequence[Controller]
+) -> Controller | None:
+    """A name may fit several. To blame the wrong one would fold its own outage into this one."""
+    writers, named = {write.manager for write in writes}, _named_for(writes, controllers)
+    likeliest = [each for each in named if each.name in writers] or named
+    if len(likeliest) > 1:
+        likeliest = [each for each in likeliest if each in servers]
+    return likeliest[0] if likeliest else None
+
+
+def _named_for(writes: Sequence[FieldManager], controllers: Sequence[Controller]) -> list[Controller]:
+    return [each for each in controllers if any(has_words_of(each.name, write.manager) for write in writes)]
 
 
 def _without_endpoints_since(cluster: Cluster, owner: Metadata, servers: Sequence[Controller], seen: Backend) -> float:

@@ -472,6 +472,15 @@ def test_a_refused_certificate_names_the_writer_of_its_bundle(working):
     assert "written by ops/cert-manager-cainjector, which is not running" in webhook(working).summary
 
 
+def test_a_writers_name_that_fits_several_controllers_blames_none(working):
+    others = [Story(name=name, now=working.now - 60) for name in ("dns-injector", "backup-injector")]
+    others[0].pod.crash()
+    serve_webhook(working, handshake=failing(working))
+    working.more["webhook_configurations"][0].metadata.managed_fields.append(FieldManager("injector"))
+    working.more["controllers"] = tuple(each.evidence().controllers[0] for each in (working, *others))
+    assert (len(working.judge().incidents), "written by" in webhook(working).summary) == (2, False)
+
+
 def test_a_call_on_an_open_connection_does_not_mend_a_refused_certificate(working):
     api, refused = ApiServers(working), Attempt(at=0, error="unknown authority", failing_since=working.now, failures=9)
 
