@@ -58,10 +58,18 @@ def down(controller: Controller) -> Answers:
 )
 def rollout_stuck(controller: Controller) -> Answers:
     yield from stuck_beside_another(controller)
+    if any(_has_yet_to_try_again(pod.container) for pod in _staying(controller)):
+        yield CannotTell("caches")
     if controller.workload.rolling_out and controller.workload.wanted and not controller.helper:
         yield from _some_down(controller, "Its rollout is stuck")
         if any(pod.is_up for pod in _staying(controller)) and _refusal(controller):
             yield _no_new_pod(controller)
+
+
+def _has_yet_to_try_again(container: Container) -> bool:
+    """Most programs exit when their caches do not sync in time."""
+    has_ended = container.status.state.terminated or container.status.last_state.terminated
+    return bool(has_ended) and (not container.running or (container.young and not container.past_startup))
 
 
 def _staying(controller: Controller) -> list[PodState]:

@@ -197,6 +197,20 @@ def test_a_silent_replica_beside_one_that_works_may_stand_by_for_a_lock_that_is_
     assert counting(story.run(30, lambda: silent.log(DENIED_LIST))) == {"rollout-stuck", "forbidden"}
 
 
+def test_a_stuck_replica_is_not_mended_by_exiting_and_starting_again(working):
+    working.pods.append(stuck := Actor(working, "operator-b"))
+    working.denied.add("widgets")
+    assert counting(working.run(120, lambda: stuck.log(DENIED_LIST))) == {"rollout-stuck", "forbidden"}
+    working.history.clear()
+    stuck.crash()
+    stuck.previous = None  # its last log has yet to be read
+    working.run(5)
+    stuck.start()
+    working.run(10)
+    assert {each.status for each in working.history} == {"degraded"}
+    assert not counting(working.run(140, lambda: (stuck.log(lines.SYNCED), stuck.log(lines.STANDING_BY))))
+
+
 def test_a_fault_that_returns_has_a_new_start(working):
     def lose_the_crd():
         del working.installed["Widget"]
