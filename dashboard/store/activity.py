@@ -85,12 +85,13 @@ def append(evidence: Evidence, report: Report) -> None:
 
 
 def samples(cluster: str, controller: str) -> list[tuple[float, Sample]]:
-    own = ((at, every[controller]) for at, every in _samples(cluster) if controller in every)
-    return [(at, msgspec.json.decode(raw, type=Sample)) for at, raw in own]
+    return _own(_samples(cluster), controller)
 
 
-def recent(cluster: str, controller: str) -> list[Point]:
-    return [(at, *sample.work) for at, sample in samples(cluster, controller) if sample.work]
+def recent(cluster: str, controllers: Iterable[str]) -> dict[str, list[Point]]:
+    """A cluster's samples are stored together, and so are fetched once."""
+    stored = _samples(cluster)
+    return {name: [(at, *sample.work) for at, sample in _own(stored, name) if sample.work] for name in controllers}
 
 
 def latest_vitals(subjects: Sequence[Subject]) -> list[Vitals]:
@@ -151,6 +152,10 @@ def _samples(cluster: str) -> list[tuple[float, dict[str, msgspec.Raw]]]:
         blobs = _redis().lrange(f"kubevitals:samples:{cluster}", 0, -1)
         return [msgspec.json.decode(blob, type=tuple[float, dict[str, msgspec.Raw]]) for blob in blobs]
     return []
+
+
+def _own(stored: Sequence[tuple[float, dict[str, msgspec.Raw]]], controller: str) -> list[tuple[float, Sample]]:
+    return [(at, msgspec.json.decode(every[controller], type=Sample)) for at, every in stored if controller in every]
 
 
 def _name(subject: Subject) -> str:

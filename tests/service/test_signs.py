@@ -102,7 +102,7 @@ def test_the_page_lists_the_errors_that_recur(client, story, watch):
 def test_an_incidents_charts_still_get_their_samples(story, watch):
     story.pod.queue(adds=1, success=1)
     watch(story, 20)
-    points = activity.recent(story.report.cluster, "ops/operator")
+    (points,) = activity.recent(story.report.cluster, ["ops/operator"]).values()
     assert points[-1][:2] == (story.now, 0)
 
 
