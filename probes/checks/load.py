@@ -6,13 +6,13 @@ from probes.checks.answers import MOST_PROOFS, Answers, CannotTell, Confidence, 
 from probes.model import Proof, Seat, Sign
 from probes.state import lags
 from probes.state.controller import Controller
-from probes.state.restarts import DAY
 from probes.state.signs import lag
 from probes.state.signs.load import memory_share, throttling_of
 from probes.state.work import FEW, Hearing, Work
 from probes.text import clean, duration, mebibytes, plural
 
 NEARLY_FULL = 0.9  # of its memory limit
+LEVELLED_OFF = 86400  # seconds with no new peak, after which its memory is no slow leak either
 ONE_IMPORT = 60  # seconds within which changes are one batch, which takes as long as it takes
 
 _slow_warning = partial(check, hold=300, severity="warning")
@@ -121,7 +121,7 @@ def memory_short(controller: Controller) -> Answers:
         if (metrics := container.metrics) and (memory_share(container) or 0) >= NEARLY_FULL:
             # Go, given GOMEMLIMIT, and the JVM fill what they are given and stay there.
             peaked_at = metrics.load.peaked_at or 0
-            if cluster.now - max(peaked_at, metrics.first_at) > DAY:
+            if cluster.now - max(peaked_at, metrics.first_at) > LEVELLED_OFF:
                 continue
             began_at = container.started_at + container.grace
             grows = peaked_at > max(cluster.now - cluster.config.thresholds.proof_age, began_at)

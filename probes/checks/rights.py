@@ -19,6 +19,7 @@ from probes.state.signs import lag
 from probes.state.signs.load import throttling_of
 from probes.text import some
 
+_ALL_FAIL = "All of the controller's writes fail, so changes do not take effect."
 _WRITES = ("create", "update", "patch", "delete", "deletecollection")
 FEWEST_REFUSALS = 3  # a new role may arrive a retry or two after its pod
 RESTLESS_PAUSE = 180  # anything rarer is a periodic chore, which it may well do without
@@ -84,30 +85,35 @@ def writes_refused(controller: Controller) -> Answers:
             )
             yield explained(controller, symptom, refused)
         yield from _shut_out(controller, container, hold)
+        yield from _throttled_out(controller, container)
         yield from _would_be_refused(controller, container)
 
 
 def _shut_out(controller: Controller, container: Container, hold: float) -> Iterator[Firing]:
     """An open watch outlives what stops each new request, so it hears of changes, and can answer none."""
-    summary = "All of the controller's writes fail, so changes do not take effect."
     for found in (each for each in controller.shut_out if each.container is container):
         error, series = found.error, found.series
         is_refused = error.origin not in ("informer", "election") and series.count >= FEWEST_REFUSALS
         is_lasting = recurs(container, series) and series.last_at - series.first_at >= slack.PROVEN_SHARE * hold
         is_due = is_lasting and f"{error.resource}.{error.group}" in controller.owns
         if is_refused and _answers_nothing(controller, container, series.first_at, series.last_at, is_due):
-            symptom = Firing(container=container, since=series.first_at, summary=summary, proof=(found.proof,))
+            symptom = Firing(container=container, since=series.first_at, summary=_ALL_FAIL, proof=(found.proof,))
             yield by_refusals(controller, symptom, [found])
-    asked_at = min((each.since for work in controller.works for each in lag.owed(work)), default=None)
-    for by, source, spell, says in throttling_of(controller, container) if asked_at else ():
-        since = max(spell.since, controller.written_at, asked_at or 0)
-        if by == "server" and _answers_nothing(controller, container, since, spell.last_at):
-            # Where some writes got through at first, it takes a longer silence to show that none does any more.
-            has_written = controller.written_at > spell.since + slack.IN_FLIGHT
-            silence = controller.cluster.config.thresholds.silent_watch if has_written else 0
-            if controller.cluster.now - since >= silence:
-                proof = (Proof(source, spell.last_at, says),)
-                yield as_throttled(Firing(container=container, since=since, summary=summary, proof=proof))
+
+
+def _throttled_out(controller: Controller, container: Container) -> Iterator[Firing]:
+    """The same, where only its metrics tell of the refusals."""
+    if not (asked := [each.since for work in controller.works for each in lag.owed(work)]):
+        return
+    cluster = controller.cluster
+    for by, source, spell, says in throttling_of(controller, container):
+        since = max(spell.since, controller.written_at, min(asked))
+        # Where some writes got through at first, it takes a longer silence to show that none does any more.
+        has_written = controller.written_at > spell.since + slack.IN_FLIGHT
+        is_silent = cluster.now - since >= (cluster.config.thresholds.silent_watch if has_written else 0)
+        if by == "server" and is_silent and _answers_nothing(controller, container, since, spell.last_at):
+            proof = (Proof(source, spell.last_at, says),)
+            yield as_throttled(Firing(container=container, since=since, summary=_ALL_FAIL, proof=proof))
 
 
 def _answers_nothing(
