@@ -205,7 +205,7 @@ class Controllers:
             leases=tuple(leases),
             may_own=grants.writable_statuses(account, crds),
             may_own_anything=grants.writes_every_status(account),
-            watches=tuple(sorted(grants.watched_custom_resources(account))),
+            watches=tuple(sorted(grants.watched_custom_resources(account, crds))),
             services=tuple(each.metadata.key for each in services if workload.is_selected_by(each)),
             own_profile=own_profile,
             gaps=(*mistakes, *self._limits_reached(workload, len(leaders - {""}))),
