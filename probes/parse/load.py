@@ -7,9 +7,13 @@ from msgspec import Struct
 from probes.model import FAILING_SHARE
 from probes.parse.spells import Spell, prolonged
 
-MEMORY = "process_resident_memory_bytes"
+RESIDENT, GO_MAPPED, GO_RELEASED = (
+    "process_resident_memory_bytes",
+    "go_memstats_sys_bytes",
+    "go_memstats_heap_released_bytes",
+)
 LIMITER_SUM, LIMITER_COUNT = (f"rest_client_rate_limiter_duration_seconds_{part}" for part in ("sum", "count"))
-SERIES = (MEMORY, LIMITER_SUM, LIMITER_COUNT)
+SERIES = (RESIDENT, GO_MAPPED, GO_RELEASED, LIMITER_SUM, LIMITER_COUNT)
 REQUESTS, REJECTED = "requests", "rejected"
 NEW_PEAK = 1.01  # times the last, which a garbage collector's sawtooth does not reach
 
@@ -23,11 +27,17 @@ class Load(Struct, frozen=True, kw_only=True):
 
     @property
     def memory(self) -> float | None:
-        return self.totals.get(MEMORY)
+        return _memory_in(self.totals) or None
+
+
+def _memory_in(totals: Mapping[str, float]) -> float:
+    """The resident size includes the program's own file, which the kernel drops before it kills. Go counts without."""
+    resident, held = totals.get(RESIDENT, 0), totals.get(GO_MAPPED, 0) - totals.get(GO_RELEASED, 0)
+    return min(resident, held) if held > 0 else resident
 
 
 def fold_load(before: Load, totals: Mapping[str, float], then: float | None, at: float, due_at: float) -> Load:
-    memory, throttled, rejected = totals.get(MEMORY, 0), before.throttled, before.rejected
+    memory, throttled, rejected = _memory_in(totals), before.throttled, before.rejected
     if then is None:
         return Load(totals=dict(totals), peak=memory)
     waited, waits, requests, refusals = (

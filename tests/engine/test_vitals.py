@@ -503,3 +503,16 @@ def test_each_object_that_has_no_namespace_stands_for_a_tenant(failing_ones, sta
     for name in ("one", "two")[:failing_ones]:
         story.put(name, failed(HUNG.format(name)))
     assert story.run(150, step=30).status == status
+
+
+@pytest.mark.parametrize(("mapped", "checks"), [(160, set()), (230, {"memory-short"})])
+def test_the_pages_of_a_go_programs_own_file_are_not_memory_that_it_is_short_of(story, mapped, checks):
+    sizes = {
+        "process_resident_memory_bytes": 240,
+        "go_memstats_sys_bytes": mapped,
+        "go_memstats_heap_released_bytes": 20,
+    }
+    story.pod.counters.update({name: size << 20 for name, size in sizes.items()})
+    story.pod.queue(adds=1, success=1)
+    growth = {"process_resident_memory_bytes": 1 << 20, "go_memstats_sys_bytes": 1 << 20}
+    assert counting(story.run(2400, lambda: story.pod.counters.update(growth), step=60)) == checks
