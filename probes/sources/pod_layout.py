@@ -18,6 +18,9 @@ class MetricsEndpoint(NamedTuple):
     path: str
 
 
+USUAL_ENDPOINT = MetricsEndpoint(8080, "http", "/metrics")  # controller-runtime's, unless it is told otherwise
+
+
 def main_container(pod: Pod, profile: Profile) -> str:
     names = [container.name for container in pod.spec.containers]
     preferred = (profile.container, pod.metadata.annotations.get("kubectl.kubernetes.io/default-container"), "manager")

@@ -16,7 +16,7 @@ from probes.parse.metrics import Metrics, fold
 from probes.sources.account import Account
 from probes.sources.dependencies import MissingDependencies
 from probes.sources.logs import LogTail
-from probes.sources.pod_layout import main_container, metrics_endpoints
+from probes.sources.pod_layout import USUAL_ENDPOINT, main_container, metrics_endpoints
 from probes.sources.reviews import AccessReviews, denials_in
 from probes.sources.scrape import MetricsAccess, Scraper
 from probes.sources.source import Connection, Source, Unreadable, limit_gap
@@ -163,6 +163,7 @@ class MetricsSource(Source):
         self._container = container
         self.value: Metrics | None = None
         self.silent_since: float | None = None
+        self._may_guess = not container.pod.spec.host_network  # where any program of the node may have that port
 
     async def look(self) -> None:
         container, before, self.rest = self._container, self.value, 1
@@ -187,9 +188,11 @@ class MetricsSource(Source):
     async def _from_the_pod(self) -> Metrics:
         container, prometheus, began = self._container, self._container.routes.prometheus, time.time()
         try:
-            return await container.scraper.read(self.value, container.endpoints, container.profile, self.put_off)
+            return await self._scrape()
         except Unreadable as unreadable:
             self.silent_since = (self.silent_since or began) if self.value and container.scraper.is_silent else None
+            if self.silent_since:  # its log tells whether the whole process is
+                container.log.end_rest()
             recently_worked = self.value and time.time() - self.value.at < self.config.max_age
             self.rest = 1 if container.is_young or recently_worked else QUIET_INTERVALS
             if not prometheus:
@@ -197,6 +200,18 @@ class MetricsSource(Source):
             remedy = "Have Prometheus scrape it, or correct cluster_label, namespace_label and pod_label."
             lacking = prometheus.gaps or [Gap("prometheus", "Prometheus has no recent series of this pod", remedy)]
             raise Unreadable(*lacking, *unreadable.gaps) from None
+
+    async def _scrape(self) -> Metrics:
+        """Where no port is declared, the usual one is tried until the container has had the time to open it."""
+        container = self._container
+        if self._may_guess and not container.endpoints:
+            try:
+                return await container.scraper.read(self.value, [USUAL_ENDPOINT], container.profile, self.put_off)
+            except Unreadable:
+                if self.value:
+                    raise
+                self._may_guess = container.is_young
+        return await container.scraper.read(self.value, container.endpoints, container.profile, self.put_off)
 
 
 class LogSource(Source):

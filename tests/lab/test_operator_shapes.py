@@ -17,6 +17,7 @@ QUEUE = 'workqueue_work_duration_seconds_count{name="things"} 4'
 # name: image, declared port, flags, metrics port, page, Leases by namespace/name with the holder's suffix
 SHAPES = {
     "scaffold": ("example/operator", None, [], 8443, QUEUE, {"shapes/1a2b3c4d.example.test": "_0f6c"}),
+    "undeclared": ("example/other-operator", None, [], 8080, QUEUE, {}),
     "cert-manager": (
         "jetstack/cert-manager-controller",
         "http-metrics",
