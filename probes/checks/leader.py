@@ -11,6 +11,7 @@ from probes.state.containers import Container
 from probes.state.controller import Controller
 from probes.state.leadership import held_for
 from probes.state.obstacles import TOTAL
+from probes.state.signs.life import Death, death_of
 from probes.text import span
 
 
@@ -86,6 +87,8 @@ def _stalled(controller: Controller, seen: LeaseEvidence, candidates: Sequence[C
             f"The leader {holder.pod_name} still runs, but no longer renews the Lease {lease.metadata.key}, "
             "and no replica has taken over."
         )
+    elif not is_refused and (death := _death_of_its_holder(controller, seen, stopped_at)):
+        summary = f"{death.in_words} {summary}"
     text = f"renewTime has not changed for {span(unmoved)}; held by {lease.spec.holder_identity or 'nobody'}"
     return Firing(
         about=lease.metadata.key,
@@ -98,3 +101,8 @@ def _stalled(controller: Controller, seen: LeaseEvidence, candidates: Sequence[C
         proof=(Proof("lease", seen.seen_at, text),),
         detail=lease,
     )
+
+
+def _death_of_its_holder(controller: Controller, seen: LeaseEvidence, stopped_at: float) -> Death | None:
+    deaths = (death_of(controller, each) for each in controller.containers if each.pod_name == seen.holder_pod)
+    return next((each for each in deaths if each and each.at >= stopped_at - controller.cluster.config.interval), None)

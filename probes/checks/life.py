@@ -55,7 +55,7 @@ def restarting(controller: Controller) -> Answers:
                 proof=(Proof("pod", death.at, f"{container.pod_name} {death.how} after {span(death.lived)}"),),
                 detail=container,
             )
-            yield explained(controller, symptom, controller.obstacles_of(container, "informer", "election"))
+            yield explained(controller, symptom, controller.why_it_died(container))
     for container in containers:
         for series in container.log.errors if container.log else ():
             is_lost_often = series.error.cause == "lease-lost" and series.count >= AGAIN_AND_AGAIN

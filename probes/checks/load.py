@@ -70,7 +70,7 @@ def _slow_finishes(controller: Controller, work: Work) -> Answers:
             f"Its reconciles are slow: each change to its {plural(work.progress.kind)} "
             f"takes more than {duration(found.limit)} to finish."
         )
-        yield _late(controller, work, found.changes, found.changes[0][0] + found.limit, summary)
+        yield _late(controller, work, found.changes, found.since, summary)
 
 
 def _late(controller: Controller, work: Work, slow: list[tuple[float, float]], since: float, summary: str) -> Firing:

@@ -11,6 +11,7 @@ from probes.state.controller import Controller
 from probes.state.doubts import named
 from probes.state.extensions import Definition
 from probes.state.obstacles import TOTAL
+from probes.state.signs import lag
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Hearing, Pending, Work, failing_objects, is_most, queues_for
 from probes.text import clean, iso, some
@@ -173,7 +174,7 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
         if each.hearing == Hearing.BUSY and not is_moving:
             yield CannotTell(about)
         elif not is_moving and (each.objects.count >= FEW or not each.is_overtaken):
-            is_due, is_grave = _weigh(each, is_optional)
+            is_due, is_grave = _weigh(controller, each, is_optional)
             may_take = controller.profile.lag_target if each.hearing == Hearing.HEARD and not blind else None
             has_waited = Confidence.sure_if(cluster.now - each.since >= max(hold, may_take or 0))
             symptom = Firing(
@@ -191,14 +192,28 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
             yield explained(controller, symptom, [] if each.is_overtaken else blind)
 
 
-def _weigh(pending: Pending, is_optional: bool) -> tuple[bool, bool]:
+def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple[bool, bool]:
     """Whether an answer is due, and whether its lack is grave. One object that reached it may wait for something."""
     objects, is_deaf = pending.objects, pending.hearing in SEATS
     if objects.excuse == Excuse.TRACELESS:
         is_due = is_deaf or (pending.progress.answers_edits and objects.count > 1)
         return is_due, pending.hearing != Hearing.HEARD
-    is_alone = objects.count == 1 and pending.hearing == Hearing.HEARD
+    is_alone = objects.count == 1 and pending.hearing == Hearing.HEARD and not _has_company(controller, pending)
     return not objects.excuse, is_deaf or not (is_alone or is_optional)
+
+
+def _has_company(controller: Controller, pending: Pending) -> bool:
+    """Nothing succeeds, and other tenants' objects wait too, of whatever kind, or it has errors of its own."""
+    if controller.succeeded_at > pending.objects.since + slack.IN_FLIGHT:
+        return False
+    waiting = (one for work in controller.works for each in lag.owed(work) for one in each.objects.some)
+    began = pending.objects.since - controller.cluster.config.max_age
+    own_errors = (each.error for each in controller.errors if each.error.is_grave and not each.error.objects)
+    return bool(
+        controller.shut_out
+        or spans_tenants(one.name for one in waiting if one.since < controller.cluster.lately)
+        or any(error.first_at >= began for error in own_errors)
+    )
 
 
 def _suspicion(controller: Controller, pending: Pending) -> str:
@@ -208,9 +223,12 @@ def _suspicion(controller: Controller, pending: Pending) -> str:
         return ""
     if pending.hearing in SEATS:
         return " Its watch has stalled: the changes have not reached its work queue."
-    if any(each.metrics or each.role.renewed for each in controller.at_work) or pending.hearing == Hearing.HEARD:
+    would_show = any(each.role.renewed or (each.metrics and each.metrics.requests) for each in controller.at_work)
+    if would_show or controller.succeeded_at > pending.since + slack.IN_FLIGHT:
         return " Its watch may have stalled."
-    return " It may be hung, or its watch may have stalled."
+    # client-go logs nothing of a watch that cannot connect.
+    runs = pending.hearing == Hearing.HEARD or any(each.metrics for each in controller.at_work)
+    return f" Its watch may have stalled, or it may be {'' if runs else 'hung or '}unable to reach the API server."
 
 
 def _deafness(controller: Controller, pending: Pending) -> Iterator[Proof]:

@@ -14,6 +14,7 @@ from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
 from probes.state.controller import Controller
 from probes.state.doubts import MANY, named
+from probes.state.population import as_one_kind
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Work
 from probes.text import plural
@@ -31,15 +32,19 @@ OUTAGE_HOLD = 120  # with an attempt's own timeout, that makes three minutes
     needs=("objects",),
 )
 def failing(controller: Controller) -> Answers:
-    for work in controller.works:
-        failed = [each for each in work.unready if each.has_failed]
-        found = outage(work) or _shared(work, failed) or _lapsed(work)
-        if found:
-            obstacles = [each for at in controller.at_work for each in controller.obstacles_of(at, "reconcile")]
-            needed = (key for proof in found.proof for key in controller.cluster.named_in(proof.text, controller.id))
-            yield explained(controller, replace(found, waits_for=tuple(needed)), obstacles)
+    troubled = [work for work in controller.works if work.unready]
+    found = [outage(work) or _shared(work) or _lapsed(work) for work in troubled]
+    # An operator with many kinds may have few objects of each.
+    whole = None if any(each and each.severity == "critical" for each in found) else as_one_kind(controller.works)
+    if whole and (wider := outage(whole) or (None if any(found) else _shared(whole))):
+        troubled, found = [whole], [replace(wider, about="several kinds")]
+    obstacles = [each for at in controller.at_work for each in controller.obstacles_of(at, "reconcile")]
+    for work, symptom in zip(troubled, found, strict=True):
+        if symptom:
+            needed = (key for proof in symptom.proof for key in controller.cluster.named_in(proof.text, controller.id))
+            yield explained(controller, replace(symptom, waits_for=tuple(needed)), obstacles)
         else:
-            yield from _by_tenant(work, failed)
+            yield from _by_tenant(work)
 
 
 def _merged(groups: Sequence[Objects]) -> Objects:
@@ -69,7 +74,7 @@ def _firing(work: Work, lead: str, groups: Sequence[Unready], **fields: Any) -> 
 
 
 def outage(work: Work) -> Firing | None:
-    progress, failed = work.progress, [each for each in work.unready if each.has_failed]
+    progress, failed = work.progress, work.failed
     tried = [
         *filter(None, (each.where(lambda one: one.latest >= progress.succeeded_at - slack.ROUNDING) for each in failed))
     ]
@@ -87,8 +92,8 @@ def outage(work: Work) -> Firing | None:
     return _firing(work, lead, tried, severity="critical", since=since, hold=OUTAGE_HOLD if had_worked else None)
 
 
-def _shared(work: Work, failed: Sequence[Unready]) -> Firing | None:
-    by_cause = defaultdict(list)
+def _shared(work: Work) -> Firing | None:
+    by_cause, failed = defaultdict(list), work.failed
     for each in failed:
         by_cause[each.cause].append(each)
     for groups in (groups for cause, groups in by_cause.items() if cause):
@@ -106,7 +111,7 @@ def _onset(entries: Sequence[Entry], fewest: int, within: float) -> float | None
     """When so many had begun to fail together. Words alone say little: many operators give all mistakes the same."""
     for end, last in enumerate(entries, 1):
         together = [each for each in entries[:end] if last.since - each.since <= within]
-        if len(together) >= fewest and len({each.namespace for each in together}) > 1:
+        if len(together) >= fewest and spans_tenants(each.name for each in together):
             return last.since
     return None
 
@@ -120,12 +125,12 @@ def _lapsed(work: Work) -> Firing | None:
     return None
 
 
-def _by_tenant(work: Work, failed: Sequence[Unready]) -> Iterator[Firing]:
+def _by_tenant(work: Work) -> Iterator[Firing]:
     entries: dict[str, list[Entry]] = defaultdict(list)
-    for entry in _merged(failed).some:
+    for entry in _merged(work.failed).some:
         entries[entry.namespace].append(work.progress.for_its_tenant(entry))
     for tenant, own in list(entries.items())[:MOST_TENANTS]:
-        total = _merged(failed).count if len(entries) == 1 else len(own)
+        total = _merged(work.failed).count if len(entries) == 1 else len(own)
         about, groups = (
             f"{work.progress.resource} of {tenant or 'the cluster'}",
             [Unready(count=total, some=tuple(own))],

@@ -103,7 +103,10 @@ def _shut_out(controller: Controller, container: Container, hold: float) -> Iter
 
 def _throttled_out(controller: Controller, container: Container) -> Iterator[Firing]:
     """The same, where only its metrics tell of the refusals."""
-    if not (asked := [each.since for work in controller.works for each in lag.owed(work)]):
+    asked = [each.since for work in controller.works for each in lag.owed(work)]
+    if controller.shut_out:  # then that is why its reconciles fail
+        asked += (each.since for work in controller.works for each in work.unanswered)
+    if not asked:
         return
     cluster = controller.cluster
     for by, source, spell, says in throttling_of(controller, container):

@@ -8,10 +8,8 @@ from probes.checks.caches import stuck_beside_another
 from probes.checks.causes import dependency_missing, explained
 from probes.kube.admission import Write
 from probes.model import Proof, Seat, Sign
-from probes.state import slack
 from probes.state.containers import Container
 from probes.state.controller import Controller
-from probes.state.obstacles import Obstacle
 from probes.state.pods import PodState
 from probes.state.signs.life import death_of
 from probes.text import clean, count
@@ -106,9 +104,9 @@ def _explained(controller: Controller, pod: PodState, summary: str, since: float
         proof.append(Proof("pod", controller.cluster.evidence.local(ended.finished_at), text))
     if previous and (last_error := previous.crash or previous.last_error):
         proof.append(Proof("log", previous.last_line_at, last_error))
-    death, obstacles = death_of(part, failed), _in_its_way(part, failed)
+    death, obstacles = death_of(part, failed), part.why_it_died(failed)
     if death and pod.is_restarted and not (container.seen.missing or obstacles):
-        summary = f"Its container {death.how}{death.last_error and f': {death.last_error}'.rstrip('.')}. {summary}"
+        summary = f"{death.in_words} {summary}"
     symptom = Firing(
         container=container,
         since=since,
@@ -120,17 +118,6 @@ def _explained(controller: Controller, pod: PodState, summary: str, since: float
         detail=failed,
     )
     return explained(part, symptom, obstacles)
-
-
-def _in_its_way(controller: Controller, container: Container) -> list[Obstacle]:
-    """A program that says once that a kind is absent, and goes on, can do without it."""
-    ends = [log.last_line_at for log in (container.log, container.seen.previous_log) if log]
-    others = (
-        each
-        for each in controller.obstacles_of(container, "other")
-        if each.series.count > 1 or any(0 <= end - each.series.last_at <= slack.SAME_START for end in ends)
-    )
-    return [*controller.obstacles_of(container, "informer", "election"), *others]
 
 
 def _missing(controller: Controller, pod: PodState, key: str, how: Proof) -> Firing:

@@ -14,7 +14,7 @@ from probes.judge.ageing import age
 from probes.judge.causes import Findings, link
 from probes.judge.deadlocks import break_cycles
 from probes.judge.examine import checks_for, examine
-from probes.judge.holds import Holds, align_causes, await_causes, causes_of
+from probes.judge.holds import Holds, align_causes, await_outages, causes_of
 from probes.judge.nodes import blame_nodes
 from probes.judge.status import conclude, describe
 from probes.judge.steadiness import Steady, is_steady, unchanged
@@ -60,7 +60,7 @@ def _look(cluster: Cluster, memory: Memory, standing: Mapping[str, Steady]) -> t
     raw = blame_nodes(cluster, subjects, raw)
     findings = {key: holds.apply(subjects[found.subject], found, causes_of(found, raw)) for key, found in raw.items()}
     tallied = spells.tally(memory.spells, findings, now)
-    findings = await_causes(link(spells.count_by_share(findings, tallied)), holds)
+    findings = await_outages(link(spells.count_by_share(findings, tallied)), subjects, holds)
     findings = break_cycles(subjects, align_causes(findings), holds)
     kept, unfinished = safeguards.review(cluster, memory, subjects, findings, holds)
     for subject, found in unfinished:

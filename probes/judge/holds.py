@@ -1,7 +1,7 @@
 """Decides which findings count: holds, configured severities and accepted findings."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 
@@ -12,6 +12,7 @@ from probes.judge.causes import Findings
 from probes.model import CUSTOM, SEVERITIES, Finding, Memory, Role, Severity, is_covered_by
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state.cluster import Cluster
+from probes.state.controller import Controller
 from probes.state.subject import SubjectState
 
 ESCALATION_HOLD = 15  # a warning that turns critical waits once more: a moment's trouble must not page through it
@@ -99,15 +100,29 @@ def align_causes(findings: Findings) -> Findings:
     }
 
 
-def await_causes(findings: Findings, holds: Holds) -> Findings:
-    """A new warning waits for a critical finding that is about to count, in its subject or behind it: one page."""
-    symptoms = (each for each in findings.values() if role_of(each.check) == Role.SYMPTOM)
-    due = {each.id for each in symptoms if each.may_soon_fail and each.proven}
-    subjects = {findings[key].subject for key in due}
+def await_outages(findings: Findings, subjects: Mapping[str, SubjectState], holds: Holds) -> Findings:
+    """A new warning waits while it is open whether its subject works at all, so that one fault is one page."""
+    symptoms = (each for each in findings.values() if role_of(each.check) == Role.SYMPTOM and each.may_soon_fail)
+    due = {each.id for each in symptoms if each.proven or _is_about_to_count(each, subjects[each.subject].cluster)}
+    about_to_fail = {findings[key].subject for key in due}
 
     def waits(key: str, finding: Finding) -> bool:
-        is_new = key not in holds.before or holds.before[key].pending
-        is_due = finding.subject in subjects or not due.isdisjoint(finding.caused_by)
-        return is_new and finding.severity == "warning" and is_due
+        if finding.severity != "warning" or (key in holds.before and not holds.before[key].pending):
+            return False
+        is_due = finding.subject in about_to_fail or not due.isdisjoint(finding.caused_by)
+        return is_due or _may_have_stopped(subjects[finding.subject], finding.since)
 
     return {key: structs.replace(each, pending=True) if waits(key, each) else each for key, each in findings.items()}
+
+
+def _is_about_to_count(finding: Finding, cluster: Cluster) -> bool:
+    """Some have their proof only when their hold ends. With no cause, such a one may be a hand-over."""
+    left = finding.since + (finding.hold or 0) - cluster.now
+    return bool(finding.caused_by) and -cluster.config.interval <= left <= cluster.config.thresholds.silent_watch
+
+
+def _may_have_stopped(subject: SubjectState, since: float) -> bool:
+    """Nothing has succeeded since, though changes have come, and it is too early for any check to say so."""
+    cluster, thresholds = subject.cluster, subject.cluster.config.thresholds
+    is_early = cluster.now - since < max(thresholds.silent_watch, thresholds.error_backoff + cluster.config.max_age)
+    return is_early and isinstance(subject, Controller) and subject.has_finished_nothing_since(since)

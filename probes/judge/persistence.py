@@ -95,7 +95,8 @@ def _has_recovered(controller: Controller, finding: Finding) -> bool:
     container = next((each for each in controller.containers if each.id == finding.container and each.running), None)
     own = container.sources if container else [source for each in controller.acting for source in each.sources]
     has_read = _has_read(controller, [*own, ("lease", ""), *(("objects", name) for name in controller.owns)], finding)
-    if container in controller.acting and not (container.role.standby and controller.is_on_probation):
+    is_from_before = container and (container.role.standby or finding.since < container.acting_since)
+    if container in controller.acting and not (is_from_before and controller.is_on_probation):
         # Work refutes a finding that it does none, whatever else is unread.
         is_refuted = finding.severity == "critical" and not needs and container.worked_after(controller.cluster.lately)
         return has_read or is_refuted

@@ -9,6 +9,7 @@ from probes.evidence import ControllerEvidence
 from probes.evidence.objects import Ask
 from probes.kube.objects import Metadata, Workload
 from probes.model import CanaryAnswer, Gap, Memory, Use
+from probes.state import slack
 from probes.state.activity import canary_answer, witnesses_of
 from probes.state.cluster import Cluster
 from probes.state.containers import Container
@@ -74,6 +75,12 @@ class Controller(Replicas, frozen=True, kw_only=True):
         is_new = bool(self.acting) and all(each.young for each in self.acting)
         return is_new and self.is_in_doubt
 
+    def has_finished_nothing_since(self, time: float) -> bool:
+        """Though objects have come to wait, or turned unready, since about then."""
+        if self.succeeded_at > time + slack.IN_FLIGHT or any(each.worked_after(time) for each in self.at_work):
+            return False
+        return any(work.is_stopped(time - self.cluster.config.interval, self.cluster.now) for work in self.works)
+
     def hung_since(self, container: Container) -> float | None:
         """Its container is silent, and so are its objects."""
         since = container.silent_since
@@ -81,6 +88,16 @@ class Controller(Replicas, frozen=True, kw_only=True):
 
     def obstacles_of(self, container: Container, *origins: str) -> list[Obstacle]:
         return [each for each in self.obstacles if each.container is container and each.error.origin in origins]
+
+    def why_it_died(self, container: Container) -> list[Obstacle]:
+        """A program that says once that a kind is absent, and goes on, can do without it."""
+        ends = [log.last_line_at for log in (container.log, container.seen.previous_log) if log]
+        others = (
+            each
+            for each in self.obstacles_of(container, "other")
+            if each.series.count > 1 or any(0 <= end - each.series.last_at <= slack.SAME_START for end in ends)
+        )
+        return [*self.obstacles_of(container, "informer", "election"), *others]
 
     def rights_of(self, container: Container) -> list[MissingRight]:
         return [each for each in self.missing_rights if each.container is container]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from probes.evidence.objects import Ask, Excuse, Objects
+from probes.evidence.objects import Ask, Entry, Excuse, Objects
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import lags
@@ -10,7 +10,7 @@ from probes.state.activity import canary_answer
 from probes.state.containers import Container, is_jammed, is_stalled
 from probes.state.replicas import Replicas
 from probes.state.subject import Doubt
-from probes.state.work import FEW, Pending, Work, failing_objects, is_most
+from probes.state.work import FEW, Hearing, Pending, Work, failing_objects, hearing_of, is_most
 from probes.text import count, duration, plural, some, span
 
 MANY = 5  # failing objects, from which a queue's errors are not its tenants' however many others there are
@@ -39,6 +39,7 @@ def doubts_of(
     for work in works:
         yield from _mostly_unready(replicas, work, works)
         yield from _slower(replicas, work)
+        yield from _unheard(replicas, work)
     for container in replicas.at_work:
         for queue in container.main_queues:
             yield from _troubled(replicas, container, queue, works)
@@ -88,6 +89,15 @@ def _slower(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     if slowdown := lags.slowdown_of(replicas, work.progress):
         kinds, limit = plural(work.progress.kind), slowdown.limit
         yield Doubt("slower", f"Its latest changes to {kinds} each took more than {duration(limit)} to finish.")
+
+
+def _unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:
+    """Of a kind that has no status, only its queue shows that a change has arrived."""
+    progress = work.progress
+    if work.queues and not progress.answered and progress.changed_at < replicas.cluster.lately:
+        latest = Objects(count=1, some=(Entry("", progress.changed_at),))
+        if hearing_of(replicas, progress.kind, latest) == Hearing.UNHEARD:
+            yield Doubt("objects-waiting", f"The last change to its {plural(progress.kind)} has not reached its queue.")
 
 
 def _troubled(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> Iterator[Doubt]:

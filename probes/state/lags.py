@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from probes.evidence.objects import Lags, Progress
 from probes.model import LAG_BUCKETS
+from probes.state import slack
 from probes.state.replicas import Replicas
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, began_at
@@ -18,6 +19,7 @@ class Slowdown(NamedTuple):
     """The latest changes of a kind, each of which was slow to finish."""
 
     limit: float
+    since: float  # when they began to take many times as long, which may be before they reached the limit
     changes: list[tuple[float, float]]  # when each was asked for, and the seconds that it took
     is_its_own: bool  # otherwise the time may be that of the pods that it waits for
 
@@ -53,8 +55,9 @@ def slowdown_of(replicas: Replicas, progress: Progress) -> Slowdown | None:
     recent, config = progress.finishes.recent, replicas.cluster.config
     earlier = dropwhile(lambda each: each[1] > config.interval, reversed(recent))
     before = sorted(seconds for _, seconds in earlier)
-    slow = limit(replicas, before[len(before) // 4] if before else usual(progress.finishes), config.interval)
-    newest_first = (own_wait(replicas, at - seconds, at) for at, seconds in reversed(recent))
+    usually = before[len(before) // 4] if before else usual(progress.finishes)
+    slow, unusual = limit(replicas, usually, config.interval), limit(replicas, usually, slack.ROUNDING)
+    newest_first = [own_wait(replicas, at - seconds, at) for at, seconds in reversed(recent)]
     changes = list(takewhile(lambda each: each[1] > slow, newest_first))[::-1]
     # The next one takes as long to show.
     if len(changes) < FEW or replicas.cluster.now - recent[-1][0] > config.thresholds.silent_watch + changes[-1][1]:
@@ -62,4 +65,5 @@ def slowdown_of(replicas: Replicas, progress: Progress) -> Slowdown | None:
     if max(changes)[0] - min(changes)[0] < slow:  # they came together, and may only have waited for each other
         return None
     was_rare = not before or (len(before) >= FEW and before[3 * len(before) // 4] <= slow)
-    return Slowdown(slow, changes, was_rare and spans_tenants(progress.finished[-len(changes) :]))
+    since = min(takewhile(lambda each: each[1] > unusual, newest_first))[0] + slow
+    return Slowdown(slow, since, changes, was_rare and spans_tenants(progress.finished[-len(changes) :]))

@@ -28,6 +28,7 @@ class Obstacle(Struct, frozen=True, eq=False):
     waits_for: tuple[str, ...] = ()  # the subjects that are at fault
     is_over: bool = False  # or rather has stayed away, and its container has not shown that it recovered
     is_needed: bool = False  # an informer's, of a kind that its role names or that it owns
+    source: str = "log"
 
     @property
     def error(self) -> LoggedError:
@@ -35,7 +36,7 @@ class Obstacle(Struct, frozen=True, eq=False):
 
     @property
     def proof(self) -> Proof:
-        return Proof("log", self.series.last_at, self.series.text)
+        return Proof(self.source, self.series.last_at, self.series.text)
 
     @property
     def had_synced(self) -> bool:

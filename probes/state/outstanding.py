@@ -25,7 +25,7 @@ def outstanding_of(controller: Controller) -> list[Outstanding]:
 def _every(controller: Controller) -> Iterator[Outstanding]:
     works = controller.works
     held = [(each.progress, each.objects) for each in controller.deletions]
-    failed = [(work.progress, each) for work in works for each in work.unready if each.has_failed]
+    failed = [(work.progress, each) for work in works for each in work.failed]
     pending = [(work.progress, each.objects) for work in works for each in work.pending]
     unready = [(work.progress, each) for work in works for each in work.unready if not each.has_failed]
     for progress, objects in (*held, *failed, *pending, *unready):

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from probes.evidence.objects import Ask
+from msgspec import structs
+
 from probes.parse.logs.digest import ErrorSeries
+from probes.parse.logs.errors import LoggedError
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
 from probes.state.containers import Container
@@ -13,17 +15,30 @@ from probes.state.tenants import spans_tenants
 from probes.state.work import Work, failing_objects, is_most
 
 _CAUSES = (*TOTAL, "throttled")
+_NO_RESPONSE = "<error>"  # client-go's status code for it
 
 
 def shut_out_of(replicas: Replicas, works: Sequence[Work], succeeded_at: float) -> Iterator[Obstacle]:
     """With no work since. One stands while it recurs, or while a change that it held up still waits."""
     for container in (each for each in replicas.acting if each.running):
-        for series in (each for each in (container.log.errors if container.log else ()) if each.error.cause in _CAUSES):
+        logged = [each for each in (container.log.errors if container.log else ()) if each.error.cause in _CAUSES]
+        for series in (*logged, *_counted(replicas, container)):
             is_refuted = container.worked_after(series.last_at) or succeeded_at > series.last_at + slack.ROUNDING
             stands = recurs(container, series) or was_owed(works, series.last_at)
             if stands and not is_refuted and _is_its_own(replicas, works, container, series):
                 found = examine(replicas, container, series)
-                yield from [found] if found.present is not False else ()
+                if found.present is not False:
+                    yield found if series in logged else structs.replace(found, source="metrics")
+
+
+def _counted(replicas: Replicas, container: Container) -> Iterator[ErrorSeries]:
+    """client-go counts a watch that cannot connect, and retries it for ever without a word."""
+    if metrics := container.metrics:
+        since = max(metrics.accepted_after or 0, replicas.cluster.evidence.readable_since)
+        times = [at for at, code in metrics.refusals if code == _NO_RESPONSE and at > since]
+        if len(times) > 1:
+            error = LoggedError(cause="apiserver-unreachable", origin="informer")
+            yield ErrorSeries(error, len(times), times[0], tuple(times), "its requests get no response")
 
 
 def recurs(container: Container, series: ErrorSeries) -> bool:
@@ -33,10 +48,7 @@ def recurs(container: Container, series: ErrorSeries) -> bool:
 
 def was_owed(works: Sequence[Work], at: float) -> bool:
     """A change that waited at that time still does."""
-    waiting = (each for work in works for each in work.progress.waiting)
-    return any(
-        each.ask in (Ask.NEW, Ask.EDIT) and not each.excuse and each.since <= at + slack.ROUNDING for each in waiting
-    )
+    return any(each.since <= at + slack.ROUNDING for work in works for each in work.unanswered)
 
 
 def _is_its_own(replicas: Replicas, works: Sequence[Work], container: Container, series: ErrorSeries) -> bool:

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from probes.evidence.objects import MISSED_PERIODS, Ask, Entry, Excuse, Objects, Progress, Unready, Waiting
 from probes.parse.failures import innermost
+from probes.parse.logs.digest import Log
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
@@ -41,6 +42,15 @@ class Work(Struct, frozen=True, kw_only=True):
     pending: tuple[Pending, ...]
     unready: tuple[Unready, ...]  # also those that wait because their reconcile fails
 
+    @property
+    def failed(self) -> list[Unready]:
+        return [each for each in self.unready if each.has_failed]
+
+    @property
+    def unanswered(self) -> list[Waiting]:
+        """The changes that no status tells of, even if its log says that it has tried."""
+        return [each for each in self.progress.waiting if each.ask in (Ask.NEW, Ask.EDIT) and not each.excuse]
+
     def is_stopped(self, earliest: float, latest: float) -> bool:
         """An object began to wait, or turned unready, between these times, and none has succeeded since the latter."""
         return self.is_deaf(earliest, latest) or self._is_stuck_with(self.unready, earliest, latest)
@@ -56,10 +66,7 @@ class Work(Struct, frozen=True, kw_only=True):
 
 def work_of(replicas: Replicas, progress: Progress) -> Work:
     queues = tuple(queue for container in replicas.at_work for queue in container.queues_named(progress.kind))
-    pending, unready = (
-        list[Pending](),
-        [part for each in progress.unready for part in _by_its_log(replicas, queues, each)],
-    )
+    pending, unready = list[Pending](), list(_by_its_log(replicas, progress, queues))
     for waiting in (*progress.waiting, *_missed_periods(replicas, progress)):
         if waiting.ask != Ask.DELETION and _is_expected(replicas, progress, waiting):
             waiting, failed = _without_failures(replicas, progress, waiting)
@@ -144,6 +151,11 @@ def _without_failures(replicas: Replicas, progress: Progress, waiting: Waiting) 
     lately = max(waiting.since, replicas.cluster.now - RECONCILE_PAUSE)
     queues = queues_for(replicas, progress.kind)
     failed_at = max((queue.failed_at or 0 for queue in queues), default=0)
+    if waiting.excuse == Excuse.TRACELESS:  # no status will show that a retry has succeeded
+        succeeded_after = max((queue.succeeded_after or 0 for queue in queues), default=0)
+        lasting = _named_again_and_again(replicas)
+        failures = {name: each for name, each in failures.items() if each.since > succeeded_after or name in lasting}
+        failed_at = failed_at if failed_at > succeeded_after else 0
     unnamed = failures.pop("", None)
     # Failures that name no object may be of these, for as long as they recur.
     is_any = (failed_at > lately and not failures) or (waiting.count == 1 and unnamed and unnamed.since > lately)
@@ -166,21 +178,37 @@ def _without_failures(replicas: Replicas, progress: Progress, waiting: Waiting) 
     return waiting.where(lambda each: each.name not in found), failed
 
 
-def _by_its_log(replicas: Replicas, queues: Sequence[Queue], objects: Unready) -> Iterator[Unready]:
-    """An object says that it is on its way for as long as the failure is one to write its status."""
-    if objects.has_failed or not queues or not all(queue.failing_since for queue in queues):
-        yield objects
+def _by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:
+    """A status that cannot be written goes on saying what it did: that the object is on its way, or ready."""
+    if not queues or not all(queue.failing_since for queue in queues):
+        yield from progress.unready
         return
-    logs = (each.log for each in replicas.at_work if each.log)
-    recurring = {name for log in logs for error in log.recurring if error.is_grave for name in error.objects}
-    failures = failing_objects(replicas.at_work, max(queue.succeeded_after or 0 for queue in queues))
-    failed = objects.where(
-        lambda each: each.name in recurring & failures.keys() and failures[each.name].since >= each.since
-    )
-    if rest := _without(objects, {each.name for each in failed.some}):
-        yield rest
-    if failed:
-        yield _as_failed(failed, failures, objects.had_worked)
+    recurring, since = _named_again_and_again(replicas), max(queue.succeeded_after or 0 for queue in queues)
+    failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
+    for objects in progress.unready:
+        failed = objects.where(lambda each: each.name in failures and failures[each.name].since >= each.since)
+        if objects.has_failed or not failed:
+            yield objects
+        else:
+            yield from filter(None, [_without(objects, {each.name for each in failed.some})])
+            yield _as_failed(failed, failures, objects.had_worked)
+    told = [*progress.unready, *progress.waiting]
+    if all(each.count == len(each.some) for each in told):  # otherwise those may be among the ones that are not named
+        own = (each for log in _logs(replicas) for each in log.failed_objects)
+        names = {each.name for each in own if each.controller in (queue.name for queue in queues)} & failures.keys()
+        names -= {entry.name for each in told for entry in each.some}
+        began = max(queue.failing_since or 0 for queue in queues)
+        if some := tuple(Entry(name, began) for name in sorted(names)[: progress.total]):
+            unwritten = _as_failed(Objects(count=len(some), some=some), failures, had_worked=progress.answered > 0)
+            yield structs.replace(unwritten, cause="")  # against their own word, it takes most of them to page
+
+
+def _logs(replicas: Replicas) -> Iterator[Log]:
+    return (each.log for each in replicas.at_work if each.log)
+
+
+def _named_again_and_again(replicas: Replicas) -> set[str]:
+    return {name for log in _logs(replicas) for error in log.recurring if error.is_grave for name in error.objects}
 
 
 def _as_failed(objects: Objects, failures: Mapping[str, Entry], had_worked: bool) -> Unready:

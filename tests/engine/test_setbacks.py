@@ -309,3 +309,39 @@ def test_a_new_pod_that_only_stands_by_has_not_ended_an_outage(story):
     story.run(5)
     story.pod.log(lines.STANDING_BY)
     assert story.run(20).status == "failing"
+
+
+@pytest.mark.parametrize(
+    ("codes", "restart", "cause"),
+    [(["<error>"], "useless", {"apiserver-unreachable"}), (["<error>", "200"], "helps", set())],
+)
+def test_requests_that_get_no_response_explain_a_stall_though_nothing_is_logged(codes, restart, cause):
+    story, series = settled(), (f'rest_client_requests_total{{code="{code}",method="GET"}}' for code in codes)
+    requests = dict.fromkeys(series, 1)
+    story.widget(1, 1)
+    story.run(20)
+    story.widget(2, 1)
+    subject = story.run(130, lambda: story.pod.counters.update(requests), step=10)
+    assert (subject.restart, counting(subject)) == (restart, {"cache-stale", *cause})
+
+
+@pytest.mark.parametrize(("has_a_lease", "may_be_cut_off"), [(False, True), (True, False)])
+def test_a_stall_may_be_a_lost_connection_unless_something_shows_that_it_gets_through(has_a_lease, may_be_cut_off):
+    story = settled(metrics=False)
+    if has_a_lease:
+        story.elect(story.pod)
+    story.put("ops/new")
+    assert ("unable to reach the API server" in story.run(130, step=10).summary) == may_be_cut_off
+
+
+def test_a_throttled_write_of_its_own_kind_stays_an_outage_once_its_log_names_the_object():
+    story = settled("a/one", "b/two", relays_errors=True)
+    story.put("a/one", ready(observedGeneration=1), generation=1)
+    story.run(60)
+    story.put("a/one", ready(observedGeneration=1), {"size": 2}, generation=2)
+    story.pod.queue(adds=1, active=1)
+    refusals = {'rest_client_requests_total{code="429",method="PATCH"}': 5}
+    assert story.run(50, lambda: story.pod.counters.update(refusals)).status == "failing"
+    error = f"{TOO_MANY} (patch widgets.example.test one)"
+    story.pod.log(lines.zap("error", "Reconciler error", namespace="a", name="one", reconcileID="1f", error=error))
+    assert story.run(30, lambda: story.pod.counters.update(refusals)).status == "failing"

@@ -43,7 +43,9 @@ _URL = re.compile(
     rf"/(?:api|apis/(?P<group>{_NAME}))/(?P<version>v\d\w*)(?:/namespaces/(?P<namespace>{_NAME})(?=/))?"
     rf"/(?P<resource>[a-z0-9]+)(?P<object>/{_NAME})?"
 )
-_ASKED = re.compile(rf"\((?:get|list|watch) (?P<resource>[a-z0-9]+)(?:\.(?P<group>{_NAME}))?(?P<object> \S+)?\)")
+_ASKED = re.compile(
+    rf"\((?:get|list|watch|put|patch) (?P<resource>[a-z0-9]+)(?:\.(?P<group>{_NAME}))?(?P<object> \S+)?\)"
+)
 _TYPED = re.compile(rf"{_GROUP_VERSION}, (?:Kind=(?P<kind>\w+)|Resource=(?P<resource>\w+))")
 _CODE = r"(?:\bcode\W{{1,3}}|\bstatus\W{{1,3}}|HTTP |Received |\(){0}\b"
 _NETWORK = re.compile(

@@ -24,6 +24,10 @@ class Death(NamedTuple):
     last_error: str
     seat: Seat  # whatever killed it from outside, a probe or its node, may spare a new pod
 
+    @property
+    def in_words(self) -> str:
+        return f"Its container {self.how}{self.last_error and f': {self.last_error}'.rstrip('.')}."
+
 
 def death_of(controller: Controller, container: Container) -> Death | None:
     status, previous = container.status, container.seen.previous_log

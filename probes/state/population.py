@@ -1,0 +1,33 @@
+"""A controller's objects taken together, for a fault that knows no kinds."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from probes.evidence.objects import Progress
+from probes.state.tenants import spans_tenants
+from probes.state.work import Work
+
+
+def as_one_kind(works: Sequence[Work]) -> Work | None:
+    """With only the failures of the widest cause. None unless that hits several kinds, and several tenants."""
+    hit = defaultdict(list)
+    for work in works:
+        for group in (each for each in work.failed if each.cause):
+            hit[group.cause].append((work.progress.resource, group))
+    widest = max(hit.values(), key=lambda found: sum(group.count for _, group in found), default=[])
+    resources, unready = sorted({resource for resource, _ in widest}), tuple(group for _, group in widest)
+    if len(resources) < 2 or not spans_tenants(entry.name for group in unready for entry in group.some):
+        return None
+    kinds = [work.progress for work in works]
+    progress = Progress(
+        resource=",".join(resources),  # as kubectl takes them
+        kind="object",
+        total=sum(each.total for each in kinds),
+        left_alone=sum(each.left_alone for each in kinds),
+        tenants=sum(each.tenants for each in kinds),
+        succeeded_at=max(each.succeeded_at for each in kinds),
+        recovered_at=max(each.recovered_at for each in kinds),
+    )
+    queues = tuple(queue for work in works if work.progress.resource in resources for queue in work.queues)
+    pending = tuple(each for work in works for each in work.pending)
+    return Work(progress=progress, queues=queues, pending=pending, unready=unready)

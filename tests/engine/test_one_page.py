@@ -1,0 +1,79 @@
+"""One fault is one page: no warning just before it, and no recovery in the middle."""
+
+import pytest
+
+from lab.story import Actor
+from tests.engine import lines
+from tests.engine.conftest import counting
+from tests.engine.test_setbacks import NO_LEASE, replace_the_pod
+from tests.engine.test_under_way import BOTH, NO_WATCH, operator, take_up, write
+
+
+def alarms(story):
+    return list(dict.fromkeys(each.status for each in story.history if counting(each)))
+
+
+@pytest.mark.parametrize(("finishes", "statuses"), [(False, ["failing"]), (True, ["degraded"])])
+def test_a_warning_waits_until_it_is_known_whether_changes_still_get_through(finishes, statuses):
+    story = operator()
+    story.denied.add("widgets")
+    story.pod.log(NO_WATCH)
+    for name in BOTH:
+        take_up(story, name, 2)
+    story.run(20, lambda: story.pod.log(NO_WATCH))
+    assert alarms(story) == []
+    for name in BOTH * finishes:
+        write(story, name, 2, 2, 2)
+    story.run(100, lambda: story.pod.log(NO_WATCH))
+    assert alarms(story) == statuses
+
+
+def test_a_warning_does_not_wait_while_nothing_is_asked():
+    story = operator()
+    story.denied.add("widgets")
+    assert story.run(25, lambda: story.pod.log(NO_WATCH)).status == "degraded"
+
+
+@pytest.mark.parametrize(("takes_over", "statuses"), [(False, ["failing"]), (True, ["degraded"])])
+def test_a_dead_replica_is_no_warning_while_the_other_cannot_get_the_lease(working, takes_over, statuses):
+    working.pods.append(other := Actor(working, "operator-b"))
+    other.log(lines.STANDING_BY)
+    working.run(200)
+    working.pod.crash()
+    if takes_over:
+        working.elect(other)
+        other.log(lines.SYNCED)
+    working.run(60, object if takes_over else lambda: other.log(NO_LEASE))
+    assert alarms(working) == statuses
+
+
+def test_an_outage_that_a_new_container_has_shown_too_still_ends_only_by_work(working):
+    working.holder = None
+    working.widget(2, 1)
+    assert working.run(130).status == "failing"
+    replace_the_pod(working)
+    working.run(40)
+    working.remove("first")
+    assert working.run(20).status == "failing"
+    working.pod.queue(adds=1, success=1)
+    assert working.run(10).status == "healthy"
+
+
+def test_a_lease_that_lapses_after_its_holder_died_says_how(working):
+    working.pods.append(other := Actor(working, "operator-b"))
+    other.log(lines.STANDING_BY)
+    working.run(200)
+    working.pod.crash("OOMKilled")
+    (found,) = (each for each in working.run(60).findings if each.check == "leader-missing")
+    assert found.summary.startswith("Its container was OOMKilled, at its limit of 256Mi. The controller has no leader")
+
+
+def test_restarts_have_the_cause_that_the_last_words_name(story):
+    for _ in range(4):
+        story.pod.start()
+        story.pod.log(lines.SYNCED)
+        story.run(200, step=50)
+        story.pod.log(lines.zap("error", "unable to start", error=lines.REFUSED))
+        story.pod.crash()
+        subject = story.run(5)
+    assert [bool(each.caused_by) for each in subject.findings if each.check == "restarting"] == [True]
