@@ -204,9 +204,10 @@ def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple
 
 def _has_company(controller: Controller, pending: Pending) -> bool:
     """Nothing succeeds, and other tenants' objects wait too, of whatever kind, or it has errors of its own."""
-    if controller.succeeded_at > pending.objects.since + slack.IN_FLIGHT:
+    if controller.has_succeeded_since(pending.objects.since):
         return False
-    waiting = (one for work in controller.works for each in lag.owed(work) for one in each.objects.some)
+    owed = (each for work in controller.works for each in lag.owed(work) if not each.is_overtaken)
+    waiting = (one for each in owed for one in each.objects.some)
     began = pending.objects.since - controller.cluster.config.max_age
     own_errors = (each.error for each in controller.errors if each.error.is_grave and not each.error.objects)
     return bool(

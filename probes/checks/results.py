@@ -36,7 +36,7 @@ def failing(controller: Controller) -> Answers:
     found = [outage(work) or _shared(work) or _lapsed(work) for work in troubled]
     # An operator with many kinds may have few objects of each.
     whole = None if any(each and each.severity == "critical" for each in found) else as_one_kind(controller.works)
-    if whole and (wider := outage(whole) or (None if any(found) else _shared(whole))):
+    if whole and (wider := outage(whole)):
         troubled, found = [whole], [replace(wider, about="several kinds")]
     obstacles = [each for at in controller.at_work for each in controller.obstacles_of(at, "reconcile")]
     for work, symptom in zip(troubled, found, strict=True):
@@ -111,7 +111,7 @@ def _onset(entries: Sequence[Entry], fewest: int, within: float) -> float | None
     """When so many had begun to fail together. Words alone say little: many operators give all mistakes the same."""
     for end, last in enumerate(entries, 1):
         together = [each for each in entries[:end] if last.since - each.since <= within]
-        if len(together) >= fewest and spans_tenants(each.name for each in together):
+        if len(together) >= fewest and len({each.namespace for each in together}) > 1:
             return last.since
     return None
 

@@ -131,6 +131,7 @@ class ControllerEvidence(Struct, frozen=True, kw_only=True):
     may_own: tuple[str, ...] = ()  # resources whose status its account may write
     may_own_anything: bool = False  # as a cluster-admin may, so that `may_own` says nothing of it
     watches: tuple[str, ...] = ()  # custom resources that its account may watch, installed or not
+    manages: tuple[str, ...] = ()  # API groups in which it may watch and write every resource
     services: tuple[str, ...] = ()  # that select its pods
     own_profile: str = ""  # the text of its annotation, if that may be used
     canary: CanaryEvidence | None = None

@@ -95,6 +95,7 @@ class Progress(Struct, frozen=True, kw_only=True):
     tenants: int = 0  # namespaces that hold any
     waiting: tuple[Waiting, ...] = ()
     unready: tuple[Unready, ...] = ()
+    current: tuple[str, ...] = ()  # those that say that all is well, if they are few
     lags: Lags = Lags()
     finishes: Lags = Lags()  # the same, until the status as a whole has the new generation
     finished: tuple[str, ...] = ()  # the objects of the latest of those

@@ -179,17 +179,23 @@ class Grants:
             for place, rule in self._by_account.get(account, ())
         )
 
-    def watched_custom_resources(self, account: str, installed: Collection[str] = ()) -> set[str]:
-        """A rule that names an API group, with `*` for its resources, names those that are `installed`."""
-        named = {
+    def watched_custom_resources(self, account: str) -> set[str]:
+        return {
             f"{resource}.{group}"
             for rule in self.rules(account)
             for group in filter(is_custom, rule.api_groups)
             for resource in rule.resources
-            if (resource.isalnum() or resource == "*") and rule.allows("watch", group, resource)
+            if resource.isalnum() and rule.allows("watch", group, resource)
         }
-        whole_groups = {name for name in named if name.startswith("*.")}
-        return (named - whole_groups) | {name for name in installed if f"*.{name.partition('.')[2]}" in whole_groups}
+
+    def managed_groups(self, account: str) -> set[str]:
+        """The API groups in which it may watch and write every resource, whichever there are."""
+        return {
+            group
+            for rule in self.rules(account)
+            for group in filter(is_custom, rule.api_groups)
+            if rule.allows("watch", group, "*") and any(rule.allows(verb, group, "*") for verb in ("update", "patch"))
+        }
 
     def writes_every_status(self, account: str) -> bool:
         return any(

@@ -20,26 +20,27 @@ NEW_PEAK = 1.01  # times the last, which a garbage collector's sawtooth does not
 
 class Load(Struct, frozen=True, kw_only=True):
     totals: dict[str, float] = {}
-    peak: float = 0  # of its memory
+    own_file: float = 0  # bytes of the program itself, which are resident, and which the kernel drops before it kills
+    peak: float = 0  # of its resident size
     peaked_at: float | None = None
     throttled: Spell | None = None  # by its own limit on requests; the value is the seconds that one waits
     rejected: Spell | None = None  # with 429; the value is their share
 
     @property
     def memory(self) -> float | None:
-        return _memory_in(self.totals) or None
+        return self.totals[RESIDENT] - self.own_file if RESIDENT in self.totals else None
 
 
-def _memory_in(totals: Mapping[str, float]) -> float:
-    """The resident size includes the program's own file, which the kernel drops before it kills. Go counts without."""
-    resident, held = totals.get(RESIDENT, 0), totals.get(GO_MAPPED, 0) - totals.get(GO_RELEASED, 0)
-    return min(resident, held) if held > 0 else resident
+def _own_file(totals: Mapping[str, float]) -> float:
+    """What Go's runtime does not count. Only at first, since a leak in C would grow there too."""
+    held = totals.get(GO_MAPPED, 0) - totals.get(GO_RELEASED, 0)
+    return max(0, totals.get(RESIDENT, 0) - held) if held > 0 else 0
 
 
 def fold_load(before: Load, totals: Mapping[str, float], then: float | None, at: float, due_at: float) -> Load:
-    memory, throttled, rejected = _memory_in(totals), before.throttled, before.rejected
+    memory, throttled, rejected = totals.get(RESIDENT, 0), before.throttled, before.rejected
     if then is None:
-        return Load(totals=dict(totals), peak=memory)
+        return Load(totals=dict(totals), own_file=_own_file(totals), peak=memory)
     waited, waits, requests, refusals = (
         totals.get(name, 0) - before.totals.get(name, 0) for name in (LIMITER_SUM, LIMITER_COUNT, REQUESTS, REJECTED)
     )
@@ -50,6 +51,7 @@ def fold_load(before: Load, totals: Mapping[str, float], then: float | None, at:
     has_risen = memory > NEW_PEAK * before.peak
     return Load(
         totals=dict(totals),
+        own_file=before.own_file,
         peak=memory if has_risen else before.peak,
         peaked_at=at if has_risen else before.peaked_at,
         throttled=throttled,

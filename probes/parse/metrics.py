@@ -106,6 +106,7 @@ class Metrics(Struct, frozen=True, kw_only=True):
     synced: bool | None = None
     synced_at: float | None = None
     requests: dict[str, float] = {}  # to the API server: `ok`, and failed GETs by status code
+    api_servers: int = 0  # to which they go; the others are those of clusters that it manages
     accepted_after: float | None = None
     refusals: tuple[tuple[float, str], ...] = ()  # the latest samples in which failed GETs grew, with the code
     load: Load = Load()
@@ -175,7 +176,7 @@ def fold(
     requests: dict[str, float] = defaultdict(float)
     totals: dict[str, float] = defaultdict(float)
     gauges: dict[str, bool] = {}
-    elections: set[str] = set()
+    elections, hosts = set[str](), set[str]()
     store_versions: dict[str, int] = {}
     watched: dict[str, list[float]] = defaultdict(list)
     unread = iter(series)
@@ -192,6 +193,7 @@ def fold(
             totals[name] += value
         elif name == "rest_client_requests_total":
             code = labels.get("code", "")[:7]
+            hosts.add(labels.get("host", ""))
             if labels.get("method") != "POST":  # 429 is also how a PodDisruptionBudget refuses an eviction
                 totals[load.REQUESTS] += value
                 totals[load.REJECTED] += value if code == "429" else 0
@@ -238,6 +240,7 @@ def fold(
         synced=gauges.get("synced"),
         synced_at=at if gauges.get("synced") else before.synced_at if before else None,
         requests=dict(list(requests.items())[:50]),
+        api_servers=len(hosts),
         accepted_after=then if "ok" in grown else before.accepted_after if before else None,
         refusals=refusals[-8:],
         load=load.fold_load(before.load if before else Load(), totals, then, at, at - put_off),

@@ -18,6 +18,7 @@ from probes.state.elections import with_named_leases
 from probes.state.errors import Repeated, recurring_errors
 from probes.state.obstacles import Obstacle, obstacles_of
 from probes.state.ownership import finalizer_owner, owners_of, uses_of
+from probes.state.pods import KILLED
 from probes.state.replicas import Replicas, listing_of, replicas_of
 from probes.state.reserves import lost_volumes, reserves_of
 from probes.state.restarts import past_restarts_of
@@ -75,11 +76,13 @@ class Controller(Replicas, frozen=True, kw_only=True):
         is_new = bool(self.acting) and all(each.young for each in self.acting)
         return is_new and self.is_in_doubt
 
+    def has_succeeded_since(self, time: float) -> bool:
+        return self.succeeded_at > time + slack.IN_FLIGHT or any(each.worked_after(time) for each in self.at_work)
+
     def has_finished_nothing_since(self, time: float) -> bool:
         """Though objects have come to wait, or turned unready, since about then."""
-        if self.succeeded_at > time + slack.IN_FLIGHT or any(each.worked_after(time) for each in self.at_work):
-            return False
-        return any(work.is_stopped(time - self.cluster.config.interval, self.cluster.now) for work in self.works)
+        was_asked = any(work.is_stopped(time - self.cluster.config.interval, self.cluster.now) for work in self.works)
+        return was_asked and not self.has_succeeded_since(time)
 
     def hung_since(self, container: Container) -> float | None:
         """Its container is silent, and so are its objects."""
@@ -91,13 +94,15 @@ class Controller(Replicas, frozen=True, kw_only=True):
 
     def why_it_died(self, container: Container) -> list[Obstacle]:
         """A program that says once that a kind is absent, and goes on, can do without it."""
+        ended = container.status.state.terminated or container.status.last_state.terminated
         ends = [log.last_line_at for log in (container.log, container.seen.previous_log) if log]
         others = (
             each
             for each in self.obstacles_of(container, "other")
             if each.series.count > 1 or any(0 <= end - each.series.last_at <= slack.SAME_START for end in ends)
         )
-        return [*self.obstacles_of(container, "informer", "election"), *others]
+        was_killed = ended and ended.exit_code == KILLED
+        return [*self.obstacles_of(container, "informer", "election"), *(() if was_killed else others)]
 
     def rights_of(self, container: Container) -> list[MissingRight]:
         return [each for each in self.missing_rights if each.container is container]

@@ -92,9 +92,11 @@ def _slower(replicas: Replicas, work: Work) -> Iterator[Doubt]:
 
 
 def _unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:
-    """Of a kind that has no status, only its queue shows that a change has arrived."""
-    progress = work.progress
-    if work.queues and not progress.answered and progress.changed_at < replicas.cluster.lately:
+    """Of a kind that has no status, only its queue shows that a change has arrived. Some changes are filtered out."""
+    cluster, progress = replicas.cluster, work.progress
+    takes_each = any(queue.adds >= progress.total > 0 for queue in work.queues)
+    is_recent = cluster.now - cluster.config.thresholds.proof_age < progress.changed_at < cluster.lately
+    if takes_each and is_recent and not progress.answered:
         latest = Objects(count=1, some=(Entry("", progress.changed_at),))
         if hearing_of(replicas, progress.kind, latest) == Hearing.UNHEARD:
             yield Doubt("objects-waiting", f"The last change to its {plural(progress.kind)} has not reached its queue.")

@@ -65,5 +65,8 @@ def slowdown_of(replicas: Replicas, progress: Progress) -> Slowdown | None:
     if max(changes)[0] - min(changes)[0] < slow:  # they came together, and may only have waited for each other
         return None
     was_rare = not before or (len(before) >= FEW and before[3 * len(before) // 4] <= slow)
-    since = min(takewhile(lambda each: each[1] > unusual, newest_first))[0] + slow
-    return Slowdown(slow, since, changes, was_rare and spans_tenants(progress.finished[-len(changes) :]))
+    began = changes[0][0]
+    for asked_at, seconds in takewhile(lambda each: each[1] > unusual, newest_first):
+        if began - asked_at - seconds <= config.thresholds.silent_watch:
+            began = min(began, asked_at)
+    return Slowdown(slow, began + slow, changes, was_rare and spans_tenants(progress.finished[-len(changes) :]))

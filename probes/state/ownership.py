@@ -22,6 +22,7 @@ class Claim(NamedTuple):
     is_named_for_it: bool = False
     has_missed_it: bool = False
     watches: bool = False
+    manages_its_group: bool = False
 
 
 def owners_of(cluster: Cluster, controllers: Sequence[Replicas], known: Mapping[str, str]) -> dict[str, str]:
@@ -83,6 +84,7 @@ def _claim(controller: Replicas, progress: Progress) -> Claim:
         is_named_for_it=watches and are_namesakes(resource.split(".")[1], controller.name),
         has_missed_it=any(each.absence_of(resource, progress.kind) for each in controller.containers),
         watches=watches,
+        manages_its_group=resource.partition(".")[2] in controller.seen.manages,
     )
 
 

@@ -9,14 +9,15 @@ from probes.state.work import Work
 
 
 def as_one_kind(works: Sequence[Work]) -> Work | None:
-    """With only the failures of the widest cause. None unless that hits several kinds, and several tenants."""
+    """With the failures of the widest cause. None unless it has broken objects of several kinds and tenants."""
     hit = defaultdict(list)
     for work in works:
         for group in (each for each in work.failed if each.cause):
             hit[group.cause].append((work.progress.resource, group))
     widest = max(hit.values(), key=lambda found: sum(group.count for _, group in found), default=[])
     resources, unready = sorted({resource for resource, _ in widest}), tuple(group for _, group in widest)
-    if len(resources) < 2 or not spans_tenants(entry.name for group in unready for entry in group.some):
+    is_wide = len(resources) > 1 and spans_tenants(entry.name for group in unready for entry in group.some)
+    if not (is_wide and any(group.had_worked for group in unready)):
         return None
     kinds = [work.progress for work in works]
     progress = Progress(

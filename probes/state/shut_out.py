@@ -33,7 +33,7 @@ def shut_out_of(replicas: Replicas, works: Sequence[Work], succeeded_at: float) 
 
 def _counted(replicas: Replicas, container: Container) -> Iterator[ErrorSeries]:
     """client-go counts a watch that cannot connect, and retries it for ever without a word."""
-    if metrics := container.metrics:
+    if (metrics := container.metrics) and metrics.api_servers == 1:
         since = max(metrics.accepted_after or 0, replicas.cluster.evidence.readable_since)
         times = [at for at, code in metrics.refusals if code == _NO_RESPONSE and at > since]
         if len(times) > 1:

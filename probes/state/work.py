@@ -7,7 +7,6 @@ from msgspec import Struct, structs
 
 from probes.evidence.objects import MISSED_PERIODS, Ask, Entry, Excuse, Objects, Progress, Unready, Waiting
 from probes.parse.failures import innermost
-from probes.parse.logs.digest import Log
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
@@ -152,7 +151,7 @@ def _without_failures(replicas: Replicas, progress: Progress, waiting: Waiting) 
     queues = queues_for(replicas, progress.kind)
     failed_at = max((queue.failed_at or 0 for queue in queues), default=0)
     if waiting.excuse == Excuse.TRACELESS:  # no status will show that a retry has succeeded
-        succeeded_after = max((queue.succeeded_after or 0 for queue in queues), default=0)
+        succeeded_after = min((queue.succeeded_after or 0 for queue in queues if queue.failed_at), default=0)
         lasting = _named_again_and_again(replicas)
         failures = {name: each for name, each in failures.items() if each.since > succeeded_after or name in lasting}
         failed_at = failed_at if failed_at > succeeded_after else 0
@@ -192,23 +191,17 @@ def _by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue])
         else:
             yield from filter(None, [_without(objects, {each.name for each in failed.some})])
             yield _as_failed(failed, failures, objects.had_worked)
-    told = [*progress.unready, *progress.waiting]
-    if all(each.count == len(each.some) for each in told):  # otherwise those may be among the ones that are not named
-        own = (each for log in _logs(replicas) for each in log.failed_objects)
-        names = {each.name for each in own if each.controller in (queue.name for queue in queues)} & failures.keys()
-        names -= {entry.name for each in told for entry in each.some}
-        began = max(queue.failing_since or 0 for queue in queues)
-        if some := tuple(Entry(name, began) for name in sorted(names)[: progress.total]):
-            unwritten = _as_failed(Objects(count=len(some), some=some), failures, had_worked=progress.answered > 0)
-            yield structs.replace(unwritten, cause="")  # against their own word, it takes most of them to page
-
-
-def _logs(replicas: Replicas) -> Iterator[Log]:
-    return (each.log for each in replicas.at_work if each.log)
+    own = {name for queue in queues for name in failing_objects(replicas.at_work, since, queue.name)}
+    began = max(queue.failing_since or 0 for queue in queues)
+    waiting = {entry.name for each in progress.waiting for entry in each.some}  # those are told of with their waits
+    if some := tuple(Entry(name, began) for name in progress.current if name in own & failures.keys() - waiting):
+        unwritten = _as_failed(Objects(count=len(some), some=some), failures, had_worked=True)
+        yield structs.replace(unwritten, cause="")  # against their own word, it takes most of them to page
 
 
 def _named_again_and_again(replicas: Replicas) -> set[str]:
-    return {name for log in _logs(replicas) for error in log.recurring if error.is_grave for name in error.objects}
+    logs = (each.log for each in replicas.at_work if each.log)
+    return {name for log in logs for error in log.recurring if error.is_grave for name in error.objects}
 
 
 def _as_failed(objects: Objects, failures: Mapping[str, Entry], had_worked: bool) -> Unready:

@@ -1,27 +1,54 @@
 """What a controller's roles say of the kinds that it works on."""
 
 import pytest
+from msgspec.structs import replace
 
 from lab import manifests as m
 from lab.story import as_object
 from probes.kube.rbac import Binding, Grants, Right, Role, Rule
 from probes.sources.account import Account
+from tests.engine.test_objects import ready
+from tests.engine.test_population import Gadgets
+from tests.engine.test_thresholds import settled
 
 INSTALLED = ("widgets.example.test", "gadgets.example.test", "things.other.test")
 
 
+def with_roles(story, **rules):
+    """One controller for each, with no metrics. Nothing but its role says which kinds are its own."""
+    (seen,), controllers = story.evidence().controllers, []
+    for name, own in rules.items():
+        _, role, binding = m.account(name, "ops", *own)
+        grants, account = Grants([as_object(role, Role)], [as_object(binding, Binding)]), f"ops/{name}"
+        rights = {
+            "watches": tuple(grants.watched_custom_resources(account)),
+            "manages": tuple(grants.managed_groups(account)),
+            "may_own": grants.writable_statuses(account, dict.fromkeys(INSTALLED, True)),
+        }
+        workload = replace(seen.workload, metadata=replace(seen.workload.metadata, name=name))
+        controllers.append(replace(seen, workload=workload, **rights))
+    story.more["controllers"] = tuple(controllers)
+
+
+WHOLE_GROUP = [m.rule("example.test", "*", ["*"])]
+BY_NAME = [m.rule("example.test", "widgets"), m.rule("example.test", "widgets/status", ["patch"])]
+READS_ALL = [m.rule("example.test", "*"), m.rule("example.test", "widgets/status", ["patch"])]  # as istiod does
+
+
 @pytest.mark.parametrize(
-    ("group", "resources", "watched"),
+    ("rules", "owners"),
     [
-        ("example.test", "*", {"widgets.example.test", "gadgets.example.test"}),
-        ("example.test", "gizmos", {"gizmos.example.test"}),
-        ("*", "*", set()),
+        ({"one": WHOLE_GROUP}, ["one"]),
+        ({"one": WHOLE_GROUP, "two": BY_NAME}, ["two"]),
+        ({"one": WHOLE_GROUP, "two": WHOLE_GROUP}, []),
+        ({"one": READS_ALL}, []),
+        ({"one": [m.rule("*", "*", ["*"])]}, []),
     ],
 )
-def test_a_role_for_a_whole_api_group_names_each_of_its_kinds(group, resources, watched):
-    _, role, binding = m.account("operator", "ops", m.rule(group, resources))
-    grants = Grants([as_object(role, Role)], [as_object(binding, Binding)])
-    assert grants.watched_custom_resources("ops/operator", INSTALLED) == watched
+def test_a_role_that_may_do_all_in_an_api_group_is_the_weakest_claim_on_its_kinds(story, rules, owners):
+    story.put("ops/first", ready())
+    with_roles(story, **rules)
+    assert [subject.name for subject in story.judge().subjects if subject.owns] == owners
 
 
 def test_a_status_that_a_role_for_a_whole_group_gave_is_missed_when_it_goes():
@@ -32,3 +59,14 @@ def test_a_status_that_a_role_for_a_whole_group_gave_is_missed_when_it_goes():
     account.note(granted(["*"]), (), INSTALLED, 1)
     account.note(granted(["widgets", "gadgets", "gadgets/status"]), (), INSTALLED, 2)
     assert account.doubted == [Right(verb, "example.test", "widgets/status") for verb in ("patch", "update")]
+
+
+def test_a_kind_that_came_later_to_its_group_may_be_a_siblings_and_calls_for_no_restart():
+    story = settled()
+    gadgets, evidence = Gadgets(story), story.evidence
+    story.evidence = lambda: replace(
+        seen := evidence(), controllers=(replace(seen.controllers[0], watches=(), manages=("example.test",)),)
+    )
+    story.run(60, step=20)
+    gadgets.put("a/one")
+    assert (story.run(200, step=10).reason, story.history[-1].restart) == ("objects-waiting", None)

@@ -77,3 +77,21 @@ def test_restarts_have_the_cause_that_the_last_words_name(story):
         story.pod.crash()
         subject = story.run(5)
     assert [bool(each.caused_by) for each in subject.findings if each.check == "restarting"] == [True]
+
+
+def test_an_optional_kind_is_not_why_it_is_oom_killed(story):
+    for _ in range(4):
+        story.pod.start()
+        story.pod.log(lines.SYNCED)
+
+        def works():
+            story.pod.queue(adds=1, success=1)
+            story.pod.log(lines.zap("error", "skipping an optional integration", error=lines.NO_MATCH))
+
+        story.run(600, works, step=100)
+        story.pod.crash("OOMKilled")
+        story.now += 5
+    story.pod.start()
+    story.pod.log(lines.SYNCED)
+    subject = story.run(60, works, step=20)
+    assert counting(subject) == {"restarting"}

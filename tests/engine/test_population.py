@@ -8,7 +8,7 @@ from probes.kube.custom import CustomObject
 from probes.sources.tracking.progress import ProgressTracker
 from tests.engine import lines
 from tests.engine.conftest import counting
-from tests.engine.test_objects import ready
+from tests.engine.test_objects import is_quiet, ready
 from tests.engine.test_thresholds import settled
 
 GADGETS = "gadgets.example.test"
@@ -64,14 +64,6 @@ def test_one_error_on_most_objects_of_several_kinds_and_tenants_is_an_outage(gad
         assert subject.status == "failing"
         assert "No reconcile of its objects succeeds: 2 objects (a/one and b/two)" in subject.summary
         assert f"get {GADGETS},widgets.example.test" in subject.findings[0].steps[0].command
-
-
-@pytest.mark.parametrize(("others", "checks"), [(EXPIRED, {"objects-failing"}), ("its own {} is not found", set())])
-def test_objects_in_no_namespace_that_share_an_error_are_several_tenants(others, checks):
-    story = settled(*"abcdefgh")
-    for name in "abc":
-        story.put(name, failed(others.format(name)))
-    assert counting(story.run(310, step=10)) == checks
 
 
 @pytest.mark.parametrize(("gadget", "status"), [("b/two", "failing"), ("a/two", "degraded")])
@@ -140,3 +132,91 @@ def test_a_change_to_a_kind_with_no_status_must_reach_its_queue(arrives, reason)
     story.pod.counters[adds] += arrives
     subject = story.run(600, step=10)
     assert (subject.reason, counting(subject)) == (reason, set())
+
+
+def test_a_static_kind_whose_queue_filters_its_events_leaves_no_doubt():
+    """Flux's notification-controller queues an Alert only while it has a finalizer to remove."""
+    story = settled()
+    alerts = Gadgets(story, has_status=False)
+    story.pod.counters['workqueue_adds_total{name="gadget"}'] += 0
+    story.run(60, step=20)
+    alerts.put("a/slack")
+    subject = story.run(86400, lambda: story.pod.queue(adds=1, success=1), step=1200)
+    assert subject.status == "healthy"
+
+
+def test_two_tenants_mistakes_do_not_count_twice_because_a_child_repeats_them():
+    """As a Certificate repeats the error of its CertificateRequest."""
+    names = [f"t{number}/web" for number in range(20)]
+    story = settled(*names)
+    children = Gadgets(story)
+    for name in names:
+        children.put(name, ready())
+    story.run(100, step=50)
+    for name in names[:2]:
+        children.put(name, failed("order is in state errored: the domain is forbidden by policy"))
+        story.put(name, failed("the request has failed: order is in state errored: the domain is forbidden by policy"))
+    story.run(400, lambda: story.pod.queue(adds=1, success=1), step=20)
+    assert is_quiet(story)
+
+
+def fails(story, controller, errors):
+    for key, error in errors.items():
+        namespace, _, name = key.rpartition("/")
+        fields = {"controller": controller, "namespace": namespace, "name": name, "reconcileID": "1f", "error": error}
+        story.pod.log(lines.zap("error", "Reconciler error", **fields))
+    story.pod.counters[f'controller_runtime_reconcile_total{{controller="{controller}",result="error"}}'] += len(errors)
+    story.pod.counters[f'workqueue_adds_total{{name="{controller}"}}'] += len(errors)
+
+
+def test_errors_about_objects_that_are_gone_are_no_outage_of_those_that_exist():
+    """A reconciler without client.IgnoreNotFound retries each deleted object until it restarts."""
+    story = settled("a/one", "b/two", "x/old", "y/older")
+    for name in ("x/old", "y/older"):
+        story.remove(name)
+    errors = {name: f'Widget.example.test "{name[2:]}" not found' for name in ("x/old", "y/older")}
+    subject = story.run(200, lambda: fails(story, "widget", errors), step=20)
+    assert subject.status != "failing"
+
+
+def test_one_object_is_not_two_tenants_because_its_log_omits_the_namespace():
+    story = settled("a/one", "b/two", relays_errors=True)
+    story.put("a/one", failed("its bucket does not exist"))
+    story.run(200, lambda: fails(story, "widget", {"one": "its bucket does not exist"}), step=20)
+    assert is_quiet(story)
+
+
+def test_an_old_straggler_does_not_make_a_lone_change_an_outage():
+    story = settled("a/one", "b/two", "c/three")
+    for name in ("a/one", "b/two", "c/three"):
+        story.put(name, ready(observedGeneration=1), generation=1)
+
+    def works():
+        story.pod.queue(adds=1, success=1)
+
+    story.put("b/two", ready(observedGeneration=1), {"size": 2}, generation=2)
+    story.run(10, works)
+    story.put("c/three", ready(observedGeneration=1), {"size": 2}, generation=2)
+    story.put("c/three", ready(observedGeneration=2), {"size": 2}, generation=2)
+    assert story.run(3600, works, step=300).status != "failing"
+    story.put("a/one", ready(observedGeneration=1), {"size": 2}, generation=2)
+    subject = story.run(160, works, step=10)
+    assert subject.status != "failing"
+
+
+def test_edits_that_all_fail_are_an_outage_though_an_unrelated_queue_succeeds():
+    """No queue is named for the kind, and the kind has no observedGeneration."""
+    names = [f"t{number}/one" for number in range(20)]
+    story = settled(*names, metrics=False)
+
+    def other_work():
+        story.pod.counters['controller_runtime_reconcile_total{controller="janitor",result="success"}'] += 1
+        story.pod.counters['workqueue_adds_total{name="janitor"}'] += 1
+
+    story.run(30, other_work, step=10)
+    for name in names:
+        story.put(name, ready(), {"size": 2})
+    for pause in (10, 10, 20, 40, 80, 160):
+        fails(story, "syncer", dict.fromkeys(names, "the provider's token has expired"))
+        subject = story.run(pause, other_work, step=10)
+    assert subject.status == "failing"

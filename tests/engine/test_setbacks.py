@@ -345,3 +345,29 @@ def test_a_throttled_write_of_its_own_kind_stays_an_outage_once_its_log_names_th
     error = f"{TOO_MANY} (patch widgets.example.test one)"
     story.pod.log(lines.zap("error", "Reconciler error", namespace="a", name="one", reconcileID="1f", error=error))
     assert story.run(30, lambda: story.pod.counters.update(refusals)).status == "failing"
+
+
+def remote_is_down(story, every=300):
+    """It has no Lease. One informer on another cluster retries, and a local watch is renewed now and then."""
+    began = story.now
+
+    def tick():
+        passed = story.now - began
+        story.pod.counters['rest_client_requests_total{code="<error>",host="tenant:6443",method="GET"}'] += (
+            passed % 30 == 0
+        )
+        story.pod.counters['rest_client_requests_total{code="200",host="10.0.0.1:443",method="GET"}'] += (
+            passed % every == 10
+        )
+
+    return tick
+
+
+def test_another_clusters_dead_api_server_does_not_explain_a_stalled_watch():
+    story = settled(relays_errors=True)
+    story.widget(1, 1)
+    tick = remote_is_down(story)
+    story.run(20, tick, step=10)
+    story.widget(2, 1)
+    subject = story.run(140, tick, step=10)
+    assert (subject.restart, counting(subject)) == ("helps", {"cache-stale"})

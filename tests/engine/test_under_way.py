@@ -5,6 +5,7 @@ import pytest
 from lab.story import Actor
 from tests.engine import lines
 from tests.engine.conftest import counting
+from tests.engine.test_objects import is_quiet
 from tests.engine.test_thresholds import settled
 
 BOTH = ("a/one", "b/two")
@@ -159,3 +160,13 @@ def test_changes_that_came_together_and_finish_one_by_one_are_no_slowdown():
     for name in names:
         story.run(1, lambda name=name: write(story, name, 2, 2, 2), step=1)
     assert "slower" not in {subject.reason for subject in story.history}
+
+
+def test_a_short_slow_spell_keeps_its_hold_after_changes_of_two_seconds():
+    story = operator()
+    change(story, BOTH, *[0.1] * 8)
+    for _ in range(3):
+        story.run(1800, lambda: story.pod.queue(adds=1, success=1), step=600)
+        change(story, BOTH, 2)
+    change(story, BOTH, *[20] * 4)
+    assert is_quiet(story)

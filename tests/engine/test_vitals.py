@@ -514,5 +514,5 @@ def test_the_pages_of_a_go_programs_own_file_are_not_memory_that_it_is_short_of(
     }
     story.pod.counters.update({name: size << 20 for name, size in sizes.items()})
     story.pod.queue(adds=1, success=1)
-    growth = {"process_resident_memory_bytes": 1 << 20, "go_memstats_sys_bytes": 1 << 20}
-    assert counting(story.run(2400, lambda: story.pod.counters.update(growth), step=60)) == checks
+    leak_in_c = {"process_resident_memory_bytes": 1 << 20}
+    assert counting(story.run(2400, lambda: story.pod.counters.update(leak_in_c), step=60)) == checks

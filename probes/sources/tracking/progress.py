@@ -45,6 +45,7 @@ class ProgressTracker:
             tenants=len(self._tenants),
             waiting=(*waiting, *self.expectations.overdue(now)),
             unready=tuple(self._results.unready()),
+            current=self._results.few_current(),
             lags=self._asks.lags,
             finishes=self._asks.finishes,
             finished=tuple(self._asks.finished),

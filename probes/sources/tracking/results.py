@@ -8,7 +8,7 @@ from probes.evidence.objects import Entry, Unready
 from probes.kube.custom import ABNORMAL, ConditionState, Facts
 from probes.kube.objects import Metadata
 from probes.parse.failures import innermost, reports_failure
-from probes.sources.tracking.entries import sample
+from probes.sources.tracking.entries import MOST_NAMED, sample
 from probes.text import clean
 
 # Conditions that are good when they are True. An object's main one is the first that it has.
@@ -35,6 +35,9 @@ class Results:
 
     def is_current(self, key: str) -> bool:
         return key in self._current
+
+    def few_current(self) -> tuple[str, ...]:
+        return tuple(sorted(key.lstrip("/") for key in self._current)) if len(self._current) <= MOST_NAMED else ()
 
     def has_failed(self, key: str) -> bool:
         return key in self._troubles and self._troubles[key].has_failed
