@@ -16,6 +16,7 @@ from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Hearing, Pending, Work, failing_objects, is_most, queues_for
 from probes.text import clean, iso, some
 
+DEAD_CONNECTION = 45  # seconds that client-go takes to notice one: 30 of silence, and 15 for its ping
 _ANOTHERS = (Excuse.NO_PEER, Excuse.UNLIKE)
 SEATS = {Hearing.UNHEARD: Seat.CONTAINER, Hearing.UNSAMPLED: Seat.CONTAINER_UNPROVEN}
 
@@ -168,6 +169,9 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
     ]
     # Each retry of a refused watch lists again, and so brings the changes.
     hold = max(hold, cluster.config.thresholds.error_backoff) if blind else hold
+    # A pod that is cut off looks the same, until its requests are counted as failed.
+    if any(each.metrics and each.metrics.requests and not each.role.renewed for each in controller.at_work):
+        hold = max(hold, DEAD_CONNECTION + cluster.config.interval)
     for each in owed:
         about = f"{progress.resource} in part" if each.is_overtaken else progress.resource
         is_moving = max(each.objects.since, progress.backlog_moved_at) >= cluster.lately
@@ -196,6 +200,8 @@ def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple
     """Whether an answer is due, and whether its lack is grave. One object that reached it may wait for something."""
     objects, is_deaf = pending.objects, pending.hearing in SEATS
     if objects.excuse == Excuse.TRACELESS:
+        if any(map(controller.hung_since, controller.at_work)):
+            return True, True
         is_due = is_deaf or (pending.progress.answers_edits and objects.count > 1)
         return is_due, pending.hearing != Hearing.HEARD
     is_alone = objects.count == 1 and pending.hearing == Hearing.HEARD and not _has_company(controller, pending)

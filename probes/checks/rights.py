@@ -95,7 +95,9 @@ def _shut_out(controller: Controller, container: Container, hold: float) -> Iter
         error, series = found.error, found.series
         is_refused = error.origin not in ("informer", "election") and series.count >= FEWEST_REFUSALS
         is_lasting = recurs(container, series) and series.last_at - series.first_at >= slack.PROVEN_SHARE * hold
-        is_due = is_lasting and f"{error.resource}.{error.group}" in controller.owns
+        # Work is owed if it is refused a write to its own kind, or has to retry its reconciles.
+        retries = error.origin == "reconcile" and any(queue.failing_since for queue in container.main_queues)
+        is_due = is_lasting and (retries or f"{error.resource}.{error.group}" in controller.owns)
         if is_refused and _answers_nothing(controller, container, series.first_at, series.last_at, is_due):
             symptom = Firing(container=container, since=series.first_at, summary=_ALL_FAIL, proof=(found.proof,))
             yield by_refusals(controller, symptom, [found])

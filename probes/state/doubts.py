@@ -10,6 +10,7 @@ from probes.state.activity import canary_answer
 from probes.state.containers import Container, is_jammed, is_stalled
 from probes.state.replicas import Replicas
 from probes.state.subject import Doubt
+from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Hearing, Pending, Work, failing_objects, hearing_of, is_most
 from probes.text import count, duration, plural, some, span
 
@@ -67,12 +68,17 @@ def is_beyond_tenants(
 ) -> bool:
     """Of a queue's failures. On a controller with nothing else to do, one tenant's bad object would look the same."""
     own = [work for work in works if queue in work.queues]
-    logged = failing_objects([container], since - replicas.cluster.config.max_age, queue.name).keys() - {""}
+    began = since - replicas.cluster.config.max_age
+    logged = failing_objects([container], began, queue.name).keys() - {""}
     failing = len(logged) or sum(each.count for work in own for each in work.progress.unready if each.has_failed)
     if not failing:
         return not (replicas.profile.relays_errors and queue.successes)
     is_telling = failing >= FEW or (own and not replicas.profile.relays_errors)
-    return failing >= MANY or bool(is_telling and is_most(failing, own, works))
+    if failing >= MANY or (is_telling and is_most(failing, own, works)):
+        return True
+    stuck = (each.name for each in container.queues if each.failing_since)
+    of_any_kind = {name for each in stuck for name in failing_objects([container], began, each)} - {""}
+    return bool(is_telling and spans_tenants(of_any_kind) and is_most(len(of_any_kind), works, works))
 
 
 def _mostly_unready(replicas: Replicas, work: Work, works: Sequence[Work]) -> Iterator[Doubt]:

@@ -111,7 +111,8 @@ def examine(replicas: Replicas, container: Container, series: ErrorSeries) -> Ob
         case "unauthorized" | "apiserver-unreachable" if _gets_through(replicas, container, series):
             present = False
     named = (*replicas.seen.watches, *replicas.seen.may_own, *replicas.profile.owns)
-    is_needed = error.origin == "informer" and error.subject in (*named, *map(cluster.kinds.get, named))
+    is_named = error.subject in (*named, *map(cluster.kinds.get, named)) or error.group in replicas.seen.manages
+    is_needed = error.origin == "informer" and is_named
     return Obstacle(container, series, present, tuple(waits_for), is_needed=is_needed)
 
 

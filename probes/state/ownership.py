@@ -46,7 +46,8 @@ def owners_of(cluster: Cluster, controllers: Sequence[Replicas], known: Mapping[
 def uses_of(replicas: Replicas, owns: Sequence[str], worked_at: float, known: Mapping[str, Use]) -> dict[str, Use]:
     """A kind stays in use when its CRD is deleted, until the controller works without it or its role drops it."""
     cluster, discovery, uses = replicas.cluster, replicas.cluster.evidence.discovery, {}
-    for resource in replicas.seen.watches:
+    managed = (name for name in (*owns, *known) if name.partition(".")[2] in replicas.seen.manages)
+    for resource in (*replicas.seen.watches, *managed):
         use, progress = known.get(resource), cluster.evidence.progress.get(resource)
         if resource in owns and progress and progress.answered_at:
             uses[resource] = Use(replicas.id)
@@ -76,15 +77,15 @@ def _claim(controller: Replicas, progress: Progress) -> Claim:
     resource, has_queue = progress.resource, controller.has_queue_for(progress.kind)
     if resource not in controller.cluster.crds and not has_queue and any(c.queues for c in controller.containers):
         return Claim()  # a controller manager with that controller switched off
-    watches = resource in controller.seen.watches
+    watches, manages = resource in controller.seen.watches, resource.partition(".")[2] in controller.seen.manages
     return Claim(
         is_declared=resource in controller.profile.owns,
         has_queue=has_queue,
         is_writer=any(are_namesakes(writer, controller.name) for writer in progress.writers),
-        is_named_for_it=watches and are_namesakes(resource.split(".")[1], controller.name),
+        is_named_for_it=(watches or manages) and are_namesakes(resource.split(".")[1], controller.name),
         has_missed_it=any(each.absence_of(resource, progress.kind) for each in controller.containers),
         watches=watches,
-        manages_its_group=resource.partition(".")[2] in controller.seen.manages,
+        manages_its_group=manages,
     )
 
 

@@ -95,3 +95,12 @@ def test_an_optional_kind_is_not_why_it_is_oom_killed(story):
     story.pod.log(lines.SYNCED)
     subject = story.run(60, works, step=20)
     assert counting(subject) == {"restarting"}
+
+
+def test_a_dead_leader_is_no_warning_before_it_is_known_whether_another_takes_over(working):
+    working.pods.append(other := Actor(working, "operator-b"))
+    other.log(lines.STANDING_BY)
+    working.run(200)
+    working.pod.crash()
+    working.run(60)
+    assert alarms(working) == ["failing"]

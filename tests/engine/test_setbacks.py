@@ -371,3 +371,34 @@ def test_another_clusters_dead_api_server_does_not_explain_a_stalled_watch():
     story.widget(2, 1)
     subject = story.run(140, tick, step=10)
     assert (subject.restart, counting(subject)) == ("helps", {"cache-stale"})
+
+
+@pytest.mark.parametrize(("has_a_lease", "at_first"), [(False, None), (True, "helps")])
+def test_a_short_hold_does_not_call_for_a_restart_before_a_dead_connection_would_show(has_a_lease, at_first):
+    story = settled()
+    story.config = story.config.model_copy(update={"holds": {"objects-unattended": 30}})
+    story.pod.counters['rest_client_requests_total{code="200",method="GET"}'] = 5
+    if has_a_lease:
+        story.elect(story.pod)
+    story.run(10)
+    story.put("ops/new")
+    assert (story.run(50).restart, story.run(10).restart) == (at_first, "helps")
+
+
+@pytest.mark.parametrize(("error", "is_out"), [("Unauthorized", True), (TOO_MANY, True), ("no bucket", False)])
+def test_reconciles_that_are_shut_out_are_owed_work_though_no_status_waits(error, is_out):
+    def fail():
+        for namespace in "ab":
+            story.pod.log(lines.zap("error", "Reconciler error", namespace=namespace, name="one", error=error))
+        story.pod.counters['controller_runtime_reconcile_total{controller="child",result="error"}'] += 2
+
+    story = settled(*(f"t{number}/one" for number in range(12)))
+    assert ("writes-refused" in counting(story.run(45, fail))) == is_out
+
+
+@pytest.mark.parametrize(("is_silent", "checks"), [(True, {"objects-unattended", "process-hung"}), (False, set())])
+def test_an_edit_that_need_leave_no_trace_is_owed_by_a_process_that_hangs(is_silent, checks):
+    story = settled(metrics=False)
+    story.pod.silent_since = story.now if is_silent else None
+    story.put("ops/first", ready(), {"size": 2})
+    assert counting(story.run(130, step=10)) == checks
