@@ -99,8 +99,7 @@ def _looked_once(controller: Controller, work: Work) -> Iterator[Firing]:
     container, arrived = controller.at_work[0], cluster.evidence.local(since.last_transition_time)
     said = container.absence_of(progress.resource, progress.kind)
     started_before = all(each.started_at + slack.ROUNDING < arrived for each in controller.at_work)
-    may_be_a_siblings = crd.spec.group in controller.seen.manages and not said
-    is_its_kind = progress.resource in controller.seen.watches or (len(controller.works) > 1 and not may_be_a_siblings)
+    is_its_kind = progress.resource in controller.seen.watches or len(controller.works) > 1
     # Without its word, only queues that the objects never reached tell this from a kind that gets no status.
     is_off = (
         said.at < arrived + slack.ROUNDING or started_before

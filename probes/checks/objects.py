@@ -170,7 +170,9 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
     # Each retry of a refused watch lists again, and so brings the changes.
     hold = max(hold, cluster.config.thresholds.error_backoff) if blind else hold
     # A pod that is cut off looks the same, until its requests are counted as failed.
-    if any(each.metrics and each.metrics.requests and not each.role.renewed for each in controller.at_work):
+    asked_at = min((each.since for each in owed), default=0)
+    counted = (each.metrics for each in controller.at_work if each.metrics and not each.role.renewed)
+    if any(each.requests and (each.accepted_after or 0) < asked_at for each in counted):
         hold = max(hold, DEAD_CONNECTION + cluster.config.interval)
     for each in owed:
         about = f"{progress.resource} in part" if each.is_overtaken else progress.resource
@@ -200,8 +202,6 @@ def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple
     """Whether an answer is due, and whether its lack is grave. One object that reached it may wait for something."""
     objects, is_deaf = pending.objects, pending.hearing in SEATS
     if objects.excuse == Excuse.TRACELESS:
-        if any(map(controller.hung_since, controller.at_work)):
-            return True, True
         is_due = is_deaf or (pending.progress.answers_edits and objects.count > 1)
         return is_due, pending.hearing != Hearing.HEARD
     is_alone = objects.count == 1 and pending.hearing == Hearing.HEARD and not _has_company(controller, pending)
@@ -210,11 +210,13 @@ def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple
 
 def _has_company(controller: Controller, pending: Pending) -> bool:
     """Nothing succeeds, and other tenants' objects wait too, of whatever kind, or it has errors of its own."""
-    if controller.has_succeeded_since(pending.objects.since):
+    # A success is known only to have come after the sample before it.
+    since, interval = pending.objects.since, controller.cluster.config.interval
+    if controller.has_succeeded_since(since) or any(each.worked_after(since - interval) for each in controller.at_work):
         return False
     owed = (each for work in controller.works for each in lag.owed(work) if not each.is_overtaken)
     waiting = (one for each in owed for one in each.objects.some)
-    began = pending.objects.since - controller.cluster.config.max_age
+    began = since - controller.cluster.config.max_age
     own_errors = (each.error for each in controller.errors if each.error.is_grave and not each.error.objects)
     return bool(
         controller.shut_out

@@ -96,7 +96,8 @@ def _shut_out(controller: Controller, container: Container, hold: float) -> Iter
         is_refused = error.origin not in ("informer", "election") and series.count >= FEWEST_REFUSALS
         is_lasting = recurs(container, series) and series.last_at - series.first_at >= slack.PROVEN_SHARE * hold
         # Work is owed if it is refused a write to its own kind, or has to retry its reconciles.
-        retries = error.origin == "reconcile" and any(queue.failing_since for queue in container.main_queues)
+        is_local = error.origin == "reconcile" and container.metrics and container.metrics.api_servers <= 1
+        retries = bool(is_local) and any(queue.failing_since for queue in container.main_queues)
         is_due = is_lasting and (retries or f"{error.resource}.{error.group}" in controller.owns)
         if is_refused and _answers_nothing(controller, container, series.first_at, series.last_at, is_due):
             symptom = Firing(container=container, since=series.first_at, summary=_ALL_FAIL, proof=(found.proof,))
@@ -125,7 +126,7 @@ def _answers_nothing(
     controller: Controller, container: Container, since: float, until: float, was_due: bool = False
 ) -> bool:
     """An answer was due when the errors ended, and nothing has succeeded since they began."""
-    is_refuted = controller.written_at > since + slack.IN_FLIGHT or container.worked_after(until)
+    is_refuted = controller.written_at > since + slack.IN_FLIGHT or container.has_got_over(since, until)
     was_api_up = until >= controller.cluster.evidence.readable_since
     return was_api_up and not is_refuted and (was_due or was_owed(controller.works, until))
 

@@ -85,11 +85,7 @@ def _some_down(controller: Controller, lead: str) -> Iterator[Firing]:
         summary = f"{lead.format(count(len(broken), 'replica'))}: {_state(broken[0])}. Another replica still runs."
         found = _explained(controller, broken[0], summary, broken[0].down_since)
         hold = NEW_NODE if all(pod.awaits_a_node for pod in broken) else None
-        holders = {each.holder_pod for each in controller.seen.leases}
-        # Whether it is only a warning depends on whether another takes over.
-        is_open = holders and holders <= {pod.container.pod_name for pod in broken}
-        confidence = Confidence.SUSPECTED if is_open else found.confidence
-        yield replace(found, severity="warning", hold=hold, confidence=confidence)
+        yield replace(found, severity="warning", hold=hold)
 
 
 def _explained(controller: Controller, pod: PodState, summary: str, since: float) -> Firing:

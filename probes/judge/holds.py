@@ -125,4 +125,6 @@ def _may_have_stopped(subject: SubjectState, since: float) -> bool:
     """Nothing has succeeded since, though changes have come, and it is too early for any check to say so."""
     cluster, thresholds = subject.cluster, subject.cluster.config.thresholds
     is_early = cluster.now - since < max(thresholds.silent_watch, thresholds.error_backoff + cluster.config.max_age)
-    return is_early and isinstance(subject, Controller) and subject.has_finished_nothing_since(since)
+    if not (isinstance(subject, Controller) and subject.at_work) or subject.starting:
+        return False
+    return is_early and subject.has_finished_nothing_since(since)

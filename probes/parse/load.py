@@ -21,26 +21,30 @@ NEW_PEAK = 1.01  # times the last, which a garbage collector's sawtooth does not
 class Load(Struct, frozen=True, kw_only=True):
     totals: dict[str, float] = {}
     own_file: float = 0  # bytes of the program itself, which are resident, and which the kernel drops before it kills
-    peak: float = 0  # of its resident size
+    peak: float = 0  # of its memory
     peaked_at: float | None = None
     throttled: Spell | None = None  # by its own limit on requests; the value is the seconds that one waits
     rejected: Spell | None = None  # with 429; the value is their share
 
     @property
     def memory(self) -> float | None:
-        return self.totals[RESIDENT] - self.own_file if RESIDENT in self.totals else None
+        return _memory(self.totals, self.own_file) or None
+
+
+def _memory(totals: Mapping[str, float], own_file: float) -> float:
+    return totals.get(RESIDENT, 0) - min(own_file, _own_file(totals))
 
 
 def _own_file(totals: Mapping[str, float]) -> float:
-    """What Go's runtime does not count. Only at first, since a leak in C would grow there too."""
+    """What Go's runtime does not count. Where that grows, it may be a leak in C."""
     held = totals.get(GO_MAPPED, 0) - totals.get(GO_RELEASED, 0)
     return max(0, totals.get(RESIDENT, 0) - held) if held > 0 else 0
 
 
 def fold_load(before: Load, totals: Mapping[str, float], then: float | None, at: float, due_at: float) -> Load:
-    memory, throttled, rejected = totals.get(RESIDENT, 0), before.throttled, before.rejected
+    memory, throttled, rejected = _memory(totals, before.own_file), before.throttled, before.rejected
     if then is None:
-        return Load(totals=dict(totals), own_file=_own_file(totals), peak=memory)
+        return Load(totals=dict(totals), own_file=_own_file(totals), peak=memory - _own_file(totals))
     waited, waits, requests, refusals = (
         totals.get(name, 0) - before.totals.get(name, 0) for name in (LIMITER_SUM, LIMITER_COUNT, REQUESTS, REJECTED)
     )

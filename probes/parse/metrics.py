@@ -115,6 +115,11 @@ class Metrics(Struct, frozen=True, kw_only=True):
     watched: dict[str, Watched] = {}  # by check
 
     @property
+    def no_response_at(self) -> list[float]:
+        """The samples in which GETs met no response, since the last in which any request was accepted."""
+        return [at for at, code in self.refusals if code == "<error>" and at > (self.accepted_after or 0)]
+
+    @property
     def due_at(self) -> float:
         """A hold runs from here, so that a skipped sample delays no verdict."""
         return self.at - self.put_off

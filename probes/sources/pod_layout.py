@@ -9,6 +9,7 @@ from probes.kube.objects import Pod, Service
 
 _METRICS_NAME = re.compile(r"metric|prom|monitoring|telemetry")
 _TLS_PORTS = (443, 8443, 9443, 10250, 10257, 10259)
+_USUAL_PORT = 8080  # controller-runtime's, unless it is told otherwise
 _SIDECARS = ("kube-rbac-proxy", "istio-proxy", "linkerd-proxy", "vault-agent", "kubevitals")
 
 
@@ -16,9 +17,6 @@ class MetricsEndpoint(NamedTuple):
     port: int
     scheme: str
     path: str
-
-
-USUAL_ENDPOINT = MetricsEndpoint(8080, "http", "/metrics")  # controller-runtime's, unless it is told otherwise
 
 
 def main_container(pod: Pod, profile: Profile) -> str:
@@ -48,6 +46,14 @@ def metrics_endpoints(pod: Pod, services: Iterable[Service], profile: Profile) -
             scheme = profile.metrics_scheme or ("https" if secure else "http")
             endpoints.setdefault(port, MetricsEndpoint(port, scheme, profile.metrics_path or own_path))
     return list(endpoints.values())[:3]
+
+
+def usual_endpoints(pod: Pod, profile: Profile) -> list[MetricsEndpoint]:
+    """To try where none is declared, unless another container, or a program of the node, may have that port."""
+    others = (each for each in pod.spec.lasting_containers if each.name != main_container(pod, profile))
+    if pod.spec.host_network or any(port.container_port == _USUAL_PORT for each in others for port in each.ports):
+        return []
+    return metrics_endpoints(pod, [], profile.model_copy(update={"metrics_port": _USUAL_PORT}))
 
 
 def _ports(pod: Pod, services: Iterable[Service], profile: Profile) -> Iterator[tuple[int, str]]:

@@ -16,7 +16,7 @@ from probes.parse.metrics import Metrics, fold
 from probes.sources.account import Account
 from probes.sources.dependencies import MissingDependencies
 from probes.sources.logs import LogTail
-from probes.sources.pod_layout import USUAL_ENDPOINT, main_container, metrics_endpoints
+from probes.sources.pod_layout import main_container, metrics_endpoints, usual_endpoints
 from probes.sources.reviews import AccessReviews, denials_in
 from probes.sources.scrape import MetricsAccess, Scraper
 from probes.sources.source import Connection, Source, Unreadable, limit_gap
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 QUIET_INTERVALS = 6  # between reads of a log whose metrics show work, and between searches for a metrics page
 DYING_WORDS = 8  # times the usual lines: a Go program prints every goroutine's stack after the reason that it died
+_GUESS_PAUSE = 600  # seconds; a kubelet logs each port-forward to a closed port
 _FIRST_SCRAPE = 1  # seconds after its start, before which a sample is an earlier container's
 
 
@@ -163,7 +164,7 @@ class MetricsSource(Source):
         self._container = container
         self.value: Metrics | None = None
         self.silent_since: float | None = None
-        self._may_guess = not container.pod.spec.host_network  # where any program of the node may have that port
+        self._next_guess_at = 0.0
 
     async def look(self) -> None:
         container, before, self.rest = self._container, self.value, 1
@@ -202,15 +203,15 @@ class MetricsSource(Source):
             raise Unreadable(*lacking, *unreadable.gaps) from None
 
     async def _scrape(self) -> Metrics:
-        """Where no port is declared, the usual one is tried until the container has had the time to open it."""
-        container = self._container
-        if self._may_guess and not container.endpoints:
+        """Where no port is declared, the usual one is tried; only now and then, once it has had the time to open."""
+        container, may_guess = self._container, not self._container.endpoints and time.time() >= self._next_guess_at
+        if may_guess and (usual := usual_endpoints(container.pod, container.profile)):
             try:
-                return await container.scraper.read(self.value, [USUAL_ENDPOINT], container.profile, self.put_off)
+                return await container.scraper.read(self.value, usual, container.profile, self.put_off)
             except Unreadable:
-                if self.value:
+                if self.value or container.scraper.has_answered:
                     raise
-                self._may_guess = container.is_young
+                self._next_guess_at = 0 if container.is_young else time.time() + _GUESS_PAUSE
         return await container.scraper.read(self.value, container.endpoints, container.profile, self.put_off)
 
 

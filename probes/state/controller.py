@@ -18,7 +18,6 @@ from probes.state.elections import with_named_leases
 from probes.state.errors import Repeated, recurring_errors
 from probes.state.obstacles import Obstacle, obstacles_of
 from probes.state.ownership import finalizer_owner, owners_of, uses_of
-from probes.state.pods import KILLED
 from probes.state.replicas import Replicas, listing_of, replicas_of
 from probes.state.reserves import lost_volumes, reserves_of
 from probes.state.restarts import past_restarts_of
@@ -93,16 +92,20 @@ class Controller(Replicas, frozen=True, kw_only=True):
         return [each for each in self.obstacles if each.container is container and each.error.origin in origins]
 
     def why_it_died(self, container: Container) -> list[Obstacle]:
-        """A program that says once that a kind is absent, and goes on, can do without it."""
-        ended = container.status.state.terminated or container.status.last_state.terminated
-        ends = [log.last_line_at for log in (container.log, container.seen.previous_log) if log]
+        """A program that says that a kind is absent, and goes on, can do without it."""
+        status, previous = container.status, container.seen.previous_log
+        ended = status.state.terminated or status.last_state.terminated
+        ends = [log.last_line_at for log in (container.log, previous) if log]
+        went_on = previous and previous.synced_at
         others = (
             each
             for each in self.obstacles_of(container, "other")
-            if each.series.count > 1 or any(0 <= end - each.series.last_at <= slack.SAME_START for end in ends)
+            if (each.series.count > 1 and not went_on)
+            or any(0 <= end - each.series.last_at <= slack.SAME_START for end in ends)
         )
-        was_killed = ended and ended.exit_code == KILLED
-        return [*self.obstacles_of(container, "informer", "election"), *(() if was_killed else others)]
+        lost_its_lease = previous and any(each.error.cause == "lease-lost" for each in previous.errors)
+        is_explained = lost_its_lease or (ended and ended.reason == "OOMKilled")
+        return [*self.obstacles_of(container, "informer", "election"), *(() if is_explained else others)]
 
     def rights_of(self, container: Container) -> list[MissingRight]:
         return [each for each in self.missing_rights if each.container is container]

@@ -41,6 +41,7 @@ def doubts_of(
         yield from _mostly_unready(replicas, work, works)
         yield from _slower(replicas, work)
         yield from _unheard(replicas, work)
+    yield from _mostly_failed(works)
     for container in replicas.at_work:
         for queue in container.main_queues:
             yield from _troubled(replicas, container, queue, works)
@@ -76,7 +77,7 @@ def is_beyond_tenants(
     is_telling = failing >= FEW or (own and not replicas.profile.relays_errors)
     if failing >= MANY or (is_telling and is_most(failing, own, works)):
         return True
-    stuck = (each.name for each in container.queues if each.failing_since)
+    stuck = (each.name for work in works for each in work.queues if each.failing_since)
     of_any_kind = {name for each in stuck for name in failing_objects([container], began, each)} - {""}
     return bool(is_telling and spans_tenants(of_any_kind) and is_most(len(of_any_kind), works, works))
 
@@ -89,6 +90,14 @@ def _mostly_unready(replicas: Replicas, work: Work, works: Sequence[Work]) -> It
         first = max(lasting, key=lambda each: each.count).some[0]
         says = f" {first.name} says: {first.text}" if first.text else ""
         yield Doubt("objects-unready", f"Not ready: {unready} of its {count(judged, work.progress.kind)}.{says}")
+
+
+def _mostly_failed(works: Sequence[Work]) -> Iterator[Doubt]:
+    """However its other queues fare."""
+    failed = [group for work in works for group in work.failed]
+    number, names = sum(group.count for group in failed), (entry.name for group in failed for entry in group.some)
+    if spans_tenants(names) and is_most(number, works, works):
+        yield Doubt("objects-unready", f"Most of its objects fail: {number}, of several kinds.")
 
 
 def _slower(replicas: Replicas, work: Work) -> Iterator[Doubt]:

@@ -6,10 +6,9 @@ from typing import NamedTuple
 from probes.evidence.events import Reported
 from probes.model import Proof
 from probes.parse.logs.recurring import Recurrence
-from probes.parse.spells import LONGEST_PAUSE, RECONCILE_PAUSE
+from probes.parse.spells import GROWTH, LONGEST_PAUSE, RECONCILE_PAUSE
 from probes.state.containers import Container
 from probes.state.names import are_namesakes, letters
-from probes.state.obstacles import GROWTH
 from probes.state.replicas import Replicas
 from probes.state.tenants import spans_tenants
 from probes.text import count

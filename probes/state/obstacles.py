@@ -8,7 +8,7 @@ from probes.evidence import access_key
 from probes.model import Proof
 from probes.parse.logs.digest import INFORMER_PAUSE, ErrorSeries, Log
 from probes.parse.logs.errors import LoggedError
-from probes.parse.spells import RECONCILE_PAUSE
+from probes.parse.spells import RECONCILE_PAUSE, next_retry_within
 from probes.state import slack
 from probes.state.calls import calls_to
 from probes.state.cluster import Cluster
@@ -17,8 +17,6 @@ from probes.state.replicas import Replicas
 
 TOTAL = ("unauthorized", "apiserver-unreachable")  # these stop every request, so they are not about one kind
 _EXPLAINS_NOTHING = ("cache-sync-timeout", "lease-lost", "dependency-missing")
-GROWTH = 2.5  # retries double their pause, with jitter, so the next comes within this multiple of the time gone by
-FIRST_PAUSE = 12  # the longest that any library waits before its first retry, controller-runtime's 10 s, and a read
 
 
 class Obstacle(Struct, frozen=True, eq=False):
@@ -82,7 +80,7 @@ def patience(cluster: Cluster, series: ErrorSeries) -> float:
     longest_backoff = cluster.config.thresholds.error_backoff
     if series.pause > longest_backoff and series.error.cause not in TOTAL:
         return series.pause + longest_backoff  # each attempt takes long to fail, as a list that times out does
-    return min(longest_backoff, GROWTH * (series.last_at - series.first_at) + FIRST_PAUSE)
+    return min(longest_backoff, next_retry_within(series.last_at - series.first_at))
 
 
 def examine(replicas: Replicas, container: Container, series: ErrorSeries) -> Obstacle:
@@ -111,8 +109,7 @@ def examine(replicas: Replicas, container: Container, series: ErrorSeries) -> Ob
         case "unauthorized" | "apiserver-unreachable" if _gets_through(replicas, container, series):
             present = False
     named = (*replicas.seen.watches, *replicas.seen.may_own, *replicas.profile.owns)
-    is_named = error.subject in (*named, *map(cluster.kinds.get, named)) or error.group in replicas.seen.manages
-    is_needed = error.origin == "informer" and is_named
+    is_needed = error.origin == "informer" and error.subject in (*named, *map(cluster.kinds.get, named))
     return Obstacle(container, series, present, tuple(waits_for), is_needed=is_needed)
 
 

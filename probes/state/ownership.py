@@ -46,8 +46,7 @@ def owners_of(cluster: Cluster, controllers: Sequence[Replicas], known: Mapping[
 def uses_of(replicas: Replicas, owns: Sequence[str], worked_at: float, known: Mapping[str, Use]) -> dict[str, Use]:
     """A kind stays in use when its CRD is deleted, until the controller works without it or its role drops it."""
     cluster, discovery, uses = replicas.cluster, replicas.cluster.evidence.discovery, {}
-    managed = (name for name in (*owns, *known) if name.partition(".")[2] in replicas.seen.manages)
-    for resource in (*replicas.seen.watches, *managed):
+    for resource in replicas.seen.watches:
         use, progress = known.get(resource), cluster.evidence.progress.get(resource)
         if resource in owns and progress and progress.answered_at:
             uses[resource] = Use(replicas.id)
@@ -77,7 +76,9 @@ def _claim(controller: Replicas, progress: Progress) -> Claim:
     resource, has_queue = progress.resource, controller.has_queue_for(progress.kind)
     if resource not in controller.cluster.crds and not has_queue and any(c.queues for c in controller.containers):
         return Claim()  # a controller manager with that controller switched off
-    watches, manages = resource in controller.seen.watches, resource.partition(".")[2] in controller.seen.manages
+    watches = resource in controller.seen.watches
+    # A wildcard also covers kinds that nobody reconciles.
+    manages = resource.partition(".")[2] in controller.seen.manages and progress.answered_at > 0
     return Claim(
         is_declared=resource in controller.profile.owns,
         has_queue=has_queue,

@@ -16,7 +16,9 @@ def as_one_kind(works: Sequence[Work]) -> Work | None:
             hit[group.cause].append((work.progress.resource, group))
     widest = max(hit.values(), key=lambda found: sum(group.count for _, group in found), default=[])
     resources, unready = sorted({resource for resource, _ in widest}), tuple(group for _, group in widest)
-    is_wide = len(resources) > 1 and spans_tenants(entry.name for group in unready for entry in group.some)
+    entries = [entry for group in unready for entry in group.some]
+    # Beside a namespaced object, one that is in no namespace is likely its twin, as a claim's composite is.
+    is_wide = len(resources) > 1 and spans_tenants(each.name for each in [e for e in entries if e.namespace] or entries)
     if not (is_wide and any(group.had_worked for group in unready)):
         return None
     kinds = [work.progress for work in works]

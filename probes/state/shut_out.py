@@ -6,16 +6,15 @@ from msgspec import structs
 
 from probes.parse.logs.digest import ErrorSeries
 from probes.parse.logs.errors import LoggedError
-from probes.parse.spells import RECONCILE_PAUSE
+from probes.parse.spells import next_retry_within
 from probes.state import slack
 from probes.state.containers import Container
-from probes.state.obstacles import FIRST_PAUSE, GROWTH, TOTAL, Obstacle, examine
+from probes.state.obstacles import TOTAL, Obstacle, examine
 from probes.state.replicas import Replicas
 from probes.state.tenants import spans_tenants
 from probes.state.work import Work, failing_objects, is_most
 
 _CAUSES = (*TOTAL, "throttled")
-_NO_RESPONSE = "<error>"  # client-go's status code for it
 
 
 def shut_out_of(replicas: Replicas, works: Sequence[Work], succeeded_at: float) -> Iterator[Obstacle]:
@@ -23,7 +22,10 @@ def shut_out_of(replicas: Replicas, works: Sequence[Work], succeeded_at: float) 
     for container in (each for each in replicas.acting if each.running):
         logged = [each for each in (container.log.errors if container.log else ()) if each.error.cause in _CAUSES]
         for series in (*logged, *_counted(replicas, container)):
-            is_refuted = container.worked_after(series.last_at) or succeeded_at > series.last_at + slack.ROUNDING
+            is_refuted = (
+                container.has_got_over(series.first_at, series.last_at)
+                or succeeded_at > series.last_at + slack.ROUNDING
+            )
             stands = recurs(container, series) or was_owed(works, series.last_at)
             if stands and not is_refuted and _is_its_own(replicas, works, container, series):
                 found = examine(replicas, container, series)
@@ -34,8 +36,7 @@ def shut_out_of(replicas: Replicas, works: Sequence[Work], succeeded_at: float) 
 def _counted(replicas: Replicas, container: Container) -> Iterator[ErrorSeries]:
     """client-go counts a watch that cannot connect, and retries it for ever without a word."""
     if (metrics := container.metrics) and metrics.api_servers == 1:
-        since = max(metrics.accepted_after or 0, replicas.cluster.evidence.readable_since)
-        times = [at for at, code in metrics.refusals if code == _NO_RESPONSE and at > since]
+        times = [at for at in metrics.no_response_at if at > replicas.cluster.evidence.readable_since]
         if len(times) > 1:
             error = LoggedError(cause="apiserver-unreachable", origin="informer")
             yield ErrorSeries(error, len(times), times[0], tuple(times), "its requests get no response")
@@ -43,7 +44,7 @@ def _counted(replicas: Replicas, container: Container) -> Iterator[ErrorSeries]:
 
 def recurs(container: Container, series: ErrorSeries) -> bool:
     quiet = (container.log.read_at if container.log else 0) - series.last_at
-    return quiet <= min(GROWTH * (series.last_at - series.first_at) + FIRST_PAUSE, RECONCILE_PAUSE)
+    return quiet <= next_retry_within(series.last_at - series.first_at)
 
 
 def was_owed(works: Sequence[Work], at: float) -> bool:

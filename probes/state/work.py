@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from probes.evidence.objects import MISSED_PERIODS, Ask, Entry, Excuse, Objects, Progress, Unready, Waiting
 from probes.parse.failures import innermost
 from probes.parse.metrics import Queue
-from probes.parse.spells import RECONCILE_PAUSE
+from probes.parse.spells import RECONCILE_PAUSE, next_retry_within
 from probes.state import slack
 from probes.state.containers import Container, is_stalled
 from probes.state.replicas import Replicas
@@ -105,7 +105,8 @@ def hearing_of(replicas: Replicas, kind: str, objects: Objects, answered_at: flo
     if not (missed_at := max((at for at in asked if added_at + slack.SAME_BURST < at < sampled_until), default=0)):
         return Hearing.HEARD
     is_occupied = any(queue.active or queue.depth for queue in queues)
-    if others or is_occupied or container.acting_since > missed_at + slack.ROUNDING:
+    may_be_cut_off = container.metrics and any(at > missed_at for at in container.metrics.no_response_at[1:])
+    if others or is_occupied or may_be_cut_off or container.acting_since > missed_at + slack.ROUNDING:
         return Hearing.NO_SIGN
     return Hearing.UNHEARD if container.metrics and container.metrics.first_at <= missed_at else Hearing.UNSAMPLED
 
@@ -152,7 +153,7 @@ def _without_failures(replicas: Replicas, progress: Progress, waiting: Waiting) 
     failed_at = max((queue.failed_at or 0 for queue in queues), default=0)
     if waiting.excuse == Excuse.TRACELESS:  # no status will show that a retry has succeeded
         succeeded_after = min((queue.succeeded_after or 0 for queue in queues if queue.failed_at), default=0)
-        lasting = _named_again_and_again(replicas)
+        lasting = _retried_in_vain(replicas)
         failures = {name: each for name, each in failures.items() if each.since > succeeded_after or name in lasting}
         failed_at = failed_at if failed_at > succeeded_after else 0
     unnamed = failures.pop("", None)
@@ -182,7 +183,7 @@ def _by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue])
     if not queues or not all(queue.failing_since for queue in queues):
         yield from progress.unready
         return
-    recurring, since = _named_again_and_again(replicas), max(queue.succeeded_after or 0 for queue in queues)
+    recurring, since = _retried_in_vain(replicas), max(queue.succeeded_after or 0 for queue in queues)
     failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
     for objects in progress.unready:
         failed = objects.where(lambda each: each.name in failures and failures[each.name].since >= each.since)
@@ -191,17 +192,23 @@ def _by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue])
         else:
             yield from filter(None, [_without(objects, {each.name for each in failed.some})])
             yield _as_failed(failed, failures, objects.had_worked)
-    own = {name for queue in queues for name in failing_objects(replicas.at_work, since, queue.name)}
     began = max(queue.failing_since or 0 for queue in queues)
+    own = {name for queue in queues for name in failing_objects(replicas.at_work, began, queue.name)}
     waiting = {entry.name for each in progress.waiting for entry in each.some}  # those are told of with their waits
     if some := tuple(Entry(name, began) for name in progress.current if name in own & failures.keys() - waiting):
         unwritten = _as_failed(Objects(count=len(some), some=some), failures, had_worked=True)
         yield structs.replace(unwritten, cause="")  # against their own word, it takes most of them to page
 
 
-def _named_again_and_again(replicas: Replicas) -> set[str]:
+def _retried_in_vain(replicas: Replicas) -> set[str]:
+    """The objects that have failed more than once, and whose next retry is not overdue."""
     logs = (each.log for each in replicas.at_work if each.log)
-    return {name for log in logs for error in log.recurring if error.is_grave for name in error.objects}
+    return {
+        each.name
+        for log in logs
+        for each in log.failed_objects
+        if each.failing_for > slack.SAME_BURST and log.read_at - each.at <= next_retry_within(each.failing_for)
+    }
 
 
 def _as_failed(objects: Objects, failures: Mapping[str, Entry], had_worked: bool) -> Unready:
@@ -225,8 +232,10 @@ def _with_failure(entry: Entry, failure: Entry) -> Entry:
 
 
 def _pending(replicas: Replicas, progress: Progress, waiting: Waiting) -> Iterator[Pending]:
-    began = began_at(replicas)
-    if waiting.excuse in (Excuse.TRACELESS, Excuse.NO_PEER) or (
+    began, silences = began_at(replicas), [each.silent_since for each in replicas.at_work]
+    if waiting.excuse == Excuse.TRACELESS and silences and all(silences):
+        waiting = _unanswerable(waiting, max(filter(None, silences)) - replicas.cluster.config.interval)
+    elif waiting.excuse in (Excuse.TRACELESS, Excuse.NO_PEER) or (
         waiting.ask == Ask.EDIT and not progress.has_generations
     ):
         waiting = _unfinished(replicas, progress, waiting)
@@ -246,6 +255,13 @@ def _pending(replicas: Replicas, progress: Progress, waiting: Waiting) -> Iterat
             hearing=hearing_of(replicas, progress.kind, objects, answered_at),
             is_overtaken=objects is overtaken,
         )
+
+
+def _unanswerable(waiting: Waiting, hung_since: float) -> Waiting:
+    """A process that hangs has not answered these edits, with a trace or without."""
+    later = waiting.where(lambda each: each.latest >= hung_since)
+    dated = sorted((structs.replace(each, since=each.latest) for each in later.some), key=lambda each: each.since)
+    return structs.replace(later, some=tuple(dated), excuse=Excuse.NONE)
 
 
 def _unfinished(replicas: Replicas, progress: Progress, waiting: Waiting) -> Waiting:

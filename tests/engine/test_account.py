@@ -7,7 +7,6 @@ from lab import manifests as m
 from lab.story import as_object
 from probes.kube.rbac import Binding, Grants, Right, Role, Rule
 from probes.sources.account import Account
-from tests.engine.conftest import counting
 from tests.engine.test_objects import ready
 from tests.engine.test_population import Gadgets
 from tests.engine.test_thresholds import settled
@@ -71,16 +70,4 @@ def test_a_kind_that_came_later_to_its_group_may_be_a_siblings_and_calls_for_no_
     )
     story.run(60, step=20)
     gadgets.put("a/one")
-    assert (story.run(200, step=10).reason, story.history[-1].restart) == ("objects-waiting", None)
-
-
-def test_a_deleted_kind_of_a_group_that_it_manages_is_missed():
-    story = settled()
-    evidence = story.evidence
-    story.evidence = lambda: replace(
-        seen := evidence(), controllers=(replace(seen.controllers[0], watches=(), manages=("example.test",)),)
-    )
-    story.run(10)
-    del story.installed["Widget"]
-    story.more["progress"] = {}
-    assert "kind-missing" in counting(story.run(60))
+    assert (story.run(200, step=10).reason, story.history[-1].restart) == ("witnessed", None)

@@ -8,6 +8,8 @@ import pytest
 
 from lab.story import Story
 from probes.parse.logs.digest import LogReader
+from probes.parse.logs.line import parse_line
+from probes.parse.logs.mentions import object_in
 from probes.parse.logs.recurring import MOST_GROUPS, MOST_TEMPLATES
 from probes.wire import subject_json
 from tests.engine import lines
@@ -291,3 +293,15 @@ def test_retries_are_put_down_to_tenants_as_errors_are(teams, checks):
     story.run(60)
     subject = story.run(400, fail, step=10)
     assert counting(subject) == checks
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("failed to sync AppSetting 'shop/web': the hook failed", "shop/web"),
+        ("error syncing StatefulSet shop/db, requeuing", "shop/db"),
+        ("failed to sync with example.test/v1", ""),
+    ],
+)
+def test_a_failed_sync_may_give_the_kind_before_the_object(text, name):
+    assert object_in(parse_line(f"ERROR {text}")) == name

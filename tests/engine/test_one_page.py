@@ -97,10 +97,28 @@ def test_an_optional_kind_is_not_why_it_is_oom_killed(story):
     assert counting(subject) == {"restarting"}
 
 
-def test_a_dead_leader_is_no_warning_before_it_is_known_whether_another_takes_over(working):
-    working.pods.append(other := Actor(working, "operator-b"))
-    other.log(lines.STANDING_BY)
-    working.run(200)
-    working.pod.crash()
-    working.run(60)
-    assert alarms(working) == ["failing"]
+def test_a_wait_for_a_missing_kind_is_the_cause_though_a_probe_ends_it(story):
+    for _ in range(3):
+        story.pod.start()
+        story.run(30, lambda: story.pod.log(lines.zap("error", "waiting for its CRD", error=lines.NO_MATCH)), step=10)
+        story.pod.crash()
+        story.pod.ended["terminated"]["exitCode"] = 137
+        subject = story.run(20, step=10)
+    assert ("kind-missing" in counting(subject), subject.restart) == (True, "useless")
+
+
+def test_an_optional_kind_is_not_why_it_loses_its_lease(story):
+    def works():
+        story.pod.queue(adds=1, success=1)
+        story.pod.log(lines.zap("error", "skipping an optional integration", error=lines.NO_MATCH))
+
+    for _ in range(4):
+        story.pod.start()
+        story.pod.log(lines.SYNCED)
+        story.run(600, works, step=100)
+        story.pod.log(lines.zap("error", "problem running manager", error="leader election lost"))
+        story.pod.crash()
+        story.now += 5
+    story.pod.start()
+    story.run(5, works)
+    assert "kind-missing" not in counting(story.history[-1])

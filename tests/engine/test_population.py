@@ -7,11 +7,12 @@ from lab.story import as_object
 from probes.kube.custom import CustomObject
 from probes.sources.tracking.progress import ProgressTracker
 from tests.engine import lines
-from tests.engine.conftest import counting
+from tests.engine.conftest import counting, never_alarmed
 from tests.engine.test_objects import is_quiet, ready
 from tests.engine.test_thresholds import settled
 
 GADGETS = "gadgets.example.test"
+BLIP = 'Post "https://vault.example.test/v1/login": EOF'
 EXPIRED = "the provider's token has expired"
 
 
@@ -228,3 +229,104 @@ def test_queues_that_each_fail_on_one_object_count_together(others, checks):
     Gadgets(story, has_status=False).put("b/two")
     errors = {"widget": {"a/one": "a change freeze"}, "gadget": {"b/two": "a change freeze"}}
     assert counting(story.run(330, lambda: [fails(story, *each) for each in errors.items()], step=15)) == checks
+
+
+def test_edits_that_each_failed_once_and_then_succeeded_are_no_outage():
+    names = ("a/one", "b/two", "c/three")
+    story = settled(*names)
+    for name in names:
+        story.put(name, ready(), {"size": 2})
+    fails(story, "widget", dict.fromkeys(names, BLIP))
+    story.run(10, step=10)
+    story.pod.queue(adds=3, success=3)
+    story.run(200, lambda: story.pod.queue(adds=1, success=1), step=20)
+    assert never_alarmed(story)
+
+
+def test_objects_that_got_over_a_blip_do_not_fail_with_one_tenants_object():
+    names = ("a/one", "b/two", "c/three")
+    story = settled(*names, relays_errors=True)
+    story.put("c/three", failed("its bucket does not exist"))
+    story.run(10, step=10)
+    fails(story, "widget", dict.fromkeys(names, BLIP))
+    story.pod.queue(adds=2, success=2)
+    story.run(10, step=10)
+    story.run(200, lambda: fails(story, "widget", {"c/three": "its bucket does not exist"}), step=20)
+    assert never_alarmed(story)
+
+
+def test_lone_changes_that_were_reconciled_at_once_are_no_outage():
+    """Each waits for something of its tenant's, and keeps its observedGeneration until then."""
+    story = settled("a/one")
+    gadgets = Gadgets(story)
+    story.put("a/one", ready(observedGeneration=1), generation=1)
+    gadgets.put("b/two", ready(observedGeneration=1))
+    story.run(10)
+    story.now += 3
+    story.put("a/one", ready(observedGeneration=1), {"size": 2}, generation=2)
+    gadgets.put("b/two", ready(observedGeneration=1), generation=2)
+    story.pod.queue(adds=1, poll=1)
+    story.pod.counters['workqueue_adds_total{name="gadget"}'] += 1
+    story.pod.counters['controller_runtime_reconcile_total{controller="gadget",result="requeue_after"}'] += 1
+    assert story.run(160, step=10).status != "failing"
+
+
+def test_a_failing_ingress_does_not_count_against_the_total_of_another_kind():
+    story = settled("a/one", "b/two", "c/three")
+    errors = {"widget": {"a/one": "its target group is gone"}, "ingress": {"z/web": "no certificate for its host"}}
+    story.run(330, lambda: [fails(story, *each) for each in errors.items()], step=15)
+    assert is_quiet(story)
+
+
+def test_a_tenants_object_and_its_cluster_scoped_twin_are_one_tenant():
+    """As a claim repeats the error of its composite."""
+    story = settled("a/db")
+    composites = Gadgets(story)
+    composites.put("db-x7k2p", ready())
+    story.put("a/cache", ready())
+    composites.put("cache-m4q9z", ready())
+    story.run(100, step=50)
+    for claim in ("a/db", "a/cache"):
+        story.put(claim, failed("cannot compose: the size is invalid"))
+    composites.put("db-x7k2p", failed("cannot compose: the size is invalid"))
+    story.run(140, step=20)
+    assert never_alarmed(story)
+
+
+def test_a_dead_remote_cluster_is_not_all_writes_failing():
+    """No Lease and no profile. Two of twenty tenants use that cluster, and the others are reconciled each minute."""
+    story = settled(*(f"t{number}/one" for number in range(20)))
+    error = 'Get "https://edge-7.example.test:6443/api/v1/namespaces/x": dial tcp 192.0.2.7:6443: i/o timeout'
+    story.pod.counters['rest_client_requests_total{code="200",host="10.0.0.1:443",method="GET"}'] += 9
+
+    def two_fail():
+        story.pod.counters[
+            'rest_client_requests_total{code="<error>",host="edge-7.example.test:6443",method="GET"}'
+        ] += 2
+        fails(story, "widget", {"t1/one": error, "t2/one": error})
+
+    story.run(30, step=10)
+    for _ in range(2):
+        story.run(50, two_fail, step=10)
+        story.run(10, lambda: story.pod.queue(adds=18, success=18), step=10)
+    assert never_alarmed(story)
+
+
+@pytest.mark.parametrize(("others", "status"), [(0, "unverified"), (3, "healthy")])
+def test_work_on_other_queues_does_not_vouch_for_most_of_its_objects(others, status):
+    story = settled("a/one", *(f"c/{number}" for number in range(others)))
+    story.put("a/one", failed("its quota is used up"))
+    Gadgets(story).put("b/two", failed("its bucket does not exist"))
+    assert story.run(60, lambda: story.pod.queue(adds=1, success=1)).status == status
+
+
+@pytest.mark.parametrize(("queue", "is_out"), [("cached", True), ("widget", False)])
+def test_only_the_queue_that_was_shut_out_can_show_that_it_is_over(queue, is_out):
+    def step():
+        fails(story, "widget", dict.fromkeys(("a/one", "b/two"), "Unauthorized"))
+        story.now += 1
+        story.judge()
+        story.pod.counters[f'controller_runtime_reconcile_total{{controller="{queue}",result="success"}}'] += 1
+
+    story = settled(*(f"t{number}/one" for number in range(12)))
+    assert ("writes-refused" in counting(story.run(50, step))) == is_out

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from lab import manifests as m
 from lab.story import Actor, as_object
+from probes.evidence import Reading
 from probes.kube.extensions import Crd
 from tests.engine import lines
 from tests.engine.conftest import counting
@@ -370,7 +371,7 @@ def test_another_clusters_dead_api_server_does_not_explain_a_stalled_watch():
     story.run(20, tick, step=10)
     story.widget(2, 1)
     subject = story.run(140, tick, step=10)
-    assert (subject.restart, counting(subject)) == ("helps", {"cache-stale"})
+    assert (subject.restart, counting(subject)) == ("unknown", {"cache-stale"})
 
 
 @pytest.mark.parametrize(("has_a_lease", "at_first"), [(False, None), (True, "helps")])
@@ -402,3 +403,27 @@ def test_an_edit_that_need_leave_no_trace_is_owed_by_a_process_that_hangs(is_sil
     story.pod.silent_since = story.now if is_silent else None
     story.put("ops/first", ready(), {"size": 2})
     assert counting(story.run(130, step=10)) == checks
+
+
+def test_an_edit_that_was_handled_an_hour_ago_is_not_owed_when_the_metrics_page_stalls():
+    story = settled()
+    story.put("ops/first", ready(), {"size": 2})
+    story.pod.queue(adds=1, success=1)
+    story.run(10)
+    assert story.run(3600, step=600).status == "healthy"
+    story.pod.silent_since = story.now
+    key = story.evidence().controllers[0].pods[0].key
+    story.more["readings"] = (Reading(source="metrics", key=key, observed_at=story.now, max_age=story.config.max_age),)
+    subject = story.run(50, step=10)
+    assert (counting(subject), subject.restart) == (set(), None)
+
+
+def test_a_cut_off_pod_that_once_called_another_cluster_is_not_cured_by_a_restart():
+    story = settled()
+    for host in ("10.0.0.1:443", "tenant:6443"):
+        story.pod.counters[f'rest_client_requests_total{{code="200",host="{host}",method="GET"}}'] += 5
+    story.widget(1, 1)
+    story.run(20)
+    story.widget(2, 1)
+    errors = {'rest_client_requests_total{code="<error>",host="10.0.0.1:443",method="GET"}': 1}
+    assert story.run(130, lambda: story.pod.counters.update(errors), step=10).restart != "helps"

@@ -516,3 +516,18 @@ def test_the_pages_of_a_go_programs_own_file_are_not_memory_that_it_is_short_of(
     story.pod.queue(adds=1, success=1)
     leak_in_c = {"process_resident_memory_bytes": 1 << 20}
     assert counting(story.run(2400, lambda: story.pod.counters.update(leak_in_c), step=60)) == checks
+
+
+def test_a_leak_is_seen_though_the_kernel_drops_the_programs_file_to_make_room(story):
+    """The limit is 256Mi. The heap grows from 100Mi to 250Mi, and the file's 60Mi shrink as it nears the limit."""
+    heap = 100
+
+    def leak():
+        nonlocal heap
+        heap += 1
+        story.pod.counters["go_memstats_sys_bytes"] = heap << 20
+        story.pod.counters["process_resident_memory_bytes"] = min(heap + 60, 254) << 20
+        story.pod.queue(adds=1, success=1)
+
+    story.run(150 * 60, leak, step=60)
+    assert any("memory-short" in counting(each) for each in story.history)

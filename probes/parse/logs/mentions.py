@@ -8,16 +8,18 @@ from msgspec import Struct
 from probes.config.profile import LogRule
 from probes.parse.logs.errors import controller_of
 from probes.parse.logs.line import Line
+from probes.parse.spells import RECONCILE_PAUSE
 from probes.text import clean
 
 MOST_OBJECTS, MOST_ABSENCES = 200, 20
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
 _KEY_FIELDS = ("request", "key", "knative.dev/key", "application", "object")
+_BEFORE_A_KEY = r"(?i:sync|syncing)(?: [A-Z]\w+)?|(?i:key=|object\.ref=\S*?)"
 _OBJECT_IN_TEXT = (
     re.compile(rf"\[(?P<namespace>{_NAME})/(?P<name>{_NAME})\]"),  # kopf
     re.compile(rf"kopf\.objects +\[\w+ *\] \[(?P<namespace>)(?P<name>{_NAME})\]"),  # the same, with no namespace
     re.compile(rf"ResourceID\{{name='(?P<name>{_NAME})', namespace='(?P<namespace>{_NAME})'"),  # the Java Operator SDK
-    re.compile(rf"(?i:syncing|key=|object\.ref=\S*?)\W{{0,3}}(?P<namespace>{_NAME})/(?P<name>{_NAME})"),
+    re.compile(rf"(?:{_BEFORE_A_KEY})\W{{0,3}}(?P<namespace>{_NAME})/(?P<name>{_NAME})"),
 )
 ABSENCE = re.compile(
     r"not (installed|found|present|available|supported|registered|served|detected)|missing|absent|skipp|disabl"
@@ -31,6 +33,7 @@ class FailedObject(Struct, frozen=True):
     name: str  # empty where the line names none
     at: float
     text: str = ""  # the error, redacted
+    failing_for: float = 0  # since the first failure of this run
 
 
 class Absence(Struct, frozen=True):
@@ -64,8 +67,9 @@ class Mentions:
 
     def note_failure(self, line: Line, error: str, at: float) -> None:
         key = (controller_of(line), object_in(line))
-        self.failed.pop(key, None)
-        self.failed[key] = FailedObject(*key, at, clean(error, 300))
+        before = self.failed.pop(key, None)
+        lasted = before.failing_for + at - before.at if before and at - before.at <= RECONCILE_PAUSE else 0
+        self.failed[key] = FailedObject(*key, at, clean(error, 300), lasted)
         if len(self.failed) > MOST_OBJECTS:
             del self.failed[next(iter(self.failed))]
 
