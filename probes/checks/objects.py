@@ -10,10 +10,11 @@ from probes.state import slack
 from probes.state.controller import Controller
 from probes.state.doubts import named
 from probes.state.extensions import Definition
+from probes.state.failures import failing_objects
 from probes.state.obstacles import TOTAL
 from probes.state.signs import lag
 from probes.state.tenants import spans_tenants
-from probes.state.work import FEW, Hearing, Pending, Work, failing_objects, is_most, queues_for
+from probes.state.work import FEW, Hearing, Pending, Work, is_most, queues_for
 from probes.text import clean, iso, some
 
 DEAD_CONNECTION = 45  # seconds that client-go takes to notice one: 30 of silence, and 15 for its ping

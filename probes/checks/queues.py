@@ -11,8 +11,8 @@ from probes.parse.metrics import Metrics, Queue
 from probes.state.containers import Container, is_among, is_jammed
 from probes.state.controller import Controller
 from probes.state.doubts import is_failing
+from probes.state.failures import failing_objects
 from probes.state.signs.churn import unchanged_objects
-from probes.state.work import failing_objects
 from probes.text import count, span
 
 RESTLESS = 2  # reconciles a second for each object; those that poll fastest by design do so once

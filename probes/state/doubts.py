@@ -8,10 +8,11 @@ from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import lags
 from probes.state.activity import canary_answer
 from probes.state.containers import Container, is_jammed, is_stalled
+from probes.state.failures import failing_objects
 from probes.state.replicas import Replicas
 from probes.state.subject import Doubt
 from probes.state.tenants import spans_tenants
-from probes.state.work import FEW, Hearing, Pending, Work, failing_objects, hearing_of, is_most
+from probes.state.work import FEW, Hearing, Pending, Work, hearing_of, is_most
 from probes.text import count, duration, plural, some, span
 
 MANY = 5  # failing objects, from which a queue's errors are not its tenants' however many others there are

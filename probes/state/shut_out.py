@@ -9,10 +9,11 @@ from probes.parse.logs.errors import LoggedError
 from probes.parse.spells import next_retry_within
 from probes.state import slack
 from probes.state.containers import Container
+from probes.state.failures import failing_objects
 from probes.state.obstacles import TOTAL, Obstacle, examine
 from probes.state.replicas import Replicas
 from probes.state.tenants import spans_tenants
-from probes.state.work import Work, failing_objects, is_most
+from probes.state.work import Work, is_most
 
 _CAUSES = (*TOTAL, "throttled")
 

@@ -330,3 +330,14 @@ def test_only_the_queue_that_was_shut_out_can_show_that_it_is_over(queue, is_out
 
     story = settled(*(f"t{number}/one" for number in range(12)))
     assert ("writes-refused" in counting(story.run(50, step))) == is_out
+
+
+@pytest.mark.parametrize(("error", "is_out"), [("the object has been modified", False), (EXPIRED, True)])
+def test_conflicts_between_successes_are_no_failure_of_an_edit_that_leaves_no_trace(error, is_out):
+    story = settled("a/one", "b/two")
+    for name in ("a/one", "b/two"):
+        story.put(name, ready(), {"size": 2})
+    for _ in range(3):
+        fails(story, "widget", dict.fromkeys(("a/one", "b/two"), error))
+        story.run(200, lambda: story.pod.queue(adds=1, success=1), step=10)
+    assert never_alarmed(story) != is_out

@@ -1,0 +1,107 @@
+"""The objects that fail by their controller's log or counters, whatever their statuses say."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import structs
+
+from probes.evidence.objects import Ask, Entry, Excuse, Objects, Progress, Unready, Waiting
+from probes.parse.failures import innermost
+from probes.parse.logs.errors import is_harmless
+from probes.parse.metrics import Queue
+from probes.parse.spells import RECONCILE_PAUSE, next_retry_within
+from probes.state import slack
+from probes.state.containers import Container
+from probes.state.replicas import Replicas
+
+
+def failing_objects(containers: Sequence[Container], since: float, queue: str = "") -> dict[str, Entry]:
+    """Those whose reconcile has failed, by the name that the log gives. That is empty where it gives none."""
+    failures = (each for container in containers if container.log for each in container.log.failed_objects)
+    recent = (each for each in failures if each.at >= since and (not queue or each.controller in ("", queue)))
+    return {each.name: Entry(each.name, each.at, text=each.text) for each in recent}
+
+
+def without_failures(replicas: Replicas, queues: Sequence[Queue], waiting: Waiting) -> tuple[Waiting, Unready | None]:
+    """An object whose reconcile fails has had attention."""
+    failures = failing_objects(replicas.at_work, waiting.since - slack.IN_FLIGHT)
+    lately = max(waiting.since, replicas.cluster.now - RECONCILE_PAUSE)
+    failed_at = max((queue.failed_at or 0 for queue in queues), default=0)
+    if waiting.excuse == Excuse.TRACELESS:  # no status will show that a retry has succeeded
+        succeeded_after = min((queue.succeeded_after or 0 for queue in queues if queue.failed_at), default=0)
+        lasting = _retried_in_vain(replicas)
+        failures = {name: each for name, each in failures.items() if each.since > succeeded_after or name in lasting}
+        failed_at = failed_at if failed_at > succeeded_after else 0
+    unnamed = failures.pop("", None)
+    # Failures that name no object may be of these, for as long as they recur.
+    is_any = (failed_at > lately and not failures) or (waiting.count == 1 and unnamed and unnamed.since > lately)
+    if not (failures or is_any):
+        return waiting, None
+
+    def failure_of(each: Entry) -> Entry | None:
+        named = failures.get(each.name) or failures.get(each.name.rpartition("/")[2])
+        if named and named.since >= each.since - slack.IN_FLIGHT:
+            return named
+        return (unnamed or Entry("", failed_at)) if is_any else None
+
+    found = {each.name: failure for each in waiting.some if (failure := failure_of(each))}
+    hit = waiting.where(lambda each: each.name in found)
+    if waiting.excuse == Excuse.TRACELESS:  # such an edit may have been answered long before the failures began
+        began = min(filter(None, (queue.failing_since for queue in queues)), default=None)
+        dated = (structs.replace(one, since=max(one.since, began or found[one.name].since)) for one in hit.some)
+        hit = structs.replace(hit, some=tuple(dated))
+    failed = _as_failed(hit, found, waiting.ask != Ask.NEW)
+    return waiting.where(lambda each: each.name not in found), failed
+
+
+def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:
+    """A status that cannot be written goes on saying what it did: that the object is on its way, or ready."""
+    if not queues or not all(queue.failing_since for queue in queues):
+        yield from progress.unready
+        return
+    recurring, since = _retried_in_vain(replicas), max(queue.succeeded_after or 0 for queue in queues)
+    failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
+    for objects in progress.unready:
+        failed = objects.where(lambda each: each.name in failures and failures[each.name].since >= each.since)
+        if objects.has_failed or not failed:
+            yield objects
+        else:
+            yield from filter(None, [without_names(objects, {each.name for each in failed.some})])
+            yield _as_failed(failed, failures, objects.had_worked)
+    began = max(queue.failing_since or 0 for queue in queues)
+    own = {name for queue in queues for name in failing_objects(replicas.at_work, began, queue.name)}
+    waiting = {entry.name for each in progress.waiting for entry in each.some}  # those are told of with their waits
+    if some := tuple(Entry(name, began) for name in progress.current if name in own & failures.keys() - waiting):
+        unwritten = _as_failed(Objects(count=len(some), some=some), failures, had_worked=True)
+        yield structs.replace(unwritten, cause="")  # against their own word, it takes most of them to page
+
+
+def _retried_in_vain(replicas: Replicas) -> set[str]:
+    """The objects that have failed more than once, and whose next retry is not overdue."""
+    logs = (each.log for each in replicas.at_work if each.log)
+    return {
+        each.name
+        for log in logs
+        for each in log.failed_objects
+        if not is_harmless(each.text)  # a conflict comes again and again between successes
+        if each.failing_for > slack.SAME_BURST and log.read_at - each.at <= next_retry_within(each.failing_for)
+    }
+
+
+def _as_failed(objects: Objects, failures: Mapping[str, Entry], had_worked: bool) -> Unready:
+    causes = {innermost(failures[each.name].text) for each in objects.some}
+    return Unready(
+        count=objects.count,
+        some=tuple(_with_failure(each, failures[each.name]) for each in objects.some),
+        has_failed=True,
+        had_worked=had_worked,
+        cause=causes.pop() if len(causes) == 1 else "",
+    )
+
+
+def without_names(objects: Unready, names: set[str]) -> Unready:
+    kept = tuple(each for each in objects.some if each.name not in names)
+    return structs.replace(objects, count=objects.count - len(objects.some) + len(kept), some=kept)
+
+
+def _with_failure(entry: Entry, failure: Entry) -> Entry:
+    return Entry(entry.name, entry.since, failure.since, failure.text, is_hearsay=failure.name != entry.name)
