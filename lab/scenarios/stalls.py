@@ -75,10 +75,9 @@ class LostTimers(Refreshing, WhileWorking):
 
 
 class EveryObjectFails(Refreshing, WhileWorking):
-    """It passes on its tenants' errors, and now every object fails."""
+    """It passes on its tenants' errors, and now every object fails. Only its log says so."""
 
-    status = "degraded"
-    checks: tuple[str, ...] = ("reconcile-failing",)
+    checks = ("objects-failing",)
     restart_verdict = "unknown"
     begins_after = 6
 
@@ -89,8 +88,6 @@ class EveryObjectFails(Refreshing, WhileWorking):
 class AllTurnUnready(EveryObjectFails):
     """The same as Flux has it: each status says so, and each reconcile counts as a success."""
 
-    status = "failing"
-    checks = ("objects-failing",)
     flags = ("--status=ready",)
 
 
