@@ -79,8 +79,8 @@ class Controller(Replicas, frozen=True, kw_only=True):
         return self.succeeded_at > time + slack.IN_FLIGHT or any(each.worked_after(time) for each in self.at_work)
 
     def has_finished_nothing_since(self, time: float) -> bool:
-        """Though objects have come to wait, or turned unready, since about then."""
-        was_asked = any(work.is_stopped(time - self.cluster.config.interval, self.cluster.now) for work in self.works)
+        """Though changes have come since about then. One that has failed has had its answer."""
+        was_asked = any(work.is_undecided(time - self.cluster.config.interval, self.cluster.now) for work in self.works)
         return was_asked and not self.has_succeeded_since(time)
 
     def hung_since(self, container: Container) -> float | None:

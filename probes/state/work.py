@@ -53,6 +53,11 @@ class Work(Struct, frozen=True, kw_only=True):
         """An object began to wait, or turned unready, between these times, and none has succeeded since the latter."""
         return self.is_deaf(earliest, latest) or self._is_stuck_with(self.unready, earliest, latest)
 
+    def is_undecided(self, earliest: float, latest: float) -> bool:
+        """The same without the objects that have failed."""
+        on_their_way = (each for each in self.unready if not each.has_failed)
+        return self.is_deaf(earliest, latest) or self._is_stuck_with(on_their_way, earliest, latest)
+
     def is_deaf(self, earliest: float, latest: float) -> bool:
         """The same for waits alone: to say that an object is not ready is to have heard of it."""
         return self._is_stuck_with((each.objects for each in self.pending if not each.objects.excuse), earliest, latest)

@@ -5,7 +5,9 @@ import pytest
 from lab.story import Actor
 from tests.engine import lines
 from tests.engine.conftest import counting
+from tests.engine.test_objects import fail, ready
 from tests.engine.test_setbacks import NO_LEASE, replace_the_pod
+from tests.engine.test_thresholds import settled
 from tests.engine.test_under_way import BOTH, NO_WATCH, operator, take_up, write
 
 
@@ -122,3 +124,10 @@ def test_an_optional_kind_is_not_why_it_loses_its_lease(story):
     story.pod.start()
     story.run(5, works)
     assert "kind-missing" not in counting(story.history[-1])
+
+
+def test_a_warning_does_not_wait_for_a_change_that_has_failed():
+    story = settled()
+    story.config = story.config.model_copy(update={"holds": {"reconcile-failing": 10}})
+    story.put("ops/first", ready(), {"size": 2})
+    assert story.run(30, lambda: fail(story, "first")).status == "degraded"

@@ -130,18 +130,14 @@ def test_objects_on_their_way_have_failed_if_its_errors_keep_naming_them(names, 
     assert story.run(330, lambda: fail(story, names, succeeds), step=15).status == status
 
 
-@pytest.mark.parametrize(
-    ("names", "at_first", "status"), [(BOTH, "failing", "failing"), (BOTH[:1], "unverified", "degraded")]
-)
-def test_a_refused_watch_is_critical_at_once_if_every_reconcile_fails_and_stays_so_over_a_restart(
-    names, at_first, status
-):
+@pytest.mark.parametrize(("names", "status"), [(BOTH, "failing"), (BOTH[:1], "degraded")])
+def test_a_refused_watch_is_critical_at_once_if_every_reconcile_fails_and_stays_so_over_a_restart(names, status):
     story = operator()
     story.denied.add("widgets")
     for name in names:
         take_up(story, name, 2)
-    assert story.run(35, lambda: (story.pod.log(NO_WATCH), fail(story, names))).status == at_first
-    assert {each.status for each in story.history[-7:]} <= {"healthy", "unverified", at_first}
+    assert story.run(35, lambda: (story.pod.log(NO_WATCH), fail(story, names))).status == status
+    assert {each.status for each in story.history[-7:]} <= {"healthy", "unverified", status}
     write(story, names[0], 2, 2, 2)
     assert story.run(10, lambda: (story.pod.log(NO_WATCH), story.pod.queue(adds=1, success=1))).status == status
     story.pod = Actor(story, "operator-b")
