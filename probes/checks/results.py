@@ -127,10 +127,11 @@ def _lapsed(work: Work) -> Firing | None:
 
 def _by_tenant(work: Work) -> Iterator[Firing]:
     entries: dict[str, list[Entry]] = defaultdict(list)
-    for entry in _merged(work.failed).some:
+    failed = _merged(work.failed)
+    for entry in failed.some:
         entries[entry.namespace].append(work.progress.for_its_tenant(entry))
     for tenant, own in list(entries.items())[:MOST_TENANTS]:
-        total = _merged(work.failed).count if len(entries) == 1 else len(own)
+        total = failed.count if len(entries) == 1 else len(own)
         about, groups = (
             f"{work.progress.resource} of {tenant or 'the cluster'}",
             [Unready(count=total, some=tuple(own))],

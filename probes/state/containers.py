@@ -60,6 +60,11 @@ class Container(Struct, frozen=True, eq=False, kw_only=True):
         return self.running and bool(self.has_worked or self.synced_at)
 
     @property
+    def last_one_lost_its_lease(self) -> bool:
+        previous = self.seen.previous_log
+        return bool(previous and any(series.error.cause == "lease-lost" for series in previous.errors))
+
+    @property
     def silent_since(self) -> float | None:
         """Its port answered, and no longer does; nor has it logged or renewed a Lease, while its kubelet answers."""
         since, log = self.seen.silent_since, self.log

@@ -103,8 +103,7 @@ class Controller(Replicas, frozen=True, kw_only=True):
             if (each.series.count > 1 and not went_on)
             or any(0 <= end - each.series.last_at <= slack.SAME_START for end in ends)
         )
-        lost_its_lease = previous and any(each.error.cause == "lease-lost" for each in previous.errors)
-        is_explained = lost_its_lease or (ended and ended.reason == "OOMKilled")
+        is_explained = container.last_one_lost_its_lease or (ended and ended.reason == "OOMKilled")
         return [*self.obstacles_of(container, "informer", "election"), *(() if is_explained else others)]
 
     def rights_of(self, container: Container) -> list[MissingRight]:

@@ -82,8 +82,8 @@ def _retried_in_vain(replicas: Replicas) -> set[str]:
         each.name
         for log in logs
         for each in log.failed_objects
-        if not is_harmless(each.text)  # a conflict comes again and again between successes
         if each.failing_for > slack.SAME_BURST and log.read_at - each.at <= next_retry_within(each.failing_for)
+        if not is_harmless(each.text)  # a conflict comes again and again between successes
     }
 
 

@@ -29,7 +29,6 @@ def as_one_kind(works: Sequence[Work]) -> Work | None:
         left_alone=sum(each.left_alone for each in kinds),
         tenants=sum(each.tenants for each in kinds),
         succeeded_at=max(each.succeeded_at for each in kinds),
-        recovered_at=max(each.recovered_at for each in kinds),
     )
     queues = tuple(queue for work in works if work.progress.resource in resources for queue in work.queues)
     pending = tuple(each for work in works for each in work.pending)

@@ -45,7 +45,7 @@ def death_of(controller: Controller, container: Container) -> Death | None:
         hung = f"hung, and was killed when its {probe.probe} probe timed out"
         how = hung if probe.timed_out else f"was killed when its {probe.probe} probe failed ({probe.message})"
         seat = Seat.UNKNOWN
-    elif previous and any(series.error.cause == "lease-lost" for series in previous.errors):
+    elif container.last_one_lost_its_lease:
         how = "lost its Lease"
     elif ended.exit_code == KILLED:
         how, seat = f"was killed (exit code {KILLED})", Seat.UNKNOWN
