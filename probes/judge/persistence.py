@@ -95,7 +95,9 @@ def _has_recovered(controller: Controller, finding: Finding) -> bool:
     container = next((each for each in controller.containers if each.id == finding.container and each.running), None)
     own = container.sources if container else [source for each in controller.acting for source in each.sources]
     has_read = _has_read(controller, [*own, ("lease", ""), *(("objects", name) for name in controller.owns)], finding)
-    is_from_before = container and (container.role.standby or finding.since < container.acting_since)
+    # A Lease is read once an interval, so a container may have led for that long before we knew.
+    began = container.acting_since - controller.cluster.config.interval if container else 0
+    is_from_before = container and (container.role.standby or finding.since < began)
     if container in controller.acting and not (is_from_before and controller.is_on_probation):
         # Work refutes a finding that it does none, whatever else is unread.
         is_refuted = finding.severity == "critical" and not needs and container.worked_after(controller.cluster.lately)
