@@ -324,11 +324,11 @@ class Workload(Resource):
         return beside and bool(selector) and selector.items() <= self.spec.template.metadata.labels.items()
 
 
-class StatefulSet(Workload):
+class StatefulSet(Workload, omit_defaults=False):  # a snapshot is read back as a Workload
     kind: str = "StatefulSet"  # items of a list carry no kind
 
 
-class DaemonSet(Workload):
+class DaemonSet(Workload, omit_defaults=False):
     kind: str = "DaemonSet"
 
 

@@ -2,12 +2,14 @@ import json
 from itertools import islice
 
 import pytest
+from msgspec.structs import replace
 
 from dashboard.config import load_config
 from lab import fuzzing
 from probes import snapshot
 from probes.config import Config
 from probes.errors import UsageError
+from probes.kube.objects import DaemonSet, StatefulSet
 from probes.kube.targets import read_kubeconfig
 from probes.preflight.manifests import read_documents
 from tests.commands import kubevitals
@@ -70,3 +72,12 @@ def test_escapes_in_a_snapshot_do_not_reach_the_terminal_and_backslashes_stay(sa
 @pytest.mark.parametrize("parser", fuzzing.PARSERS)
 def test_damaged_input_is_read_or_refused(tmp_path, parser):
     assert len(list(islice(fuzzing.trials(parser, tmp_path / "input"), 200))) == 200
+
+
+@pytest.mark.parametrize("kind", [StatefulSet, DaemonSet])
+def test_a_snapshot_keeps_the_kind_of_a_workload(story, tmp_path, kind):
+    (seen,) = story.evidence().controllers
+    story.more["controllers"] = (replace(seen, workload=kind(seen.workload.metadata)),)
+    snapshot.save(tmp_path / "saved", [snapshot.Saved(story.now, story.evidence(), story.memory)])
+    subjects = snapshot.load(tmp_path / "saved")[0].report(Config()).subjects
+    assert [each.name for each in subjects if each.kind == "controller"] == [f"operator:{kind.__name__.lower()}"]
