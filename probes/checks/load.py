@@ -4,12 +4,13 @@ from functools import partial
 
 from probes.checks.answers import MOST_PROOFS, Answers, CannotTell, Confidence, Firing, check
 from probes.model import Proof, Seat, Sign
-from probes.state import lags
+from probes.parse.pace import NOTICEABLE, SLOWER
+from probes.state import lags, slack
 from probes.state.controller import Controller
 from probes.state.signs import lag
 from probes.state.signs.load import memory_share, throttling_of
 from probes.state.work import FEW, Hearing, Work
-from probes.text import clean, duration, mebibytes, plural
+from probes.text import clean, duration, mebibytes, plural, some
 
 NEARLY_FULL = 0.9  # of its memory limit
 LEVELLED_OFF = 86400  # seconds with no new peak, after which its memory is no slow leak either
@@ -31,6 +32,7 @@ def lagging(controller: Controller) -> Answers:
         return
     for work in controller.works:
         yield from list(_slow_answers(controller, work)) or _slow_finishes(controller, work)
+    yield from _slow_reconciles(controller)
     cluster, judged = controller.cluster, [queue for work in controller.works for queue in work.queues]
     limit = controller.profile.lag_target or lags.ALWAYS_SLOW
     for container in controller.at_work:
@@ -71,6 +73,23 @@ def _slow_finishes(controller: Controller, work: Work) -> Answers:
             f"takes more than {duration(found.limit)} to finish."
         )
         yield _late(controller, work, found.changes, found.since, summary)
+
+
+def _slow_reconciles(controller: Controller) -> Answers:
+    """Their time is known even where no status shows that a change is done."""
+    if found := lags.slow_queues(controller, controller.works):
+        queue, asked = found.queues[0], [each.since for each in found.changes]
+        text = f"the reconciles of {queue.name} used to take {duration(queue.pace.usual)}"
+        is_lasting = found.last_at - found.since >= slack.PROVEN_SHARE * controller.hold(lagging.id, lagging.hold)
+        yield Firing(
+            about="reconciles",
+            container=controller.at_work[0],
+            since=found.since,
+            confidence=Confidence.sure_if(is_lasting and max(asked) - found.since > ONE_IMPORT),
+            summary=f"Its reconciles are slow: those of {some(each.name for each in found.queues)} "
+            f"take more than {duration(NOTICEABLE)}, and {SLOWER} times as long as they used to.",
+            proof=(Proof("metrics", found.last_at, text),),
+        )
 
 
 def _late(controller: Controller, work: Work, slow: list[tuple[float, float]], since: float, summary: str) -> Firing:

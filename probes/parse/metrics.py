@@ -14,6 +14,7 @@ from probes.config import Profile
 from probes.config.profile import MetricRule
 from probes.parse import load
 from probes.parse.load import Load
+from probes.parse.pace import Pace, fold_pace
 from probes.parse.side_jobs import is_side_job
 from probes.text import clean
 
@@ -27,6 +28,8 @@ _WORKQUEUE = {
     "adds_total": "adds",
     "work_duration_seconds_count": "done",
     "process_duration_seconds_count": "done",
+    "work_duration_seconds_sum": "worked",
+    "process_duration_seconds_sum": "worked",
     "longest_running_processor_seconds": "longest",
     "unfinished_work_seconds": "unfinished",
     "queue_duration_seconds_sum": "waited",
@@ -79,6 +82,7 @@ class Queue(Struct, frozen=True, kw_only=True):
     taken: float = 0
     wait: float | None = None  # of the latest of them, on average
     has_depth: bool = True
+    counts_errors: bool = True  # client-go's own series count a reconcile that fails like any other
     is_side_job: bool = False
     is_counter: bool = False  # a profile's count of work of any sort, with no queue behind it
     added_at: float | None = None
@@ -89,6 +93,7 @@ class Queue(Struct, frozen=True, kw_only=True):
     retrying_since: float | None = None  # the same for passes that ask to be tried again
     starved_since: float | None = None  # items wait, and none has ever been taken
     rhythm: Rhythm | None = None
+    pace: Pace = Pace()
 
     @property
     def successes(self) -> float:
@@ -296,7 +301,7 @@ def _queue(
     at: float,
     due_at: float,
 ) -> Queue:
-    has_depth = "depth" in values
+    has_depth, counts_errors = "depth" in values, "results" in values or "errors" in values
     done = values.get("results", values["done"]) if counts_work else max(0, values["adds"] - values["depth"])
     errors, retries, polls = values["errors"], values["retries"], values["polls"]
     if before is None or done < before.done or values["adds"] < before.adds:
@@ -327,6 +332,7 @@ def _queue(
         taken=values["taken"],
         wait=(values["waited"] - before.waited) / taken if then and taken > 0 else before.wait,
         has_depth=has_depth,
+        counts_errors=counts_errors,
         is_side_job=is_side_job(name),
         is_counter=bool(values["unlabelled"]),
         finished_after=then if finished else before.finished_after,
@@ -336,5 +342,6 @@ def _queue(
         failing_since=failing_since,
         retrying_since=None if succeeded else before.retrying_since or (due_at if retries > before.retries else None),
         rhythm=_beat(before, then, values["depth"]) if succeeded and then else before.rhythm,
+        pace=fold_pace(before.pace, values["worked"], values["done"], at, due_at),
         starved_since=(before.starved_since or due_at) if values["depth"] and not (done or active) else None,
     )

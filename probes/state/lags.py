@@ -1,16 +1,19 @@
 """What is slow for a controller, going by its own past."""
 
+from collections.abc import Sequence
 from itertools import accumulate, dropwhile, takewhile
 from typing import NamedTuple
 
-from probes.evidence.objects import Lags, Progress
+from probes.evidence.objects import Entry, Lags, Progress
 from probes.model import LAG_BUCKETS
+from probes.parse.metrics import Queue
+from probes.parse.pace import NOTICEABLE, SLOWER
+from probes.parse.spells import LONGEST_PAUSE
 from probes.state import slack
 from probes.state.replicas import Replicas
 from probes.state.tenants import spans_tenants
-from probes.state.work import FEW, began_at
+from probes.state.work import FEW, Work, began_at
 
-SLOWER = 10  # times its usual lag, from which an answer is slow
 ALWAYS_SLOW = 300  # seconds, whatever it usually takes
 FEWEST_SAMPLES = 10  # from which it has a past to be compared with
 
@@ -22,6 +25,15 @@ class Slowdown(NamedTuple):
     since: float  # when they began to take many times as long, which may be before they reached the limit
     changes: list[tuple[float, float]]  # when each was asked for, and the seconds that it took
     is_its_own: bool  # otherwise the time may be that of the pods that it waits for
+
+
+class SlowQueues(NamedTuple):
+    """Queues whose reconciles have all become slow, and the changes that have had to go through them."""
+
+    queues: list[Queue]
+    since: float
+    last_at: float
+    changes: list[Entry]
 
 
 def usual(lags: Lags) -> float | None:
@@ -70,3 +82,26 @@ def slowdown_of(replicas: Replicas, progress: Progress) -> Slowdown | None:
         if began - asked_at - seconds <= config.thresholds.silent_watch:
             began = min(began, asked_at)
     return Slowdown(slow, began + slow, changes, was_rare and spans_tenants(progress.finished[-len(changes) :]))
+
+
+def slow_queues(replicas: Replicas, works: Sequence[Work]) -> SlowQueues | None:
+    """One tenant's reconciles may wait for its own pods or provider, so it takes several tenants' changes."""
+    cluster = replicas.cluster
+    spells = [
+        (queue, spell)
+        for container in replicas.at_work
+        for queue in container.main_queues
+        if (spell := queue.pace.slow) and cluster.now - spell.last_at <= LONGEST_PAUSE + queue.longest
+    ]
+    if sum(spell.value for _, spell in spells) < FEW:
+        return None
+    queues = [queue for queue, _ in spells]
+    kinds = [work.progress for work in works if not work.queues or any(each in queues for each in work.queues)]
+    quick = (at for each in kinds for at, seconds in each.finishes.recent if seconds < NOTICEABLE)
+    since = max((min(spell.since for _, spell in spells), *quick))
+    changes = [one for each in kinds for one in each.changes if one.since >= since - cluster.config.max_age]
+    # Where changes have always taken long, reconciles with nothing to do have made the usual time short.
+    is_new = all((usual(each.finishes) or 0) <= NOTICEABLE for each in kinds)
+    if is_new and len(changes) >= FEW and spans_tenants(one.name for one in changes):
+        return SlowQueues(queues, since, max(spell.last_at for _, spell in spells), changes)
+    return None

@@ -17,12 +17,16 @@ MOST_OF_A_TENANT = 3  # besides, so that one tenant's crowd does not hide the ot
 _ORDER = attrgetter("since", "name")
 
 
+def name_of(key: str) -> str:
+    return clean(key.lstrip("/"))
+
+
 def sample(entries: Collection[Entry]) -> dict[str, Any]:
     """As the fields of `Objects`."""
     ends = {*heapq.nsmallest(MOST_NAMED, entries, _ORDER), *heapq.nlargest(MOST_NAMED, entries, _ORDER)}
     if len(ends) < len(entries):
         ends.update(_earliest_of_each_tenant(entries))
-    named = (structs.replace(entry, name=clean(entry.name.lstrip("/"))) for entry in sorted(ends, key=_ORDER))
+    named = (structs.replace(entry, name=name_of(entry.name)) for entry in sorted(ends, key=_ORDER))
     return {"count": len(entries), "some": tuple(named)}
 
 

@@ -7,6 +7,7 @@ from probes.evidence.objects import Ask, Entry, Progress
 from probes.kube.custom import CustomObject, Facts, facts_of
 from probes.kube.objects import Metadata, Workload
 from probes.sources.tracking.asks import Asks, Open
+from probes.sources.tracking.entries import MOST_NAMED, name_of
 from probes.sources.tracking.expectations import Expectations
 from probes.sources.tracking.peers import Marks, Peers
 from probes.sources.tracking.results import Results
@@ -28,6 +29,7 @@ class ProgressTracker:
         self._left_alone: set[str] = set()
         self._writers: set[str] = set()
         self._versions: deque[tuple[int, float]] = deque(maxlen=_MOST_VERSIONS)
+        self._changes: deque[Entry] = deque(maxlen=MOST_NAMED)
         self._has_generations = False
         self._changed_at = self._now = self._skew = 0.0
 
@@ -51,6 +53,7 @@ class ProgressTracker:
             finished=tuple(self._asks.finished),
             has_generations=self._has_generations,
             answers_edits=self._asks.answers_edits,
+            changes=tuple(self._changes),
             changed_at=self._changed_at,
             answered_at=self._asks.answered_at,
             succeeded_at=self._results.succeeded_at,
@@ -97,6 +100,8 @@ class ProgressTracker:
         created_at = self._local(metadata.creation_timestamp)
         self._tenants[metadata.namespace] += 1
         self._changed_at = max(self._changed_at, created_at)
+        if created_at == self._now:
+            self._changes.append(Entry(name_of(metadata.key), created_at))
         if not self._has_status(metadata, facts):
             return
         edited_at, written_at = self._local(metadata.edited), self._written_at(metadata)
@@ -130,6 +135,7 @@ class ProgressTracker:
             self._asks.under_way.pop(key, None)
         if edited:
             self._changed_at = self._now
+            self._changes.append(Entry(name_of(key), self._now))
         if key in self._peers and not metadata.deletion_timestamp:
             is_due = _is_behind(metadata, facts) or not (written or facts.observed_generation)
             if edited and is_due and not _has_answer(after):
@@ -180,6 +186,7 @@ class ProgressTracker:
         self._asks.open.pop(key, None)
         self._asks.under_way.pop(key, None)
         self._left_alone.discard(key)
+        self._changes = deque((each for each in self._changes if each.name != name_of(key)), MOST_NAMED)
         for part in (self._peers, self._results, self.expectations):
             part.forget(key)
         self._tenants[metadata.namespace] -= 1

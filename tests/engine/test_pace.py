@@ -1,0 +1,73 @@
+"""Reconciles that have become slow, by the queue's own clock. No status needs to show it."""
+
+import pytest
+
+from tests.engine.conftest import counting
+from tests.engine.test_objects import ready
+from tests.engine.test_thresholds import settled
+from tests.engine.test_under_way import BOTH, operator, write
+
+
+def reconcile(story, *seconds):
+    story.pod.queue(adds=len(seconds), success=len(seconds))
+    story.pod.counters['workqueue_work_duration_seconds_count{name="widget"}'] += len(seconds)
+    story.pod.counters['workqueue_work_duration_seconds_sum{name="widget"}'] += sum(seconds)
+
+
+def used_to_take(seconds, story=None):
+    story = story or settled(*BOTH)
+    story.run(100, lambda: reconcile(story, seconds), step=20)
+    return story
+
+
+def edit(story, names, seconds):
+    for name in names:
+        story.put(name, ready(), {"at": story.now})
+    reconcile(story, *[seconds] * max(1, len(names)))
+
+
+@pytest.mark.parametrize(
+    ("usual", "names", "seconds", "checks"),
+    [
+        (0.1, BOTH, 8, {"lagging"}),
+        (0.1, BOTH, 3, set()),
+        (2, BOTH, 8, set()),
+        (0.1, BOTH[:1], 8, set()),  # its own provider may be slow
+        (0.1, (), 8, set()),  # no change waits for them
+    ],
+)
+def test_it_is_lagging_once_several_tenants_changes_go_through_slow_reconciles(usual, names, seconds, checks):
+    story = used_to_take(usual)
+    assert counting(story.run(340, lambda: edit(story, names, seconds), step=20)) == checks
+    assert story.run(100, lambda: edit(story, names, usual), step=20).status == "healthy"
+
+
+def test_a_reconcile_with_nothing_to_do_does_not_end_it():
+    story = used_to_take(0.1)
+    for _ in range(9):
+        story.run(20, lambda: edit(story, BOTH, 8), step=20)
+        subject = story.run(20, lambda: reconcile(story, 0.001), step=20)
+    assert (
+        subject.summary
+        == "Its reconciles are slow: those of widget take more than 5 s, and 10 times as long as they used to."
+    )
+
+
+def test_a_change_that_finishes_quickly_shows_that_only_some_objects_are_slow():
+    story = used_to_take(0.1, operator())
+
+    def one_quick_and_one_that_times_out():
+        for name in BOTH:
+            generation = story.generations[name] = story.generations[name] + 1
+            write(story, name, generation, generation - 1, generation - 1)
+            write(story, name, generation, generation, generation)
+        reconcile(story, 0.1, 0.1, 60)
+
+    assert story.run(600, one_quick_and_one_that_times_out, step=60).findings == ()
+
+
+def test_one_import_is_no_lag():
+    story = used_to_take(0.1)
+    edit(story, [f"t{number}/new" for number in range(30)], 20)
+    story.run(600, lambda: reconcile(story, 20), step=20)
+    assert not any(counting(each) for each in story.history)
