@@ -17,7 +17,7 @@ from probes.state.doubts import MANY, named
 from probes.state.population import as_one_kind
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Work
-from probes.text import plural
+from probes.text import plural, some
 
 OUTAGE_HOLD = 120  # with an attempt's own timeout, that makes three minutes
 
@@ -36,7 +36,7 @@ def failing(controller: Controller) -> Answers:
     found = [outage(work) or _shared(work) or _lapsed(work) for work in troubled]
     # An operator with many kinds may have few objects of each.
     whole = None if any(each and each.severity == "critical" for each in found) else as_one_kind(controller.works)
-    if whole and (wider := outage(whole)):
+    if whole and (wider := outage(whole, some(plural(each.progress.kind) for each in troubled if _is_in(whole, each)))):
         troubled, found = [whole], [replace(wider, about="several kinds")]
     obstacles = [each for at in controller.at_work for each in controller.obstacles_of(at, "reconcile")]
     for work, symptom in zip(troubled, found, strict=True):
@@ -45,6 +45,10 @@ def failing(controller: Controller) -> Answers:
             yield explained(controller, replace(symptom, waits_for=tuple(needed)), obstacles)
         else:
             yield from _by_tenant(work)
+
+
+def _is_in(whole: Work, part: Work) -> bool:
+    return any(group in whole.unready for group in part.unready)
 
 
 def _merged(groups: Sequence[Objects]) -> Objects:
@@ -73,7 +77,7 @@ def _firing(work: Work, lead: str, groups: Sequence[Unready], **fields: Any) -> 
     )
 
 
-def outage(work: Work) -> Firing | None:
+def outage(work: Work, kinds: str = "") -> Firing | None:
     progress, failed = work.progress, work.failed
     tried = [
         *filter(None, (each.where(lambda one: one.latest >= progress.succeeded_at - slack.ROUNDING) for each in failed))
@@ -88,7 +92,7 @@ def outage(work: Work) -> Firing | None:
     is_spreading = only_errors and any(each.had_worked and each.cause and each.count >= FEW for each in tried)
     if not (_is_most(work, objects.count + held_up) or is_spreading) or not (had_worked or progress.tenants > 1):
         return None
-    lead = f"No reconcile of its {plural(progress.kind)} succeeds"
+    lead = f"No reconcile of its {kinds or plural(progress.kind)} succeeds"
     return _firing(work, lead, tried, severity="critical", since=since, hold=OUTAGE_HOLD if had_worked else None)
 
 

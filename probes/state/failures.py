@@ -55,24 +55,27 @@ def without_failures(replicas: Replicas, queues: Sequence[Queue], waiting: Waiti
 
 def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:
     """A status that cannot be written goes on saying what it did: that the object is on its way, or ready."""
-    if not queues or not all(queue.failing_since for queue in queues):
+    counting = [queue for queue in queues if queue.counts_errors]
+    if not all(queue.failing_since for queue in counting):
         yield from progress.unready
         return
-    recurring, since = _retried_in_vain(replicas), max(queue.succeeded_after or 0 for queue in queues)
+    recurring, since = _retried_in_vain(replicas), max((queue.succeeded_after or 0 for queue in counting), default=0)
     failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
     for objects in progress.unready:
         failed = objects.where(lambda each: each.name in failures and failures[each.name].since >= each.since)
-        if objects.has_failed or not failed:
+        if objects.has_failed or not failed or not queues:
             yield objects
         else:
             yield from filter(None, [without_names(objects, {each.name for each in failed.some})])
-            yield _as_failed(failed, failures, objects.had_worked)
-    began = max(queue.failing_since or 0 for queue in queues)
-    own = {name for queue in queues for name in failing_objects(replicas.at_work, began, queue.name)}
+            yield _as_failed(failed, failures, objects.was_ready)
+    began = max((queue.failing_since or 0 for queue in counting), default=0)
+    own = {name for queue in counting for name in failing_objects(replicas.at_work, began, queue.name)}
     waiting = {entry.name for each in progress.waiting for entry in each.some}  # those are told of with their waits
-    if some := tuple(Entry(name, began) for name in progress.current if name in own & failures.keys() - waiting):
+    known = progress.current if progress.answered else dict.fromkeys(each.name for each in progress.changes)
+    if some := tuple(Entry(name, began) for name in known if name in own & failures.keys() - waiting):
         unwritten = _as_failed(Objects(count=len(some), some=some), failures, had_worked=True)
-        yield structs.replace(unwritten, cause="")  # against their own word, it takes most of them to page
+        # Against their own word, it takes most of them to page.
+        yield structs.replace(unwritten, cause="") if progress.answered else unwritten
 
 
 def _retried_in_vain(replicas: Replicas) -> set[str]:

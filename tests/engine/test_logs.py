@@ -330,3 +330,17 @@ def test_a_failed_object_has_its_error_without_secrets():
 def test_an_error_without_quotes_runs_to_the_next_key_only_in_rusts_format(speaker, error):
     line = f"2027-01-15T08:00:00Z WARN {speaker} oh error=failed to start watching: no route tries=3"
     assert parse_line(line).fields == {"error": error, "tries": "3"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "name"),
+    [
+        ("generation=3 namespace=a backup=daily", "a/daily"),
+        ("namespace=a bucket=offsite", ""),
+        ("backup=daily", ""),
+        ("namespace=a backup=3", ""),
+    ],
+)
+def test_an_object_may_be_named_by_a_field_for_its_kind(fields, name):
+    (failed,) = read(f'level=error msg="cannot sync the backup in its namespace" {fields}').failed_objects
+    assert failed.name == name

@@ -63,7 +63,7 @@ def test_one_error_on_most_objects_of_several_kinds_and_tenants_is_an_outage(gad
     assert counting(subject) == checks
     if checks:
         assert subject.status == "failing"
-        assert "No reconcile of its objects succeeds: 2 objects (a/one and b/two)" in subject.summary
+        assert "No reconcile of its Gadgets and Widgets succeeds: 2 objects (a/one and b/two)" in subject.summary
         assert f"get {GADGETS},widgets.example.test" in subject.findings[0].steps[0].command
 
 
@@ -341,3 +341,16 @@ def test_conflicts_between_successes_are_no_failure_of_an_edit_that_leaves_no_tr
         fails(story, "widget", dict.fromkeys(("a/one", "b/two"), error))
         story.run(200, lambda: story.pod.queue(adds=1, success=1), step=10)
     assert never_alarmed(story) != is_out
+
+
+@pytest.mark.parametrize(("gadget", "is_out"), [("b/two", True), ("a/two", False)])
+def test_an_edited_object_that_never_has_a_status_fails_by_the_log(gadget, is_out):
+    story = settled("a/one")
+    gadgets = Gadgets(story, has_status=False)
+    gadgets.put(gadget)
+    story.run(10)
+    story.put("a/one", ready(), {"size": 2})
+    gadgets.put(gadget, generation=2)
+    errors = {"widget": {"a/one": EXPIRED}, "gadget": {gadget: EXPIRED}}
+    story.run(140, lambda: [fails(story, *each) for each in errors.items()], step=10)
+    assert (story.history[-1].status == "failing") == is_out

@@ -23,7 +23,7 @@ class _Trouble(NamedTuple):
     had_worked: bool
     cause: str
     entry: Entry
-    was_ready: bool  # until an edit, perhaps, after which it is expected to be on its way for a while
+    was_ready: bool
 
 
 class Results:
@@ -84,11 +84,13 @@ class Results:
     def unready(self) -> Iterator[Unready]:
         """By cause, of which the rarest are lumped together."""
         common = dict(Counter(trouble.cause for trouble in self._troubles.values()).most_common(_MOST_CAUSES))
-        groups: dict[tuple[bool, bool, str], list[Entry]] = defaultdict(list)
-        for has_failed, had_worked, cause, entry, _ in self._troubles.values():
-            groups[has_failed, had_worked, cause if cause in common else ""].append(entry)
-        for (has_failed, had_worked, cause), entries in groups.items():
-            yield Unready(has_failed=has_failed, had_worked=had_worked, cause=cause, **sample(entries))
+        groups: dict[tuple[bool, bool, bool, str], list[Entry]] = defaultdict(list)
+        for has_failed, had_worked, cause, entry, was_ready in self._troubles.values():
+            groups[has_failed, had_worked, had_worked or was_ready, cause if cause in common else ""].append(entry)
+        for (has_failed, had_worked, was_ready, cause), entries in groups.items():
+            yield Unready(
+                has_failed=has_failed, had_worked=had_worked, was_ready=was_ready, cause=cause, **sample(entries)
+            )
 
     def _bad_condition(self, facts: Facts) -> tuple[ConditionState | None, bool]:
         """Also whether a convention says that it is bad. Otherwise that is only learned from the kind's objects."""
