@@ -9,6 +9,7 @@ from probes.kube import tags
 from probes.kube.rbac import Right, in_words, user_of
 from probes.model import Proof, Role, Seat, Sign
 from probes.parse.logs.errors import LoggedError
+from probes.state.containers import Container
 from probes.state.controller import Controller
 from probes.state.obstacles import TOTAL, Obstacle, is_proven
 from probes.state.rights import needed
@@ -58,6 +59,19 @@ def explained(controller: Controller, symptom: Firing, obstacles: Sequence[Obsta
     named = (_cause_in(controller, each) for each in sorted(obstacles, key=lambda each: each.is_over)[:MOST_CAUSES])
     waits_for = (*symptom.waits_for, *(subject for each in obstacles for subject in each.waits_for))
     return replace(symptom, causes=(*symptom.causes, *filter(None, named)), waits_for=tuple(dict.fromkeys(waits_for)))
+
+
+def denied(controller: Controller, container: Container, rights: Sequence[Right], since: float) -> Firing:
+    """The cause, where only a review shows it."""
+    action = in_words(rights)
+    return Firing(
+        check=forbidden,
+        about=rights[0].target,
+        container=container,
+        since=since,
+        summary=f"{user_of(container.pod)} may not {action}.",
+        proof=(Proof("access", controller.cluster.now, f"a SubjectAccessReview denies {action}"),),
+    )
 
 
 def _cause_in(controller: Controller, obstacle: Obstacle) -> Firing | None:

@@ -1,9 +1,10 @@
 """Objects that wait too long for their controller: to be given a status, observed, refreshed or let go."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from probes.checks.answers import Answers, CannotTell, Confidence, Firing, check, critical_if, proofs
-from probes.checks.causes import explained
+from probes.checks.causes import denied, explained
 from probes.evidence.objects import Ask, Excuse
 from probes.model import Proof, Seat, Sign
 from probes.state import slack
@@ -196,7 +197,18 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
                 f"{named(each.objects, progress.kind)}.{'' if blind else _suspicion(controller, each)}",
                 proof=(*proofs(each.objects, "has waited to be reconciled since then"), *_deafness(controller, each)),
             )
+            if not (blind or each.is_overtaken):
+                symptom = _with_what_it_may_not_read(controller, work, symptom)
             yield explained(controller, symptom, [] if each.is_overtaken else blind)
+
+
+def _with_what_it_may_not_read(controller: Controller, work: Work, symptom: Firing) -> Firing:
+    """Some programs ask for their permissions at the start, and leave out a kind without a word."""
+    lacks = (each.lack.right for each in controller.missing_rights if each.container is symptom.container)
+    reads = [each for each in lacks if each.target == work.progress.resource and each.verb in ("list", "watch")]
+    if not (reads and symptom.container):
+        return symptom
+    return replace(symptom, seat=None, causes=(denied(controller, symptom.container, reads, symptom.since),))
 
 
 def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple[bool, bool]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from probes.checks.answers import MOST_PROOFS, NO_RESULTS, Answers, Confidence, Firing, check, critical_if
-from probes.checks.causes import explained, forbidden, live, target_of
+from probes.checks.causes import denied, explained, live, target_of
 from probes.checks.unexplained import as_throttled, by_refusals
 from probes.evidence.objects import Progress
 from probes.kube.rbac import in_words, user_of
@@ -109,7 +109,8 @@ def _throttled_out(controller: Controller, container: Container) -> Iterator[Fir
     asked = [each.since for work in controller.works for each in lag.owed(work)]
     if controller.shut_out:  # then that is why its reconciles fail
         asked += (each.since for work in controller.works for each in work.unanswered)
-    if not asked:
+    failing = [queue.failing_since for queue in container.main_queues if queue.failing_since]
+    if not (asked := asked + failing):
         return
     cluster = controller.cluster
     for by, source, spell, says in throttling_of(controller, container):
@@ -117,7 +118,8 @@ def _throttled_out(controller: Controller, container: Container) -> Iterator[Fir
         # Where some writes got through at first, it takes a longer silence to show that none does any more.
         has_written = controller.written_at > spell.since + slack.IN_FLIGHT
         is_silent = cluster.now - since >= (cluster.config.thresholds.silent_watch if has_written else 0)
-        if by == "server" and is_silent and _answers_nothing(controller, container, since, spell.last_at):
+        is_due = any(at >= spell.since for at in failing)
+        if by == "server" and is_silent and _answers_nothing(controller, container, since, spell.last_at, is_due):
             proof = (Proof(source, spell.last_at, says),)
             yield as_throttled(Firing(container=container, since=since, summary=_ALL_FAIL, proof=proof))
 
@@ -138,18 +140,15 @@ def _would_be_refused(controller: Controller, container: Container) -> Iterator[
     }
     statuses = (each.lack for each in controller.rights_of(container) if each.lack.right.verb in _WRITES)
     if lost := [lack for lack in statuses if lack.revoked_at and lack.right.collection in needed]:
-        action, since = in_words([lack.right for lack in lost]), min(lack.revoked_at or 0 for lack in lost)
-        proof = (Proof("access", controller.cluster.now, f"a SubjectAccessReview denies {action}"),)
-        summary, about = f"{user_of(container.pod)} may not {action}.", lost[0].right.target
+        since = min(lack.revoked_at or 0 for lack in lost)
+        cause = denied(controller, container, [lack.right for lack in lost], since)
         yield Firing(
             container=container,
             since=since,
             hold=controller.hold(revoked.id, revoked.hold) if controller.workload.rolling_out else None,
             summary="The controller can no longer update the status of its objects.",
-            proof=proof,
-            causes=(
-                Firing(check=forbidden, about=about, container=container, since=since, summary=summary, proof=proof),
-            ),
+            proof=cause.proof,
+            causes=(cause,),
         )
 
 

@@ -30,22 +30,22 @@ class Account:
 
     @property
     def doubted(self) -> list[Right]:
-        """The lists and writes of a status that it has lost, and the lists that it lacks of its own kinds."""
+        """The lists and writes of a status that it has lost, and the reads that it lacks of its own kinds."""
         lost = sorted(right for right in self.revoked if right.verb == "list" and right.resource.isalnum())
         rules, named = [rule for _, rule in self.granted], {right.collection for right in lost}
         statuses = (
-            Right("list", group, resource.removesuffix("/status"))
+            Right(verb, group, resource.removesuffix("/status"))
             for rule in rules
-            for group, resource in product(rule.api_groups, rule.resources)
+            for verb, group, resource in product(("list", "watch"), rule.api_groups, rule.resources)
             if resource.endswith("/status")
         )
-        unlisted = (each for each in statuses if not any(r.allows("list", each.group, each.resource) for r in rules))
+        unread = (each for each in statuses if not any(r.allows(each.verb, each.group, each.resource) for r in rules))
         return [
             *sorted(
                 each for each in self.revoked if each.verb in ("update", "patch") and each.resource.endswith("/status")
             ),
             *lost,
-            *(right for right in unlisted if right.collection in self._crds and right.collection not in named),
+            *(right for right in unread if right.collection in self._crds and right.collection not in named),
         ]
 
     def _spelled_out(self, granted: Granted) -> Iterator[Right]:

@@ -34,9 +34,15 @@ def missing_rights(replicas: Replicas, container: Container, owned: Collection[s
         served = evidence.discovery.find(right.group, resource=plural) if evidence.discovery else None
         is_a_place = right.namespace in ("", replicas.namespace) or right.namespace in evidence.namespaces
         if served and is_a_place and right.verb in VERBS and subresource in _SUBRESOURCES:
-            is_its_own = right.collection in owned and lack.revoked_at is not None
+            is_its_own = right.collection in owned and (lack.revoked_at is not None or _is_waited_for(replicas, right))
             is_used = lack.refused or is_its_own or replicas.has_queue_for(served.kind)
             yield MissingRight(container, lack, is_used, is_used and right.namespace in ("", replicas.namespace))
+
+
+def _is_waited_for(replicas: Replicas, right: Right) -> bool:
+    """It used to answer the changes of that kind, and one waits."""
+    progress = replicas.cluster.evidence.progress.get(right.collection)
+    return bool(progress and progress.answered_at and any(not each.excuse for each in progress.waiting))
 
 
 def needed(missing: Collection[MissingRight]) -> list[Right]:

@@ -5,8 +5,11 @@ from msgspec.structs import replace
 
 from lab import manifests as m
 from lab.story import as_object
+from probes.evidence import Lack
 from probes.kube.rbac import Binding, Grants, Right, Role, Rule
 from probes.sources.account import Account
+from tests.engine import lines
+from tests.engine.conftest import counting
 from tests.engine.test_objects import ready
 from tests.engine.test_population import Gadgets
 from tests.engine.test_thresholds import settled
@@ -71,3 +74,35 @@ def test_a_kind_that_came_later_to_its_group_may_be_a_siblings_and_calls_for_no_
     story.run(60, step=20)
     gadgets.put("a/one")
     assert (story.run(200, step=10).reason, story.history[-1].restart) == ("witnessed", None)
+
+
+def test_a_kind_whose_status_it_may_write_is_reviewed_if_it_may_not_be_watched():
+    rules = [m.rule("example.test", "widgets", ["list"]), m.rule("example.test", "widgets/status", ["patch"])]
+    account = Account(lambda _: None)
+    account.note([("", as_object(each, Rule)) for each in rules], (), INSTALLED, 1)
+    assert account.doubted == [Right("watch", "example.test", "widgets")]
+
+
+@pytest.mark.parametrize(("observed", "checks"), [(1, {"cache-stale", "forbidden"}), (2, set())])
+def test_a_change_that_waits_is_put_down_to_a_watch_that_it_is_denied_without_a_word(working, observed, checks):
+    working.lacks.append(Lack(Right("watch", "example.test", "widgets"), False))
+    working.widget(2, observed)
+    subject = working.run(140, step=10)
+    assert counting(subject) == checks
+    if checks:
+        assert subject.restart == "useless"
+        assert "--verb=watch --resource=widgets.example.test" in subject.findings[1].steps[1].command
+
+
+@pytest.mark.parametrize(("used_it", "checks"), [(True, {"cache-stale", "kind-missing"}), (False, set())])
+def test_a_deleted_crd_is_missed_though_only_a_wildcard_gave_the_right_to_it(story, used_it, checks):
+    story.pod.log(lines.SYNCED)
+    with_roles(story, one=WHOLE_GROUP)
+    (seen,), evidence = story.more.pop("controllers"), story.evidence
+    story.evidence = lambda: replace(now := evidence(), controllers=(replace(seen, pods=now.controllers[0].pods),))
+    if used_it:
+        story.put("ops/first", ready())
+    story.run(200, step=50)
+    del story.installed["Widget"]
+    story.more["progress"] = {}
+    assert counting(story.run(40)) == checks

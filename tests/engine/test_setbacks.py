@@ -427,3 +427,21 @@ def test_a_cut_off_pod_that_once_called_another_cluster_is_not_cured_by_a_restar
     story.widget(2, 1)
     errors = {'rest_client_requests_total{code="<error>",host="10.0.0.1:443",method="GET"}': 1}
     assert story.run(130, lambda: story.pod.counters.update(errors), step=10).restart != "helps"
+
+
+@pytest.mark.parametrize(("fails", "status"), [(True, "failing"), (False, "degraded")])
+def test_reconciles_that_fail_while_it_is_throttled_are_owed_work(fails, status):
+    story = settled()
+
+    def throttled():
+        story.pod.counters['rest_client_requests_total{code="429",method="PUT"}'] += 10
+        story.pod.queue(adds=1, error=fails, success=not fails)
+
+    assert story.run(320, throttled, step=10).status == status
+
+
+def test_work_from_before_it_was_throttled_proves_nothing():
+    story = settled()
+    rejected = {'rest_client_requests_total{code="429",method="PUT"}': 10}
+    assert story.run(20, lambda: story.pod.counters.update(rejected), step=10).reason == "no-work-since"
+    assert story.run(80, step=10).status == "healthy"
