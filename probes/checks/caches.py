@@ -40,10 +40,10 @@ def not_synced(controller: Controller) -> Answers:
     explains=NO_RESULTS,
 )
 def stale(controller: Controller) -> Answers:
+    yield from _without_its_kinds(controller)
     for container in _answerable(controller):
         yield from _stale(controller, container)
         yield from _by_its_gauges(controller, container)
-    yield from _without_its_kinds(controller)
     yield from objects.unobserved_edits(
         controller, controller.hold(stale.id, controller.cluster.config.thresholds.silent_watch)
     )
@@ -220,9 +220,9 @@ def _stops_all_change(controller: Controller, obstacle: Obstacle) -> bool:
 
 
 def _without_its_kinds(controller: Controller) -> Iterator[Firing]:
-    """Some libraries stop watching a deleted CRD without a word."""
+    """Some libraries stop watching a deleted CRD without a word, or without its name."""
     gone = {resource: use.gone_at for resource, use in controller.uses.items() if use.gone_at}
-    has_said_so = any(each.error.cause == kind_missing.id for each in live(controller.obstacles))
+    has_said_so = any(each.error.cause == kind_missing.id and each.error.subject for each in live(controller.obstacles))
     has_other_work = any(work.progress.answered for work in controller.works if work.progress.resource not in gone)
     if not gone or has_other_work or has_said_so or not controller.at_work:
         return

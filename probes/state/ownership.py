@@ -46,9 +46,11 @@ def owners_of(cluster: Cluster, controllers: Sequence[Replicas], known: Mapping[
 def uses_of(replicas: Replicas, owns: Sequence[str], worked_at: float, known: Mapping[str, Use]) -> dict[str, Use]:
     """A kind stays in use when its CRD is deleted, until the controller works without it or its role drops it."""
     cluster, discovery, uses = replicas.cluster, replicas.cluster.evidence.discovery, {}
-    for resource in replicas.seen.watches:
+    seen = replicas.seen
+    by_wildcard = (each for each in (*owns, *known) if seen.may_own_anything or each.partition(".")[2] in seen.manages)
+    for resource in dict.fromkeys((*seen.watches, *by_wildcard)):
         use, progress = known.get(resource), cluster.evidence.progress.get(resource)
-        if resource in owns and progress and progress.answered_at:
+        if resource in owns and resource in cluster.crds and progress and progress.answered_at:
             uses[resource] = Use(replicas.id)
         elif use and use.controller == replicas.id and not (use.gone_at and worked_at > use.gone_at):
             plural, _, group = resource.partition(".")

@@ -4,7 +4,7 @@ import pytest
 
 from lab import manifests as m
 from lab import pki
-from lab.story import Story, as_object, stamp
+from lab.story import Actor, Story, as_object, stamp
 from probes.config import Config
 from probes.evidence import Attempt, Backend
 from probes.kube.extensions import Crd, WebhookConfiguration
@@ -195,3 +195,14 @@ def test_crds_wait_their_turn_for_as_long_as_others_are_being_established(story)
         assert not any(subject.findings for subject in of_kind(story, "crd"))
     story.run(60)
     assert [subject.name for subject in of_kind(story, "crd") if subject.status == "failing"] == ["kind39s.bulk.test"]
+
+
+@pytest.mark.parametrize(("is_new", "verdict"), [(False, "helps"), (True, "useless")])
+def test_a_restart_was_tried_only_if_the_stuck_container_is_younger_than_the_fault(story, is_new, verdict):
+    story.pods.append(other := Actor(story, "operator-b"))
+    story.run(300, step=100)
+    serve_webhook(story, call=failing(story), silent_since={"operator-a": story.now - 20})
+    if is_new:
+        other.start()
+    story.now += 200
+    assert serve_webhook(story, call=failing(story), silent_since={"operator-b": story.now - 20}).restart == verdict
