@@ -20,7 +20,7 @@ class Case(NamedTuple):
     cached_only: tuple[str, ...]
     is_root: bool
     lies_elsewhere: bool
-    was_tried: bool  # a restart was advised for an earlier container
+    was_tried: bool  # a restart was advised for another container, and this one has started since
     is_proven: bool
 
 
@@ -112,13 +112,14 @@ def advise(
         may_be_its_server = not isinstance(subject, Controller) and any(
             check_of(each.check).seat == Seat.CONTAINER for each in chain
         )
+        is_another = advised.get(culprit.id, culprit.container) != culprit.container
         case = Case(
             seat=finding.seat,
             cached_only=server.cached_only if isinstance(server, Controller) else (),
             is_root=len(chain) == 1,
             lies_elsewhere=not (container or may_be_its_server)
             and any(each.subject != finding.subject for each in chain),
-            was_tried=advised.get(culprit.id, culprit.container) != culprit.container,
+            was_tried=is_another and container is not None and container.started_at > culprit.since,
             is_proven=container is not None,
         )
         row = next(row for row in TABLE if row.holds(case))

@@ -131,3 +131,15 @@ def test_a_warning_does_not_wait_for_a_change_that_has_failed():
     story.config = story.config.model_copy(update={"holds": {"reconcile-failing": 10}})
     story.put("ops/first", ready(), {"size": 2})
     assert story.run(30, lambda: fail(story, "first")).status == "degraded"
+
+
+def test_caches_that_sync_end_the_finding_though_its_first_error_came_before_the_lease_was_read(story):
+    story.denied.add("widgets")
+    story.pod.log(refusal := lines.failed_list(lines.DENIED.format("list")))
+    story.now += 3
+    story.elect(story.pod)
+    assert "cache-not-synced" in counting(story.run(25, lambda: story.pod.log(refusal)))
+    story.denied.clear()
+    story.pod.log(lines.SYNCED)
+    story.put("ops/first")
+    assert "cache-not-synced" not in counting(story.run(75, lambda: story.pod.queue(adds=1, requeue=1)))
