@@ -17,6 +17,7 @@ STAYS = 20  # seconds for which the answer is watched, at the least, once it mus
 _MOST_STEPS = 3
 _RECOVERY = 90  # seconds; an informer backs off for up to a minute
 _CLEARING = 100  # seconds; an error must stay away for longer than that back-off
+_GIVING_UP = 130  # seconds; controller-runtime exits if a cache has not synced in two minutes
 _RESOLVING = 10  # seconds past resolve_after
 
 
@@ -116,6 +117,7 @@ class Procedure:
     def _try_restart(self, struck: Struck) -> Truth:
         record, sampler = self.record, self.sampler
         record.restarted_at = time.time()
+        ran_from_before = self.release.started_at() < record.began_at - 1 and not self._deaths()
         self.release.restart(struck.restarts)
         self._deaths_before = 0
         first = sampler.touch(self._wait + self.patience)
@@ -130,6 +132,11 @@ class Procedure:
         else:
             after = "partly" if any(change.done_at for change in first) else "not working"
         record.restart = effect_of_restart(record.truth, after)
+        # Half of a new process may work only until it gives up on the other half.
+        lacks_a_half = after == record.truth == "partly" and not all(change.done_at for change in first)
+        if ran_from_before and lacks_a_half:
+            left = record.restarted_at + _GIVING_UP - time.time()
+            record.restart = "harms" if self._within(left, lambda: self._deaths() > 0) else record.restart
         self.logs += f"\n--- after the restart ---\n{self.release.logs()}"
         return after
 
