@@ -98,7 +98,7 @@ def _mostly_failed(works: Sequence[Work]) -> Iterator[Doubt]:
     failed = [group for work in works for group in work.failed]
     number, names = sum(group.count for group in failed), (entry.name for group in failed for entry in group.some)
     if spans_tenants(names) and is_most(number, works, works):
-        yield Doubt("objects-unready", f"Most of its objects fail: {number}, of several kinds.")
+        yield Doubt("objects-unready", f"Most of its objects fail: {number} in all.")
 
 
 def _slower(replicas: Replicas, work: Work) -> Iterator[Doubt]:
