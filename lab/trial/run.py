@@ -93,7 +93,11 @@ class Trial:
             for release in releases:
                 release.set_up()
             with ThreadPoolExecutor(len(releases)) as pool:
-                list(pool.map(Release.prove, releases))
+                try:
+                    list(pool.map(Release.prove, releases))
+                except KeyboardInterrupt:  # `verify` runs in the main thread
+                    self._stop.set()
+                    raise
             yield releases
 
     def _take_turns(self, family: Sequence[Release], watch: Watch) -> None:
