@@ -78,7 +78,7 @@ def _slow_finishes(controller: Controller, work: Work) -> Answers:
 def _slow_reconciles(controller: Controller) -> Answers:
     """Their time is known even where no status shows that a change is done."""
     if found := lags.slow_queues(controller, controller.works):
-        queue, asked = found.queues[0], [each.since for each in found.changes]
+        queue, asked = found.queues[0], [each.latest for each in found.changes]
         text = f"the reconciles of {queue.name} used to take {duration(queue.pace.usual)}"
         is_lasting = found.last_at - found.since >= slack.PROVEN_SHARE * controller.hold(lagging.id, lagging.hold)
         yield Firing(

@@ -102,7 +102,7 @@ class Progress(Struct, frozen=True, kw_only=True):
     finished: tuple[str, ...] = ()  # the objects of the latest of those
     has_generations: bool = False  # its statuses give an observedGeneration
     answers_edits: bool = False  # or else every edit so far has had an answer that showed
-    changes: tuple[Entry, ...] = ()  # the latest creations and edits
+    changes: tuple[Entry, ...] = ()  # the latest creations and edits, each `since` its object was created
     changed_at: float = 0  # the latest creation, edit or deletion
     answered_at: float = 0  # when a new or edited object last had its answer
     succeeded_at: float = 0  # the latest write of a status that says that all is well

@@ -342,6 +342,6 @@ def _queue(
         failing_since=failing_since,
         retrying_since=None if succeeded else before.retrying_since or (due_at if retries > before.retries else None),
         rhythm=_beat(before, then, values["depth"]) if succeeded and then else before.rhythm,
-        pace=fold_pace(before.pace, values["worked"], values["done"], at, due_at),
+        pace=fold_pace(before.pace, values["worked"], values["done"], failed, at, due_at),
         starved_since=(before.starved_since or due_at) if values["depth"] and not (done or active) else None,
     )

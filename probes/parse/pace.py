@@ -11,19 +11,27 @@ NOTICEABLE = 5  # seconds; a quicker reconcile keeps nobody waiting, however qui
 class Pace(Struct, frozen=True):
     seconds: float = 0  # that all its reconciles have taken
     passes: float = 0
-    usual: float = 0  # their mean, until the latest slow spell
+    squares: float = 0  # the sum of the squares of their times
+    usual: float = 0  # until the latest slow spell
     slow: Spell | None = None  # the value is how many reconciles it has had
 
+    @property
+    def typical(self) -> float:
+        """The mean, weighted by time: reconciles with nothing to do are many, and say little of those that work."""
+        return self.squares / self.seconds if self.seconds else 0
 
-def fold_pace(before: Pace, seconds: float, passes: float, at: float, due_at: float) -> Pace:
-    """A reconcile with nothing to do stays quick, so a quick sample does not end a spell."""
+
+def fold_pace(before: Pace, seconds: float, passes: float, has_failed: bool, at: float, due_at: float) -> Pace:
+    """A quick sample does not end a spell. One with a failure may have waited for a timeout, and is left out."""
     if (new := passes - before.passes) <= 0:
         return before
     took = (seconds - before.seconds) / new
     began_at, slow = at - took, before.slow
     if slow and began_at - slow.last_at > LONGEST_PAUSE:
         slow = None
-    usual = before.usual if slow else before.seconds / (before.passes or 1)
-    if before.passes and took > max(SLOWER * usual, NOTICEABLE):
+    usual = before.usual if slow else before.typical
+    if has_failed:
+        took = usual
+    elif before.passes and took > max(SLOWER * usual, NOTICEABLE):
         slow = Spell(slow.since if slow else due_at, at, new + (slow.value if slow else 0))
-    return Pace(seconds, passes, usual, slow)
+    return Pace(seconds, passes, before.squares + (seconds - before.seconds) * took, usual, slow)

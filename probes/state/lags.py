@@ -93,15 +93,13 @@ def slow_queues(replicas: Replicas, works: Sequence[Work]) -> SlowQueues | None:
         for queue in container.main_queues
         if (spell := queue.pace.slow) and cluster.now - spell.last_at <= LONGEST_PAUSE + queue.longest
     ]
-    if sum(spell.value for _, spell in spells) < FEW:
+    if replicas.profile.lag_target or sum(spell.value for _, spell in spells) < FEW:
         return None
     queues = [queue for queue, _ in spells]
     kinds = [work.progress for work in works if not work.queues or any(each in queues for each in work.queues)]
     quick = (at for each in kinds for at, seconds in each.finishes.recent if seconds < NOTICEABLE)
     since = max((min(spell.since for _, spell in spells), *quick))
-    changes = [one for each in kinds for one in each.changes if one.since >= since - cluster.config.max_age]
-    # Where changes have always taken long, reconciles with nothing to do have made the usual time short.
-    is_new = all((usual(each.finishes) or 0) <= NOTICEABLE for each in kinds)
-    if is_new and len(changes) >= FEW and spans_tenants(one.name for one in changes):
+    changes = [one for each in kinds for one in each.changes if one.latest >= since - cluster.config.max_age]
+    if len(changes) >= FEW and spans_tenants(one.name for one in changes):
         return SlowQueues(queues, since, max(spell.last_at for _, spell in spells), changes)
     return None

@@ -71,3 +71,28 @@ def test_one_import_is_no_lag():
     edit(story, [f"t{number}/new" for number in range(30)], 20)
     story.run(600, lambda: reconcile(story, 20), step=20)
     assert not any(counting(each) for each in story.history)
+
+
+def test_changes_that_take_as_long_as_they_always_did_are_no_lag_among_quick_resyncs():
+    story = settled(*BOTH)
+    for name in BOTH:
+        story.run(600, lambda: reconcile(story, 0.2, 0.2), step=60)
+        story.run(20, lambda name=name: edit(story, [name], 12), step=20)
+    story.run(600, lambda: reconcile(story, 0.2, 0.2), step=60)
+    assert not counting(story.run(400, lambda: edit(story, BOTH, 12), step=20))
+
+
+def test_one_tenants_timeouts_are_no_lag_of_the_others():
+    story = used_to_take(0.1)
+
+    def time_out():
+        story.pod.queue(adds=1, error=1)
+        reconcile(story, 60)
+        edit(story, BOTH, 0.1)
+
+    assert "lagging" not in counting(story.run(400, time_out, step=20))
+
+
+def test_reconciles_within_its_lag_target_are_no_lag():
+    story = used_to_take(0.1, settled(*BOTH, lag_target="10m"))
+    assert not counting(story.run(400, lambda: edit(story, BOTH, 20), step=20))

@@ -101,7 +101,7 @@ class ProgressTracker:
         self._tenants[metadata.namespace] += 1
         self._changed_at = max(self._changed_at, created_at)
         if created_at == self._now:
-            self._changes.append(Entry(name_of(metadata.key), created_at))
+            self._changes.append(Entry(name_of(metadata.key), created_at, created_at))
         if not self._has_status(metadata, facts):
             return
         edited_at, written_at = self._local(metadata.edited), self._written_at(metadata)
@@ -135,7 +135,7 @@ class ProgressTracker:
             self._asks.under_way.pop(key, None)
         if edited:
             self._changed_at = self._now
-            self._changes.append(Entry(name_of(key), self._now))
+            self._changes.append(Entry(name_of(key), self._local(metadata.creation_timestamp), self._now))
         if key in self._peers and not metadata.deletion_timestamp:
             is_due = _is_behind(metadata, facts) or not (written or facts.observed_generation)
             if edited and is_due and not _has_answer(after):
