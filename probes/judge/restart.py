@@ -20,7 +20,7 @@ class Case(NamedTuple):
     cached_only: tuple[str, ...]
     is_root: bool
     lies_elsewhere: bool
-    was_tried: bool  # a restart was advised for another container, and this one has started since
+    was_tried: bool  # a restart was advised for another container, which has stopped since
     is_proven: bool
 
 
@@ -112,14 +112,14 @@ def advise(
         may_be_its_server = not isinstance(subject, Controller) and any(
             check_of(each.check).seat == Seat.CONTAINER for each in chain
         )
-        is_another = advised.get(culprit.id, culprit.container) != culprit.container
+        advised_for = advised.get(culprit.id, culprit.container)
         case = Case(
             seat=finding.seat,
             cached_only=server.cached_only if isinstance(server, Controller) else (),
             is_root=len(chain) == 1,
             lies_elsewhere=not (container or may_be_its_server)
             and any(each.subject != finding.subject for each in chain),
-            was_tried=is_another and container is not None and container.started_at > culprit.since,
+            was_tried=advised_for != culprit.container and not _running(server, advised_for),
             is_proven=container is not None,
         )
         row = next(row for row in TABLE if row.holds(case))
@@ -151,8 +151,11 @@ def _is_in_a_container(finding: Finding, advised: Mapping[str, str]) -> bool:
 
 def _container_of(subject: SubjectState, finding: Finding) -> Container | None:
     """Only if its log is read, and any refusal in it reviewed: they would show what a new container would meet too."""
-    parts = (subject, *subject.helpers) if isinstance(subject, Controller) else ()
-    container = next((each for part in parts for each in part.containers if each.id == finding.container), None)
-    if container and container.running and container.log:
+    if (container := _running(subject, finding.container)) and container.log:
         return None if ("access", container.seen.key) in subject.cluster.freshness.lost else container
     return None
+
+
+def _running(subject: SubjectState, key: str) -> Container | None:
+    parts = (subject, *subject.helpers) if isinstance(subject, Controller) else ()
+    return next((each for part in parts for each in part.containers if each.id == key and each.running), None)

@@ -198,11 +198,11 @@ def test_crds_wait_their_turn_for_as_long_as_others_are_being_established(story)
 
 
 @pytest.mark.parametrize(("is_new", "verdict"), [(False, "helps"), (True, "useless")])
-def test_a_restart_was_tried_only_if_the_stuck_container_is_younger_than_the_fault(story, is_new, verdict):
-    story.pods.append(other := Actor(story, "operator-b"))
+def test_a_restart_was_tried_only_if_the_container_that_it_was_advised_for_has_stopped(story, is_new, verdict):
+    story.pods.append(Actor(story, "operator-b"))
     story.run(300, step=100)
     serve_webhook(story, call=failing(story), silent_since={"operator-a": story.now - 20})
     if is_new:
-        other.start()
+        story.pod.start()
     story.now += 200
     assert serve_webhook(story, call=failing(story), silent_since={"operator-b": story.now - 20}).restart == verdict
