@@ -198,14 +198,16 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
                 proof=(*proofs(each.objects, "has waited to be reconciled since then"), *_deafness(controller, each)),
             )
             if not (blind or each.is_overtaken):
-                symptom = _with_what_it_may_not_read(controller, work, symptom)
+                symptom = _with_what_it_may_not_read(controller, each, symptom)
             yield explained(controller, symptom, [] if each.is_overtaken else blind)
 
 
-def _with_what_it_may_not_read(controller: Controller, work: Work, symptom: Firing) -> Firing:
+def _with_what_it_may_not_read(controller: Controller, pending: Pending, symptom: Firing) -> Firing:
     """Some programs ask for their permissions at the start, and leave out a kind without a word."""
     lacks = (each.lack.right for each in controller.missing_rights if each.container is symptom.container)
-    reads = [each for each in lacks if each.target == work.progress.resource and each.verb in ("list", "watch")]
+    places = {"", *(each.namespace for each in pending.objects.some)}
+    own = (each for each in lacks if each.target == pending.progress.resource and each.namespace in places)
+    reads = [each for each in own if each.verb in ("list", "watch")]
     if not (reads and symptom.container):
         return symptom
     return replace(symptom, seat=None, causes=(denied(controller, symptom.container, reads, symptom.since),))

@@ -96,8 +96,7 @@ def _shut_out(controller: Controller, container: Container, hold: float) -> Iter
         is_refused = error.origin not in ("informer", "election") and series.count >= FEWEST_REFUSALS
         is_lasting = recurs(container, series) and series.last_at - series.first_at >= slack.PROVEN_SHARE * hold
         # Work is owed if it is refused a write to its own kind, or has to retry its reconciles.
-        is_local = error.origin == "reconcile" and container.metrics and container.metrics.api_servers <= 1
-        retries = bool(is_local) and any(queue.failing_since for queue in container.main_queues)
+        retries = error.origin == "reconcile" and bool(_failing_here(container))
         is_due = is_lasting and (retries or f"{error.resource}.{error.group}" in controller.owns)
         if is_refused and _answers_nothing(controller, container, series.first_at, series.last_at, is_due):
             symptom = Firing(container=container, since=series.first_at, summary=_ALL_FAIL, proof=(found.proof,))
@@ -109,7 +108,7 @@ def _throttled_out(controller: Controller, container: Container) -> Iterator[Fir
     asked = [each.since for work in controller.works for each in lag.owed(work)]
     if controller.shut_out:  # then that is why its reconciles fail
         asked += (each.since for work in controller.works for each in work.unanswered)
-    failing = [queue.failing_since for queue in container.main_queues if queue.failing_since]
+    failing = _failing_here(container)
     if not (asked := asked + failing):
         return
     cluster = controller.cluster
@@ -122,6 +121,12 @@ def _throttled_out(controller: Controller, container: Container) -> Iterator[Fir
         if by == "server" and is_silent and _answers_nothing(controller, container, since, spell.last_at, is_due):
             proof = (Proof(source, spell.last_at, says),)
             yield as_throttled(Firing(container=container, since=since, summary=_ALL_FAIL, proof=proof))
+
+
+def _failing_here(container: Container) -> list[float]:
+    """Since when each queue has had only errors, unless they may come from another cluster that it manages."""
+    is_local = container.metrics and container.metrics.api_servers <= 1
+    return [queue.failing_since for queue in container.main_queues if is_local and queue.failing_since]
 
 
 def _answers_nothing(

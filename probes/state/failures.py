@@ -55,10 +55,10 @@ def without_failures(replicas: Replicas, queues: Sequence[Queue], waiting: Waiti
 
 def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:
     """A status that cannot be written goes on saying what it did: that the object is on its way, or ready."""
-    counting = [queue for queue in queues if queue.counts_errors]
-    if not all(queue.failing_since for queue in counting):
+    if not all(_has_only_failures(replicas, queue) for queue in queues):
         yield from progress.unready
         return
+    counting = [queue for queue in queues if queue.counts_errors]
     recurring, since = _retried_in_vain(replicas), max((queue.succeeded_after or 0 for queue in counting), default=0)
     failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
     for objects in progress.unready:
@@ -71,11 +71,19 @@ def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[
     began = max((queue.failing_since or 0 for queue in counting), default=0)
     own = {name for queue in counting for name in failing_objects(replicas.at_work, began, queue.name)}
     waiting = {entry.name for each in progress.waiting for entry in each.some}  # those are told of with their waits
-    known = progress.current if progress.answered else dict.fromkeys(each.name for each in progress.changes)
+    older = (each.name for each in progress.changes if each.since < began - replicas.cluster.config.max_age)
+    known = progress.current if progress.answered else dict.fromkeys(older)  # a new one has never worked
     if some := tuple(Entry(name, began) for name in known if name in own & failures.keys() - waiting):
         unwritten = _as_failed(Objects(count=len(some), some=some), failures, had_worked=True)
         # Against their own word, it takes most of them to page.
         yield structs.replace(unwritten, cause="") if progress.answered else unwritten
+
+
+def _has_only_failures(replicas: Replicas, queue: Queue) -> bool:
+    """Of late. Where it counts none, its latest pass has failed if the log has a failure from then."""
+    if queue.counts_errors:
+        return bool(queue.failing_since)
+    return bool(failing_objects(replicas.at_work, (queue.succeeded_after or 0) - slack.IN_FLIGHT))
 
 
 def _retried_in_vain(replicas: Replicas) -> set[str]:

@@ -46,9 +46,8 @@ def owners_of(cluster: Cluster, controllers: Sequence[Replicas], known: Mapping[
 def uses_of(replicas: Replicas, owns: Sequence[str], worked_at: float, known: Mapping[str, Use]) -> dict[str, Use]:
     """A kind stays in use when its CRD is deleted, until the controller works without it or its role drops it."""
     cluster, discovery, uses = replicas.cluster, replicas.cluster.evidence.discovery, {}
-    seen = replicas.seen
-    by_wildcard = (each for each in (*owns, *known) if seen.may_own_anything or each.partition(".")[2] in seen.manages)
-    for resource in dict.fromkeys((*seen.watches, *by_wildcard)):
+    by_wildcard = (each for each in (*owns, *known) if _is_wanted_by_wildcard(replicas, each))
+    for resource in dict.fromkeys((*replicas.seen.watches, *by_wildcard)):
         use, progress = known.get(resource), cluster.evidence.progress.get(resource)
         if resource in owns and resource in cluster.crds and progress and progress.answered_at:
             uses[resource] = Use(replicas.id)
@@ -61,6 +60,14 @@ def uses_of(replicas: Replicas, owns: Sequence[str], worked_at: float, known: Ma
             else:
                 uses[resource] = Use(replicas.id, use.gone_at or cluster.now)
     return uses
+
+
+def _is_wanted_by_wildcard(replicas: Replicas, resource: str) -> bool:
+    """A wildcard never drops a kind, so only its objects show that it is wanted. They go just before their CRD."""
+    cluster, seen = replicas.cluster, replicas.seen
+    progress = cluster.evidence.progress.get(resource)
+    is_given_up = progress and not progress.total and progress.changed_at < cluster.lately
+    return (seen.may_own_anything or resource.partition(".")[2] in seen.manages) and not is_given_up
 
 
 def finalizer_owner(controllers: Sequence[Replicas], owner: str, resource: str, finalizer: str) -> str:

@@ -21,7 +21,8 @@ def as_one_kind(works: Sequence[Work]) -> Work | None:
     is_wide = len(resources) > 1 and spans_tenants(each.name for each in [e for e in entries if e.namespace] or entries)
     if not (is_wide and any(group.had_worked for group in unready)):
         return None
-    works = [work for work in works if work.progress.resource in resources]
+    # A kind that has no status says nothing by not failing.
+    works = [work for work in works if work.progress.resource in resources or work.progress.answered]
     kinds = [work.progress for work in works]
     progress = Progress(
         resource=",".join(resources),  # as kubectl takes them
@@ -31,6 +32,6 @@ def as_one_kind(works: Sequence[Work]) -> Work | None:
         tenants=sum(each.tenants for each in kinds),
         succeeded_at=max(each.succeeded_at for each in kinds),
     )
-    queues = tuple(queue for work in works for queue in work.queues)
+    queues = tuple(queue for work in works if work.progress.resource in resources for queue in work.queues)
     pending = tuple(each for work in works for each in work.pending)
     return Work(progress=progress, queues=queues, pending=pending, unready=unready)

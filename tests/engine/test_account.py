@@ -94,15 +94,28 @@ def test_a_change_that_waits_is_put_down_to_a_watch_that_it_is_denied_without_a_
         assert "--verb=watch --resource=widgets.example.test" in subject.findings[1].steps[1].command
 
 
-@pytest.mark.parametrize(("used_it", "checks"), [(True, {"cache-stale", "kind-missing"}), (False, set())])
-def test_a_deleted_crd_is_missed_though_only_a_wildcard_gave_the_right_to_it(story, used_it, checks):
+def test_a_watch_that_it_is_denied_in_another_namespace_does_not_explain_a_dead_one(working):
+    working.more["namespaces"] = {"ops": {}, "left": {}}
+    working.lacks.append(Lack(Right("watch", "example.test", "widgets", "left"), False, working.now - 200))
+    working.widget(2, 1)
+    subject = working.run(140, step=10)
+    assert (counting(subject), subject.restart) == ({"cache-stale"}, "helps")
+
+
+@pytest.mark.parametrize(
+    ("use", "checks"), [("to the end", {"cache-stale", "kind-missing"}), ("earlier", set()), ("never", set())]
+)
+def test_a_deleted_crd_is_missed_though_only_a_wildcard_gave_the_right_to_it(story, use, checks):
     story.pod.log(lines.SYNCED)
     with_roles(story, one=WHOLE_GROUP)
     (seen,), evidence = story.more.pop("controllers"), story.evidence
     story.evidence = lambda: replace(now := evidence(), controllers=(replace(seen, pods=now.controllers[0].pods),))
-    if used_it:
+    if use != "never":
         story.put("ops/first", ready())
     story.run(200, step=50)
+    if use != "never":
+        story.remove("ops/first")
+    story.run(100 if use == "earlier" else 5)
     del story.installed["Widget"]
     story.more["progress"] = {}
     assert counting(story.run(40)) == checks

@@ -344,3 +344,15 @@ def test_an_error_without_quotes_runs_to_the_next_key_only_in_rusts_format(speak
 def test_an_object_may_be_named_by_a_field_for_its_kind(fields, name):
     (failed,) = read(f'level=error msg="cannot sync the backup in its namespace" {fields}').failed_objects
     assert failed.name == name
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ('msg="failed to get secret" namespace=a secret=typo', ""),
+        ("msg=\"error syncing 'a/one': cannot sync deployment\" namespace=a deployment=one-server", "a/one"),
+    ],
+)
+def test_a_field_for_what_an_object_needs_does_not_name_that_object(line, name):
+    (failed,) = read(f"level=error {line}").failed_objects
+    assert failed.name == name

@@ -21,19 +21,19 @@ def failed(message):
 
 
 class Gadgets:
-    """A second kind of the story's operator."""
+    """A further kind of the story's operator."""
 
-    def __init__(self, story, has_status=True):
-        self.story, self.tracker, self.known = story, ProgressTracker(GADGETS, "Gadget", has_status), {}
-        evidence = story.evidence
+    def __init__(self, story, has_status=True, kind="Gadget"):
+        resource, evidence = f"{kind.lower()}s.example.test", story.evidence
+        self.story, self.tracker, self.known = story, ProgressTracker(resource, kind, has_status), {}
 
         def with_gadgets():
             seen = evidence()
-            progress = {**seen.progress, GADGETS: self.tracker.progress(story.now)}
+            progress = {**seen.progress, resource: self.tracker.progress(story.now)}
             controller = replace(seen.controllers[0], may_own=(*progress,), watches=(*progress,))
             return replace(seen, progress=progress, controllers=(controller,))
 
-        story.installed["Gadget"], story.evidence = story.now, with_gadgets
+        story.installed[kind], story.evidence = story.now, with_gadgets
 
     def put(self, key, status=None, generation=1):
         namespace, _, name = key.rpartition("/")
@@ -348,9 +348,30 @@ def test_an_edited_object_that_never_has_a_status_fails_by_the_log(gadget, is_ou
     story = settled("a/one")
     gadgets = Gadgets(story, has_status=False)
     gadgets.put(gadget)
-    story.run(10)
+    story.run(60, step=20)
     story.put("a/one", ready(), {"size": 2})
     gadgets.put(gadget, generation=2)
     errors = {"widget": {"a/one": EXPIRED}, "gadget": {gadget: EXPIRED}}
     story.run(140, lambda: [fails(story, *each) for each in errors.items()], step=10)
     assert (story.history[-1].status == "failing") == is_out
+
+
+def test_two_rare_kinds_that_fail_are_no_outage_beside_a_main_kind_that_is_ready():
+    story = settled(*(f"t{number}/db" for number in range(20)))
+    poolers, backups = Gadgets(story, kind="Pooler"), Gadgets(story, kind="Backup")
+    poolers.put("t1/pool", ready())
+    story.run(100, step=50)
+    poolers.put("t1/pool", failed('Secret "credentials" not found'))
+    backups.put("t2/daily", failed('Secret "credentials" not found'))
+    story.run(160, step=20)
+    assert never_alarmed(story)
+
+
+def test_new_objects_that_never_have_a_status_have_not_worked_before():
+    story, names = settled("a/one"), ("shop/a", "shop/b", "shop/c")
+    gadgets = Gadgets(story, has_status=False)
+    for name in names:
+        gadgets.put(name, generation=1)
+        gadgets.put(name, generation=2)
+    story.run(200, lambda: fails(story, "gadget", dict.fromkeys(names, 'invalid duration "5 min"')), step=10)
+    assert never_alarmed(story)

@@ -445,3 +445,14 @@ def test_work_from_before_it_was_throttled_proves_nothing():
     rejected = {'rest_client_requests_total{code="429",method="PUT"}': 10}
     assert story.run(20, lambda: story.pod.counters.update(rejected), step=10).reason == "no-work-since"
     assert story.run(80, step=10).status == "healthy"
+
+
+def test_a_tenants_own_cluster_that_throttles_it_is_no_outage():
+    story = settled("a/one", "b/two")
+
+    def retry():
+        story.pod.counters['rest_client_requests_total{code="429",host="tenant-a:6443",method="GET"}'] += 10
+        story.pod.counters['rest_client_requests_total{code="200",host="10.0.0.1:443",method="PUT"}'] += 5
+        story.pod.queue(adds=1, error=1)
+
+    assert "writes-refused" not in counting(story.run(200, retry, step=10))

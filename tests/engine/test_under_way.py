@@ -168,13 +168,14 @@ def test_a_short_slow_spell_keeps_its_hold_after_changes_of_two_seconds():
     assert is_quiet(story)
 
 
-@pytest.mark.parametrize(("names", "is_out"), [(BOTH, True), (BOTH[:1], False)])
-def test_a_queue_that_counts_no_errors_does_not_vouch_for_the_objects_that_its_log_names(names, is_out):
+@pytest.mark.parametrize(("names", "lasts", "is_out"), [(BOTH, 200, True), (BOTH[:1], 200, False), (BOTH, 60, False)])
+def test_a_queue_that_counts_no_errors_does_not_vouch_for_the_objects_that_its_log_names(names, lasts, is_out):
     story = operator()
     story.pod.counters.clear()
+    until = story.now + lasts
 
     def retry():
-        for namespace, _, name in (each.partition("/") for each in names):
+        for namespace, _, name in (each.partition("/") for each in names if story.now < until):
             story.pod.log(f'level=error msg="widget sync error: a change freeze" namespace={namespace} widget={name}')
         for series in ("adds_total", "work_duration_seconds_count"):
             story.pod.counters[f'workqueue_{series}{{name="Widgets"}}'] += len(names)

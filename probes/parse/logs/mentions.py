@@ -15,6 +15,7 @@ MOST_OBJECTS, MOST_ABSENCES = 200, 20
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
 _KEY_FIELDS = ("request", "key", "knative.dev/key", "application", "object")
 _NO_KINDS = {"namespace", "level", "msg", "error", "err", "logger", "controller", "time"}
+_BESIDE_SYNC = re.compile(r"\b(?:(\w+) )?(?:sync|reconcil)\w*(?: (?:the )?(\w+))?")
 _BEFORE_A_KEY = r"(?i:sync|syncing)(?: [A-Z]\w+)?|(?i:key=|object\.ref=\S*?)"
 _OBJECT_IN_TEXT = (
     re.compile(rf"\[(?P<namespace>{_NAME})/(?P<name>{_NAME})\]"),  # kopf
@@ -94,14 +95,14 @@ def object_in(line: Line) -> str:
         return clean(f"{fields.get('namespace') or fields.get('resource_namespace', '')}/{name}".lstrip("/"), 320)
     if key := next(filter(None, map(fields.get, _KEY_FIELDS)), None):
         return clean(key.lstrip("/"), 320)
-    if (namespace := fields.get("namespace")) and (name := _named_by_its_kind(line)):
-        return clean(f"{namespace}/{name}", 320)
-    found = next(filter(None, (pattern.search(line.text[:2000]) for pattern in _OBJECT_IN_TEXT)), None)
-    return f"{found['namespace']}/{found['name']}".lstrip("/") if found else ""
+    if found := next(filter(None, (pattern.search(line.text[:2000]) for pattern in _OBJECT_IN_TEXT)), None):
+        return f"{found['namespace']}/{found['name']}".lstrip("/")
+    namespace = fields.get("namespace")
+    return clean(f"{namespace}/{name}", 320) if namespace and (name := _named_by_its_kind(line)) else ""
 
 
 def _named_by_its_kind(line: Line) -> str:
-    """A field may be named for the kind that the message speaks of, as in `msg="cannot sync backup" backup=daily`."""
-    spoken_of = {*re.findall(r"[a-z]+", line.voice.lower())} - _NO_KINDS
+    """A field may be named for the kind that is being synced, as in `msg="cannot sync backup" backup=daily`."""
+    spoken_of = {word for words in _BESIDE_SYNC.findall(line.voice[:2000].lower()) for word in words} - _NO_KINDS
     values = (value for key, value in line.fields.items() if key.lower() in spoken_of)
     return next((value for value in values if re.fullmatch(_NAME, value) and not value.isdecimal()), "")
