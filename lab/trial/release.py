@@ -161,10 +161,11 @@ class Release:
         """In place of cert-manager, on which many releases count."""
         authority = pki.issue(service)
         self.apply(m.tls_secret(secret, namespace, pki.issue(f"{service}.{namespace}.svc", authority)))
-        for configuration in self.of_kind(*WEBHOOK_KINDS):
-            for client in (webhook["clientConfig"] for webhook in configuration["webhooks"]):
-                if client.get("service", {}).get("name") == service:
-                    client["caBundle"] = b64encode(authority.certificate_pem).decode()
+        admitters = [webhook for each in self.of_kind(*WEBHOOK_KINDS) for webhook in each["webhooks"]]
+        converters = [each["spec"].get("conversion", {}).get("webhook", {}) for each in self.of_kind(CRD)]
+        for client in (webhook.get("clientConfig", {}) for webhook in (*admitters, *converters)):
+            if client.get("service", {}).get("name") == service:
+                client["caBundle"] = b64encode(authority.certificate_pem).decode()
 
     def _container_statuses(self) -> list[Manifest]:
         return [status for pod in self.pods() for status in pod["status"].get("containerStatuses", [])]
