@@ -77,6 +77,8 @@ _PLACES = [
         ("private key", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----((?s:.*?))(?=-----END|\Z)"),
         ("data", rf"\b(?:stringData|[Dd]ata)(?:{_QUOTE})?: ?(?:\{{|map\[(?!redacted))([^}}\]]++\]?)"),
         ("identified by", r"(?i)identified by '([^']++)"),
+        ("curl", r"""\bcurl\b.{0,300}?[ '"](?:-u|--user)[ ='",]{1,4}[^\s:'"]{1,128}+:([^\s'"]++)"""),
+        ("-p", r"""\b(?:mysql|mariadb)[a-z-]{0,8}[ '"].{0,300}?(?<=[ '"])-p([^\s'"]++)"""),
         ("hooks.slack.com", r"hooks\.slack\.com/\w++/([\w/-]++)"),
         ("/api/webhooks/", r"/api/webhooks/(\d++/[\w-]++)"),  # Discord
         ("office.com", r"office\.com/webhook\w*+/([\w@/-]++)"),  # Teams

@@ -36,6 +36,7 @@ SECRETS = [
     "EnvVar{Name:API_TOKEN,Value:«x»,ValueFrom:nil}",
     '{"kind":"Secret","data":{«"a":"eA=="»}}',
     "run --password «x» --token «a1» --verbose",
+    *("curl -s -u me:«pw» https://host", "Command '['mysqldump', '-uroot', '-p«pw»']' failed"),
     "CREATE ROLE me PASSWORD '«x y»'",
     *("user:«pw»@tcp(db)/app", "me:«p@ss»@db.example:5432/app", "https://«TOKEN»@host", "redis://«:p/w»@host"),
     "postgres://«me:p@ss»@db/app",
