@@ -356,3 +356,9 @@ def test_an_object_may_be_named_by_a_field_for_its_kind(fields, name):
 def test_a_field_for_what_an_object_needs_does_not_name_that_object(line, name):
     (failed,) = read(f"level=error {line}").failed_objects
     assert failed.name == name
+
+
+def test_a_deeply_wrapped_error_keeps_the_cause_at_its_end():
+    error = "cannot sync: " * 30 + "a change freeze is in force"
+    (failed,) = read(lines.zap("error", "Reconciler error", namespace="a", name="one", error=error)).failed_objects
+    assert failed.text == error

@@ -71,7 +71,7 @@ class Mentions:
         key = (controller_of(line), object_in(line))
         before = self.failed.pop(key, None)
         lasted = before.failing_for + at - before.at if before and at - before.at <= RECONCILE_PAUSE else 0
-        self.failed[key] = FailedObject(*key, at, clean(error, 300), lasted)
+        self.failed[key] = FailedObject(*key, at, clean(error), lasted)
         if len(self.failed) > MOST_OBJECTS:
             del self.failed[next(iter(self.failed))]
 
