@@ -71,7 +71,9 @@ def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[
     began = max((queue.failing_since or 0 for queue in counting), default=0)
     own = {name for queue in counting for name in failing_objects(replicas.at_work, began, queue.name)}
     waiting = {entry.name for each in progress.waiting for entry in each.some}  # those are told of with their waits
-    older = (each.name for each in progress.changes if each.since < began - replicas.cluster.config.max_age)
+    older = (
+        each.name for each in progress.changes if each.name and each.since < began - replicas.cluster.config.max_age
+    )
     known = progress.current if progress.answered else dict.fromkeys(older)  # a new one has never worked
     if some := tuple(Entry(name, began) for name in known if name in own & failures.keys() - waiting):
         unwritten = _as_failed(Objects(count=len(some), some=some), failures, had_worked=True)

@@ -96,3 +96,13 @@ def test_one_tenants_timeouts_are_no_lag_of_the_others():
 def test_reconciles_within_its_lag_target_are_no_lag():
     story = used_to_take(0.1, settled(*BOTH, lag_target="10m"))
     assert not counting(story.run(400, lambda: edit(story, BOTH, 20), step=20))
+
+
+def test_objects_that_are_replaced_count_for_their_tenant_after_they_are_gone():
+    story = used_to_take(0.1)
+
+    def replace_one():
+        edit(story, ["a/one", name := f"b/job-{story.now}"], 8)
+        story.remove(name)
+
+    assert counting(story.run(340, replace_one, step=20)) == {"lagging"}

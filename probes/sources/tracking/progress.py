@@ -3,6 +3,8 @@
 from collections import Counter, deque
 from datetime import datetime
 
+from msgspec import structs
+
 from probes.evidence.objects import Ask, Entry, Progress
 from probes.kube.custom import CustomObject, Facts, facts_of
 from probes.kube.objects import Metadata, Workload
@@ -186,7 +188,10 @@ class ProgressTracker:
         self._asks.open.pop(key, None)
         self._asks.under_way.pop(key, None)
         self._left_alone.discard(key)
-        self._changes = deque((each for each in self._changes if each.name != name_of(key)), MOST_NAMED)
+        # Its changes were still its tenant's.
+        name, tenant = name_of(key), name_of(f"{metadata.namespace}/")
+        changes = (structs.replace(each, name=tenant) if each.name == name else each for each in self._changes)
+        self._changes = deque(changes, MOST_NAMED)
         for part in (self._peers, self._results, self.expectations):
             part.forget(key)
         self._tenants[metadata.namespace] -= 1
