@@ -41,6 +41,8 @@ def down(controller: Controller) -> Answers:
         found = _explained(controller, worst, summary, max(pod.down_since for pod in pods))
         is_clear = all(pod.has_failed and not pod.is_up for pod in pods)
         yield found if is_clear else replace(found, confidence=Confidence.RESIDUAL)
+    elif all(_has_just_restarted(controller, pod.container) for pod in pods):
+        yield CannotTell("")
     if not controller.workload.rolling_out:
         yield from _some_down(controller, "{} of " + f"{controller.workload.wanted} down")
 
@@ -68,6 +70,12 @@ def _has_yet_to_try_again(container: Container) -> bool:
     """Most programs exit when their caches do not sync in time."""
     has_ended = container.status.state.terminated or container.status.last_state.terminated
     return bool(has_ended) and (not container.running or (container.young and not container.past_startup))
+
+
+def _has_just_restarted(controller: Controller, container: Container) -> bool:
+    """A program can be Ready for a moment before it meets what stopped it."""
+    is_untried = container.started_at > max(controller.cluster.lately, controller.succeeded_at)
+    return is_untried and _has_yet_to_try_again(container)
 
 
 def _staying(controller: Controller) -> list[PodState]:

@@ -24,6 +24,15 @@ def test_a_crash_loop_stays_failing_while_each_container_briefly_runs(story):
     assert {subject.status for subject in story.history[12:]} == {"failing"}
 
 
+def test_an_outage_outlasts_the_first_restart_until_the_new_container_has_synced(story):
+    story.pod.crash()
+    assert story.run(20).status == "failing"
+    story.pod.start()
+    assert story.run(10).status == "failing"
+    story.pod.log(lines.SYNCED)
+    assert not counting(story.run(10))
+
+
 def test_a_pod_that_never_gets_ready_is_down_after_the_grace(story):
     story.pod.ready = False
     assert story.run(115).status == "starting"
