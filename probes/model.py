@@ -427,6 +427,8 @@ class Use(Struct, frozen=True):
 
     controller: str
     gone_at: float | None = None  # when the kind's CRD was found deleted
+    is_live: bool = False  # until that deletion it had objects, which the running container had answered
+    has_worked_on: bool = False  # since then
 
 
 class Memory(Struct, frozen=True, kw_only=True):

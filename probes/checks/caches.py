@@ -223,10 +223,13 @@ def _without_its_kinds(controller: Controller) -> Iterator[Firing]:
     """Some libraries stop watching a deleted CRD without a word, or without its name."""
     gone = {resource: use.gone_at for resource, use in controller.uses.items() if use.gone_at}
     has_said_so = any(each.error.cause == kind_missing.id and each.error.subject for each in live(controller.obstacles))
-    has_other_work = any(work.progress.answered for work in controller.works if work.progress.resource not in gone)
-    if not gone or has_other_work or has_said_so or not controller.at_work:
+    if not gone or has_said_so or not controller.at_work:
         return
     container, since = controller.at_work[0], max(gone.values())
+    others = (work.progress for work in controller.works if work.progress.resource not in gone)
+    has_other_work = any(controller.uses[name].has_worked_on for name in gone) or any(each.answered for each in others)
+    if has_other_work and not any(controller.uses[name].is_live and name in controller.seen.watches for name in gone):
+        return
     causes = tuple(
         Firing(
             check=kind_missing,
@@ -239,9 +242,17 @@ def _without_its_kinds(controller: Controller) -> Iterator[Firing]:
         )
         for resource, at in gone.items()
     )
-    summary = "The controller has no other kind of object that it reconciles, so it does no work."
-    hold = controller.cluster.config.max_age  # in which its metrics would show other work
-    yield Firing(container=container, since=since, hold=hold, summary=summary, proof=causes[0].proof, causes=causes)
+    yield Firing(
+        container=container,
+        since=since,
+        severity=critical_if(not has_other_work),
+        hold=controller.cluster.config.max_age,  # in which its metrics would show other work
+        summary="The objects that the controller was reconciling went with it. Its other work may continue."
+        if has_other_work
+        else "The controller has no other kind of object that it reconciles, so it does no work.",
+        proof=causes[0].proof,
+        causes=causes,
+    )
 
 
 def _by_its_gauges(controller: Controller, container: Container) -> Iterator[Firing]:

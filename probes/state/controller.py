@@ -17,7 +17,7 @@ from probes.state.doubts import doubts_of
 from probes.state.elections import with_named_leases
 from probes.state.errors import Repeated, recurring_errors
 from probes.state.obstacles import Obstacle, obstacles_of
-from probes.state.ownership import finalizer_owner, owners_of, uses_of
+from probes.state.ownership import finalizer_owner, owners_of
 from probes.state.replicas import Replicas, listing_of, replicas_of
 from probes.state.reserves import lost_volumes, reserves_of
 from probes.state.restarts import past_restarts_of
@@ -25,6 +25,7 @@ from probes.state.rights import MissingRight, missing_rights
 from probes.state.setbacks import setbacks_of, unrefuted
 from probes.state.shut_out import shut_out_of
 from probes.state.subject import SubjectState, gaps_of, lost, our_fault, subject_fields
+from probes.state.uses import uses_of
 from probes.state.work import Pending, Work, deletion_of, work_of
 
 MOST_KINDS_NAMED = 5  # with a gap each; an account may own hundreds that we cannot read

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from probes.evidence.objects import Progress
-from probes.model import Use
 from probes.state.cluster import Cluster
 from probes.state.names import are_namesakes
 from probes.state.replicas import Replicas
@@ -41,33 +40,6 @@ def owners_of(cluster: Cluster, controllers: Sequence[Replicas], known: Mapping[
         if len(winners) == 1:
             owners[resource] = winners[0]
     return owners
-
-
-def uses_of(replicas: Replicas, owns: Sequence[str], worked_at: float, known: Mapping[str, Use]) -> dict[str, Use]:
-    """A kind stays in use when its CRD is deleted, until the controller works without it or its role drops it."""
-    cluster, discovery, uses = replicas.cluster, replicas.cluster.evidence.discovery, {}
-    by_wildcard = (each for each in (*owns, *known) if _is_wanted_by_wildcard(replicas, each))
-    for resource in dict.fromkeys((*replicas.seen.watches, *by_wildcard)):
-        use, progress = known.get(resource), cluster.evidence.progress.get(resource)
-        if resource in owns and resource in cluster.crds and progress and progress.answered_at:
-            uses[resource] = Use(replicas.id)
-        elif use and use.controller == replicas.id and not (use.gone_at and worked_at > use.gone_at):
-            plural, _, group = resource.partition(".")
-            if not discovery:
-                uses[resource] = use
-            elif resource in cluster.crds or discovery.find(group, resource=plural):
-                uses[resource] = Use(replicas.id)
-            else:
-                uses[resource] = Use(replicas.id, use.gone_at or cluster.now)
-    return uses
-
-
-def _is_wanted_by_wildcard(replicas: Replicas, resource: str) -> bool:
-    """A wildcard never drops a kind, so only its objects show that it is wanted. They go just before their CRD."""
-    cluster, seen = replicas.cluster, replicas.seen
-    progress = cluster.evidence.progress.get(resource)
-    is_given_up = progress and not progress.total and progress.changed_at < cluster.lately
-    return (seen.may_own_anything or resource.partition(".")[2] in seen.manages) and not is_given_up
 
 
 def finalizer_owner(controllers: Sequence[Replicas], owner: str, resource: str, finalizer: str) -> str:

@@ -113,9 +113,9 @@ def test_a_deleted_crd_is_missed_though_only_a_wildcard_gave_the_right_to_it(sto
     if use != "never":
         story.put("ops/first", ready())
     story.run(200, step=50)
-    if use != "never":
+    if use == "earlier":
         story.remove("ops/first")
-    story.run(100 if use == "earlier" else 5)
+    story.run(5)
     del story.installed["Widget"]
     story.more["progress"] = {}
     assert counting(story.run(40)) == checks

@@ -110,8 +110,10 @@ def test_a_crd_that_is_deleted_without_a_word_stops_it_if_it_had_used_the_kind(s
     assert not counting(story.run(60))
 
 
-def test_one_that_works_on_without_the_deleted_kind_is_healthy():
-    story = settled()
+def test_one_that_works_on_without_a_kind_that_was_emptied_and_deleted_is_healthy():
+    story = settled("a/one")
+    story.remove("a/one")
+    story.run(10)
     del story.installed["Widget"]
     story.more["progress"] = {}
     assert story.run(60, lambda: succeed(story)).status == "healthy"
@@ -456,3 +458,17 @@ def test_a_tenants_own_cluster_that_throttles_it_is_no_outage():
         story.pod.queue(adds=1, error=1)
 
     assert "writes-refused" not in counting(story.run(200, retry, step=10))
+
+
+@pytest.mark.parametrize(("was_upgraded", "status"), [(False, "degraded"), (True, "healthy")])
+def test_a_crd_that_takes_live_objects_with_it_is_a_warning_though_other_work_goes_on(was_upgraded, status):
+    story = settled("a/one")
+    if was_upgraded:
+        replace_the_pod(story)
+    story.run(200, lambda: succeed(story), step=20)
+    del story.installed["Widget"]
+    story.more["progress"] = {}
+    assert story.run(60, lambda: succeed(story), step=10).status == status
+    replace_the_pod(story)
+    assert story.run(300, step=50).status != "failing"
+    assert story.run(1900, lambda: succeed(story), step=100).status == "healthy"
