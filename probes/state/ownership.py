@@ -60,15 +60,26 @@ def _claim(controller: Replicas, progress: Progress) -> Claim:
     watches = resource in controller.seen.watches
     # A wildcard also covers kinds that nobody reconciles.
     manages = resource.partition(".")[2] in controller.seen.manages and progress.answered_at > 0
+    manages = manages and not _is_signed_by_another(controller, progress)
     return Claim(
         is_declared=resource in controller.profile.owns,
         has_queue=has_queue,
-        is_writer=any(are_namesakes(writer, controller.name) for writer in progress.writers),
+        is_writer=_is_writer(controller, progress),
         is_named_for_it=(watches or manages) and are_namesakes(resource.split(".")[1], controller.name),
         has_missed_it=any(each.absence_of(resource, progress.kind) for each in controller.containers),
         watches=watches,
         manages_its_group=manages,
     )
+
+
+def _is_writer(controller: Replicas, progress: Progress) -> bool:
+    return any(are_namesakes(writer, controller.name) for writer in progress.writers)
+
+
+def _is_signed_by_another(controller: Replicas, progress: Progress) -> bool:
+    """Its name stands on the statuses of other kinds, so it would stand on these."""
+    signs = any(_is_writer(controller, each) for each in controller.cluster.evidence.progress.values())
+    return signs and bool(progress.writers) and not _is_writer(controller, progress)
 
 
 def _site(domain: str) -> str:

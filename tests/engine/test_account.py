@@ -55,6 +55,18 @@ def test_a_role_that_may_do_all_in_an_api_group_is_the_weakest_claim_on_its_kind
     assert [subject.name for subject in story.judge().subjects if subject.owns] == owners
 
 
+@pytest.mark.parametrize(("elsewhere", "is_owner"), [("manager", True), ("one", False)])
+def test_a_role_for_the_group_is_no_claim_on_statuses_that_lack_the_name_it_signs_others_with(
+    story, elsewhere, is_owner
+):
+    story.put("ops/first", ready())
+    (widgets,) = story.evidence().progress.values()
+    other = replace(widgets, resource="gadgets.other.test", kind="Gadget", writers=(elsewhere,))
+    story.more["progress"] = {each.resource: each for each in (replace(widgets, writers=("manager",)), other)}
+    with_roles(story, one=WHOLE_GROUP)
+    assert any(widgets.resource in subject.owns for subject in story.judge().subjects) == is_owner
+
+
 def test_a_status_that_a_role_for_a_whole_group_gave_is_missed_when_it_goes():
     def granted(resources):
         return (("", as_object({"apiGroups": ["example.test"], "resources": resources, "verbs": ["*"]}, Rule)),)
