@@ -55,7 +55,7 @@ def without_failures(replicas: Replicas, queues: Sequence[Queue], waiting: Waiti
 
 def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:
     """A status that cannot be written goes on saying what it did: that the object is on its way, or ready."""
-    if not all(_has_only_failures(replicas, queue) for queue in queues):
+    if not queues or not all(_has_only_failures(replicas, queue) for queue in queues):
         yield from progress.unready
         return
     counting = [queue for queue in queues if queue.counts_errors]
@@ -63,7 +63,7 @@ def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[
     failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
     for objects in progress.unready:
         failed = objects.where(lambda each: each.name in failures and failures[each.name].since >= each.since)
-        if objects.has_failed or not failed or not queues:
+        if objects.has_failed or not failed:
             yield objects
         else:
             yield from filter(None, [without_names(objects, {each.name for each in failed.some})])

@@ -78,8 +78,9 @@ def _is_writer(controller: Replicas, progress: Progress) -> bool:
 
 def _is_signed_by_another(controller: Replicas, progress: Progress) -> bool:
     """Its name stands on the statuses of other kinds, so it would stand on these."""
-    signs = any(_is_writer(controller, each) for each in controller.cluster.evidence.progress.values())
-    return signs and bool(progress.writers) and not _is_writer(controller, progress)
+    if not progress.writers or _is_writer(controller, progress):
+        return False
+    return any(_is_writer(controller, each) for each in controller.cluster.evidence.progress.values())
 
 
 def _site(domain: str) -> str:
