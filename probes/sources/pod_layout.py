@@ -48,12 +48,13 @@ def metrics_endpoints(pod: Pod, services: Iterable[Service], profile: Profile) -
     return list(endpoints.values())[:3]
 
 
-def usual_endpoints(pod: Pod, profile: Profile) -> list[MetricsEndpoint]:
+def guessed_endpoints(pod: Pod, profile: Profile, logged_port: int = 0) -> list[MetricsEndpoint]:
     """To try where none is declared, unless another container, or a program of the node, may have that port."""
+    guess = logged_port or _USUAL_PORT
     others = (each for each in pod.spec.lasting_containers if each.name != main_container(pod, profile))
-    if pod.spec.host_network or any(port.container_port == _USUAL_PORT for each in others for port in each.ports):
+    if pod.spec.host_network or any(port.container_port == guess for each in others for port in each.ports):
         return []
-    return metrics_endpoints(pod, [], profile.model_copy(update={"metrics_port": _USUAL_PORT}))
+    return metrics_endpoints(pod, [], profile.model_copy(update={"metrics_port": guess}))
 
 
 def _ports(pod: Pod, services: Iterable[Service], profile: Profile) -> Iterator[tuple[int, str]]:

@@ -16,7 +16,7 @@ from probes.parse.metrics import Metrics, fold
 from probes.sources.account import Account
 from probes.sources.dependencies import MissingDependencies
 from probes.sources.logs import LogTail
-from probes.sources.pod_layout import main_container, metrics_endpoints, usual_endpoints
+from probes.sources.pod_layout import main_container, guessed_endpoints, metrics_endpoints
 from probes.sources.reviews import AccessReviews, denials_in
 from probes.sources.scrape import MetricsAccess, Scraper
 from probes.sources.source import Connection, Source, Unreadable, limit_gap
@@ -164,7 +164,7 @@ class MetricsSource(Source):
         self._container = container
         self.value: Metrics | None = None
         self.silent_since: float | None = None
-        self._next_guess_at = 0.0
+        self._next_guess_at: dict[int, float] = {}  # by the port that its log names
 
     async def look(self) -> None:
         container, before, self.rest = self._container, self.value, 1
@@ -203,15 +203,17 @@ class MetricsSource(Source):
             raise Unreadable(*lacking, *unreadable.gaps) from None
 
     async def _scrape(self) -> Metrics:
-        """Where no port is declared, the usual one is tried; only now and then, once it has had the time to open."""
-        container, may_guess = self._container, not self._container.endpoints and time.time() >= self._next_guess_at
-        if may_guess and (usual := usual_endpoints(container.pod, container.profile)):
+        """Where no port is declared, one is guessed; only now and then, once it has had the time to open."""
+        container, log = self._container, self._container.log.value
+        logged = log.metrics_port if log else 0
+        may_guess = not container.endpoints and time.time() >= self._next_guess_at.get(logged, 0)
+        if may_guess and (guessed := guessed_endpoints(container.pod, container.profile, logged)):
             try:
-                return await container.scraper.read(self.value, usual, container.profile, self.put_off)
+                return await container.scraper.read(self.value, guessed, container.profile, self.put_off)
             except Unreadable:
                 if self.value or container.scraper.has_answered:
                     raise
-                self._next_guess_at = 0 if container.is_young else time.time() + _GUESS_PAUSE
+                self._next_guess_at[logged] = 0 if container.is_young else time.time() + _GUESS_PAUSE
         return await container.scraper.read(self.value, container.endpoints, container.profile, self.put_off)
 
 
@@ -228,6 +230,7 @@ class LogSource(Source):
 
     async def look(self) -> None:
         container, known, self.rest = self._container, self._news(), 1
+        port = self.value.metrics_port if self.value else 0
         try:
             await self._read_previous()
             if container.started_at:
@@ -241,6 +244,8 @@ class LogSource(Source):
             self.cut_short = limit_gap("log", reason, "log_lines", ", or lower its log level")
         else:
             self.rest = self._longest_rest()
+        if self.value and self.value.metrics_port != port and container.metrics and not container.metrics.value:
+            container.metrics.wake()
         if self._news() != known:
             self.connection.on_news()
 

@@ -18,6 +18,7 @@ QUEUE = 'workqueue_work_duration_seconds_count{name="things"} 4'
 SHAPES = {
     "scaffold": ("example/operator", None, [], 8443, QUEUE, {"shapes/1a2b3c4d.example.test": "_0f6c"}),
     "undeclared": ("example/other-operator", None, [], 8080, QUEUE, {}),
+    "logged": ("example/third-operator", None, ["--say=INFO Serving metrics server addr=:9999"], 9999, QUEUE, {}),
     "cert-manager": (
         "jetstack/cert-manager-controller",
         "http-metrics",

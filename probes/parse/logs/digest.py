@@ -20,7 +20,7 @@ MAX_ENTRIES, MOST_NAMESPACES = 200, 20
 INFORMER_PAUSE = 200  # the longest that an informer waits before it tries again, with some slack
 _WORTH_PARSING = re.compile(
     r"err|fail|unable|cannot|could ?n|forbid|unauth|found|match|refus|time|lost|exception|fatal|panic"
-    r"|sync|start|lea[ds]|40[134]|^e\d{4} |denied|reject|exceed|expired|too many|bad gate|severe|critical"
+    r"|sync|start|metrics? serv|lea[ds]|40[134]|^e\d{4} |denied|reject|exceed|expired|too many|bad gate|severe|critical"
 )
 # client-go's wordings: up to 0.20, up to 0.32, and since.
 _THROTTLED = re.compile(
@@ -61,6 +61,7 @@ class Log(Struct, frozen=True, kw_only=True):
     standing_by_since: float | None = None
     standing_for: str = ""  # the Lease, as namespace/name
     leading_since: float | None = None
+    metrics_port: int = 0  # that it says it listens on
     last_error: str = ""
     crash: str = ""  # the line with which the runtime began its dying words
     last_line_at: float = 0
@@ -93,6 +94,7 @@ class LogReader:
             standing_by_since=self._startup.standing_by_since,
             standing_for=self._startup.standing_for,
             leading_since=self._startup.leading_since,
+            metrics_port=self._startup.metrics_port,
             crash=clean(self._crash),
             last_error=clean(self._last_error),
             last_line_at=self._last_line_at,

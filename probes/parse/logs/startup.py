@@ -1,4 +1,4 @@
-"""How far a controller has come, by its log: standing by, leading, waiting for its caches, synced."""
+"""How far a controller has come, by its log: serving metrics, standing by, leading, waiting for its caches, synced."""
 
 import re
 from collections import Counter
@@ -14,6 +14,9 @@ _WAITING = re.compile(r"(?i)Starting EventSource|Waiting for caches to sync(?: f
 _SYNCED = re.compile(r"(?i)Start(ing|ed) workers|(informer )?caches? (are |is |have )?synced(?: for (?P<name>[^\"]+))?")
 _STANDBY = re.compile(r'(?i)attempting to acquire leader lease(?:.*?lock="?| +)?(?P<lease>[\w-]+/[\w.-]*\w)?')
 _LEADING = re.compile(r"(?i)successfully acquired lease")
+_SERVING_METRICS = re.compile(
+    r"(?i)metrics? serv.{0,100}?(?:addr\w*|\bat|\bon)\W{1,3}?(?:\[::\]|0\.0\.0\.0|127\.0\.0\.1|localhost)?:(\d{2,5})\b"
+)
 # The API server library's certificate loaders each wait for a cache of their own.
 _LOADER = re.compile(r"Starting (RequestHeaderAuthRequestController|controller\b.*client-ca::)")
 # Any of these in the same clause makes "caches are synced" a condition, a wish or a denial.
@@ -29,6 +32,7 @@ class Startup:
         self.standing_by_since: float | None = None
         self.standing_for = ""
         self.leading_since: float | None = None
+        self.metrics_port = 0
         self._waiting: dict[str, float] = {}
         self._synced: dict[str, float] = {}
         # From client-go 0.35 a wait and its end may carry no name, so they can only be counted.
@@ -66,6 +70,8 @@ class Startup:
             self._begin_wait(_name_in(line, found), line, at)
         elif (found := _SYNCED.search(line.text)) and _is_statement(found):
             self._end_wait(_name_in(line, found), line, at)
+        elif not self.metrics_port and (found := _SERVING_METRICS.search(line.text)):
+            self.metrics_port = int(found[1])
 
     def _begin_wait(self, name: str, line: Line, at: float) -> None:
         if not name:
