@@ -135,8 +135,8 @@ class Procedure:
         # Half of a new process may work only until it gives up on the other half.
         lacks_a_half = after == record.truth == "partly" and not all(change.done_at for change in first)
         if ran_from_before and lacks_a_half:
-            left = record.restarted_at + _GIVING_UP - time.time()
-            record.restart = "harms" if self._within(left, lambda: self._deaths() > 0) else record.restart
+            left = max(record.restarted_at, self.release.started_at()) + _GIVING_UP - time.time()
+            record.restart = "harms" if self._within(left, self.release.has_exited) else record.restart
         self.logs += f"\n--- after the restart ---\n{self.release.logs()}"
         return after
 

@@ -116,6 +116,12 @@ class Release:
     def deaths(self) -> int:
         return sum(status["restartCount"] for status in self._container_statuses())
 
+    def has_exited(self) -> bool:
+        """A death is counted only at the next start, which may be minutes away."""
+        return any(
+            status["state"].get("terminated") or status.get("lastState") for status in self._container_statuses()
+        )
+
     def started_at(self) -> float:
         """Of its youngest container."""
         running = [status["state"]["running"] for status in self._container_statuses() if "running" in status["state"]]
