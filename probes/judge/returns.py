@@ -15,13 +15,11 @@ _MOST_CLEARED, _MOST_ROOTS = 200, 20  # memory is stored whole with each change,
 
 def resume(incidents: Sequence[Incident], memory: Memory, interval: float, now: float) -> list[Incident]:
     """Each new one that is the return of a cleared one takes its place."""
-    known, cleared, resumed = {each.id for each in memory.incidents}, list(memory.cleared), []
+    known, cleared, resumed = {each.id: each for each in memory.incidents}, list(memory.cleared), []
     for incident in incidents:
         same = (each for each in cleared if not set(each.roots).isdisjoint(incident.findings))
         if incident.id not in known and (earlier := next(same, None)):
             cleared.remove(earlier)
-            away = now - (earlier.clear_since or now)
-            patience = max(_LEAST_PATIENCE * interval, 2 * away, earlier.patience + away)
             incident = structs.replace(
                 incident,
                 id=earlier.id,
@@ -29,13 +27,33 @@ def resume(incidents: Sequence[Incident], memory: Memory, interval: float, now: 
                 roots=earlier.roots,
                 tags=tuple(sorted({*earlier.tags, *incident.tags})),
                 returns=earlier.returns + 1,
-                patience=min(patience, SAME_STORY * interval),
+                patience=_patience(earlier, now - (earlier.clear_since or now), interval),
             )
+        elif before := known.get(incident.id):
+            incident = _with_its_outages(incident, before, interval, now)
         if incident.root.flaps and not incident.patience:
             incident = structs.replace(incident, patience=_LEAST_PATIENCE * interval)
         roots = tuple(dict.fromkeys([*incident.roots, incident.root.id]))[:_MOST_ROOTS]
         resumed.append(structs.replace(incident, roots=roots))
     return resumed
+
+
+def _patience(earlier: Incident, away: float, interval: float) -> float:
+    return min(max(_LEAST_PATIENCE * interval, 2 * away, earlier.patience + away), SAME_STORY * interval)
+
+
+def _with_its_outages(incident: Incident, before: Incident, interval: float, now: float) -> Incident:
+    """Outages that come and go are one outage too where a warning keeps the incident open between them."""
+    if not before.critical_at:
+        return incident
+    away = now - before.critical_at
+    if incident.severity != "critical":
+        return structs.replace(incident, severity="critical") if away < before.patience else incident
+    return (
+        incident
+        if before.severity == "critical"
+        else structs.replace(incident, patience=_patience(before, away, interval))
+    )
 
 
 def rest(cleared: Sequence[Incident], memory: Memory, interval: float, now: float) -> tuple[Incident, ...]:

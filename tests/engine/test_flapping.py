@@ -1,13 +1,16 @@
 """A fault that comes and goes counts by its share of the time, and is one incident."""
 
 import random
+from itertools import groupby
 
 import pytest
+from msgspec.structs import replace
 
 from lab import manifests as m
 from lab.story import as_object
-from probes.evidence import Attempt, Backend
+from probes.evidence import Attempt, Backend, Lack
 from probes.kube.extensions import WebhookConfiguration
+from probes.kube.rbac import Right
 from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_extensions import CLIENT, DAY, SERVICES, of_kind
@@ -116,3 +119,21 @@ def test_kinds_that_have_been_installed_are_no_longer_said_to_be_missing(story):
         == "The cluster lacks 2 kinds of the API group example.test: kind2s and kind3s."
     )
     assert subject.summary.endswith("it cannot list Kind2 and Kind3, so changes are not reconciled.")
+
+
+def test_outages_that_come_and_go_beside_a_lasting_warning_become_one(working):
+    working.lacks.append(Lack(Right("list", "example.test", "widgets"), False, working.now))
+    working.run(130)
+    severities = []
+
+    def note():
+        severities.append(working.report.incidents[0].severity)
+
+    for _ in range(4):
+        working.pod.crash()
+        working.run(30, note)
+        working.pod.start()
+        working.lacks[0] = replace(working.lacks[0], revoked_at=working.now)
+        working.pod.log(lines.SYNCED)
+        working.run(200, lambda: (working.pod.queue(adds=1, success=1), note()))
+    assert [severity for severity, _ in groupby(severities)].count("critical") == 2
