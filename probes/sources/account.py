@@ -53,7 +53,7 @@ class Account:
             named = set(product(rule.api_groups, rule.resources))
             if "*" in rule.resources:
                 kinds = (name.partition(".") for name in self._crds)
-                own = [(group, plural) for plural, _, group in kinds if group in rule.api_groups]
+                own = [(group, plural) for plural, _, group in kinds if {group, "*"} & set(rule.api_groups)]
                 named.update(own, ((group, f"{plural}/status") for group, plural in own))
             for verb, (group, resource) in product(VERBS if "*" in rule.verbs else rule.verbs, named):
                 yield Right(verb, group, resource, namespace)

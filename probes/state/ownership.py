@@ -21,6 +21,7 @@ class Claim(NamedTuple):
     is_named_for_it: bool = False
     has_missed_it: bool = False
     watches: bool = False
+    was_its_owner: bool = False
     manages_its_group: bool = False
 
 
@@ -35,7 +36,8 @@ def owners_of(cluster: Cluster, controllers: Sequence[Replicas], known: Mapping[
     owners = {resource: key for resource, key in known.items() if key in present and resource in cluster.crds}
     for resource, rivals in claims.items():
         if resource in owners:
-            rivals.setdefault(owners[resource], _claim(present[owners[resource]], cluster.evidence.progress[resource]))
+            claim = _claim(present[owners[resource]], cluster.evidence.progress[resource])
+            rivals[owners[resource]] = claim._replace(was_its_owner=True)
         winners = [key for key, claim in rivals.items() if claim == max(rivals.values())]
         if len(winners) == 1:
             owners[resource] = winners[0]
