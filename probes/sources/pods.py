@@ -16,7 +16,7 @@ from probes.parse.metrics import Metrics, fold
 from probes.sources.account import Account
 from probes.sources.dependencies import MissingDependencies
 from probes.sources.logs import LogTail
-from probes.sources.pod_layout import main_container, guessed_endpoints, metrics_endpoints
+from probes.sources.pod_layout import guessed_endpoints, main_container, metrics_endpoints
 from probes.sources.reviews import AccessReviews, denials_in
 from probes.sources.scrape import MetricsAccess, Scraper
 from probes.sources.source import Connection, Source, Unreadable, limit_gap

@@ -362,3 +362,17 @@ def test_a_deeply_wrapped_error_keeps_the_cause_at_its_end():
     error = "cannot sync: " * 30 + "a change freeze is in force"
     (failed,) = read(lines.zap("error", "Reconciler error", namespace="a", name="one", error=error)).failed_objects
     assert failed.text == error
+
+
+@pytest.mark.parametrize(
+    ("message", "error", "origin"),
+    [
+        ("error syncing a/one", "cannot set up its service: Unauthorized", "reconcile"),
+        ("unable to setup reconciler indexes", "the server has asked for the client to provide credentials", "other"),
+        ("the reconciler gave up", "the server has asked for the client to provide credentials", "reconcile"),
+    ],
+)
+def test_to_set_a_reconciler_up_is_not_to_reconcile(message, error, origin):
+    reader = LogReader()
+    reader.feed(lines.zap("error", message, error=error), 1)
+    assert [series.error.origin for series in reader.digest(1).errors] == [origin]

@@ -42,5 +42,7 @@ def test_the_usual_port_is_tried_unless_it_may_be_anothers(spec, profile, endpoi
 def test_the_port_on_which_it_says_that_it_serves_metrics_is_tried_instead(line, port):
     reader = LogReader()
     reader.feed(line, 1)
-    (endpoint,) = guessed_endpoints(as_object({"spec": {"containers": [MANAGER]}}, Pod), Profile(), reader.digest(1).metrics_port)
+    (endpoint,) = guessed_endpoints(
+        as_object({"spec": {"containers": [MANAGER]}}, Pod), Profile(), reader.digest(1).metrics_port
+    )
     assert endpoint.port == port

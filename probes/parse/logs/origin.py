@@ -21,6 +21,7 @@ _LIBRARY_WORDS = re.compile(
 _COMMON_WORDS = re.compile(r"(?i)reflector|informer|watcher|failed to watch|watch.?stream")
 _FAILED_RECONCILE = re.compile(r"(?i)reconciler error|reconciliation failed")
 _RECONCILE = re.compile(r"(?i)reconcile(r| error)|reconciliation|error syncing|requeu")
+_SETUP = re.compile(r"(?i)\b(set(ting)? ?up|create) (\w+ ){0,2}reconciler")
 _ELECTION = re.compile(r"(?i)leaderelection|leader.elect|resource lock|lease lock")
 
 _METHOD = r"(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)"
@@ -42,7 +43,7 @@ def origin_of(line: Line) -> Origin:
         return "informer"
     if _COMMON_WORDS.search(_OBJECT_NAME.sub("", voice)) and not _FOREIGN_URL.search(line.text):
         return "informer"
-    return "reconcile" if _RECONCILE.search(said) else "other"
+    return "reconcile" if _RECONCILE.search(_SETUP.sub("", said)) else "other"
 
 
 def is_access_log(line: Line) -> bool:
