@@ -9,11 +9,12 @@ from probes.checks.causes import from_errors, kind_missing, live
 from probes.kube import tags
 from probes.model import Proof, Seat, Sign
 from probes.parse.logs.errors import LoggedError
+from probes.parse.logs.mentions import words_in
 from probes.state import slack
 from probes.state.containers import Container
 from probes.state.controller import Controller
 from probes.state.obstacles import TOTAL, Obstacle, patience
-from probes.state.work import Work
+from probes.state.work import Hearing, Work
 from probes.text import iso, plural, some, span
 
 
@@ -113,7 +114,11 @@ def _informer_errors(
     at, interval = container.metrics.at if container.metrics else 0, controller.cluster.config.interval
     for queue in (each for each in container.queues if each.longest > interval / 2):
         # A worker that starts an informer waits for it.
-        if any(abs(at - queue.longest - error.series.first_at) < interval for error in errors):
+        if any(
+            abs(at - queue.longest - error.series.first_at) < interval
+            for error in errors
+            if not error.series.began_with_watch
+        ):
             blocked.append(
                 Proof("metrics", at, f"a worker of {queue.name} has been on one item for {span(queue.longest)}")
             )
@@ -165,7 +170,8 @@ def _not_synced(controller: Controller, container: Container) -> Iterator[Firing
 
 
 def _stale(controller: Controller, container: Container) -> Iterator[Firing]:
-    if not (errors := _informer_errors(controller, container)[0]):
+    counted = [each for each in controller.shut_out if each.container is container and each.source == "metrics"]
+    if not (errors := _informer_errors(controller, container)[0] or (counted if container.has_synced else [])):
         return
     telling = live(errors) or errors
     if frozen := [error for error in telling if _stops_all_change(controller, error)]:
@@ -228,7 +234,7 @@ def _without_its_kinds(controller: Controller) -> Iterator[Firing]:
     container, since = controller.at_work[0], max(gone.values())
     others = (work.progress for work in controller.works if work.progress.resource not in gone)
     has_other_work = any(controller.uses[name].has_worked_on for name in gone) or any(each.answered for each in others)
-    if has_other_work and not any(controller.uses[name].is_live and name in controller.seen.watches for name in gone):
+    if has_other_work and not any(controller.uses[name].is_live and _asks_for(controller, name) for name in gone):
         return
     causes = tuple(
         Firing(
@@ -253,6 +259,15 @@ def _without_its_kinds(controller: Controller) -> Iterator[Firing]:
         proof=causes[0].proof,
         causes=causes,
     )
+
+
+def _asks_for(controller: Controller, resource: str) -> bool:
+    """Its role names the kind, or else its errors do. A dynamic informer's errors name none."""
+    is_missed = any(
+        each.error.cause == kind_missing.id and not each.error.subject for each in live(controller.obstacles)
+    )
+    is_named = any(resource in words_in(each.error.example) for each in controller.errors)
+    return resource in controller.seen.watches or is_missed or is_named
 
 
 def _by_its_gauges(controller: Controller, container: Container) -> Iterator[Firing]:
@@ -281,7 +296,9 @@ def _by_its_gauges(controller: Controller, container: Container) -> Iterator[Fir
                 container=container,
                 since=max(missed[0][1], container.started_at),
                 hold=config.thresholds.silent_watch,
-                seat=Seat.CONTAINER if len(controller.at_work) == 1 else None,
+                seat=objects.seat_of(controller, Hearing.UNHEARD, missed[0][1])
+                if len(controller.at_work) == 1
+                else None,
                 summary=f"Its watch of {plural(progress.kind)} delivers no events, so changes are not reconciled.",
                 proof=(Proof("metrics", metrics.at, text),),
             )

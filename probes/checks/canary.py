@@ -1,7 +1,7 @@
 """The object that kubevitals patches gets no answer."""
 
 from probes.checks.answers import Answers, CannotTell, Firing, check
-from probes.checks.objects import SEATS
+from probes.checks.objects import seat_of
 from probes.evidence.objects import Entry, Objects
 from probes.model import Proof, Sign
 from probes.state.controller import Controller
@@ -28,7 +28,9 @@ def unanswered(controller: Controller) -> Answers:
         would_hear = bool(canary.field or seen.answered_at)
         yield Firing(
             container=container,
-            seat=SEATS.get(hearing_of(controller, seen.kind, patched, seen.answered_at or 0)) if would_hear else None,
+            seat=seat_of(controller, hearing_of(controller, seen.kind, patched, seen.answered_at or 0), patched.since)
+            if would_hear
+            else None,
             since=max(since, container.acting_since),
             summary=f"The controller has not reconciled a test change to its canary, the {seen.kind} {seen.name}, "
             "so real changes are probably not reconciled either.",

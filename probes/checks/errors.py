@@ -8,7 +8,6 @@ from probes.parse.spells import LONGEST_PAUSE
 from probes.state.controller import Controller
 from probes.state.doubts import is_beyond_tenants
 from probes.state.errors import Repeated
-from probes.state.signs import lag
 
 
 @check(
@@ -47,7 +46,7 @@ def _work_suffers(controller: Controller, found: Repeated, hold: float) -> bool:
     if found.is_a_tenants or not (error.is_grave and controller.at_work and is_unrefuted(controller, found)):
         return False
     if not error.cause and error.last_at - error.first_at >= hold:
-        waiting = (each for work in controller.works for each in lag.owed(work))
+        waiting = (each for work in controller.works for each in work.owed)
         most_fail = error.objects and any(doubt.code == "objects-unready" for doubt in controller.doubts)
         if (
             most_fail

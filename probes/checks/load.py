@@ -1,5 +1,6 @@
 """A controller that works, and is too slow or about to run out of something."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from probes.checks.answers import MOST_PROOFS, Answers, CannotTell, Confidence, Firing, check
@@ -7,7 +8,6 @@ from probes.model import Proof, Seat, Sign
 from probes.parse.pace import NOTICEABLE, SLOWER
 from probes.state import lags, slack
 from probes.state.controller import Controller
-from probes.state.signs import lag
 from probes.state.signs.load import memory_share, throttling_of
 from probes.state.work import FEW, Hearing, Work
 from probes.text import clean, duration, mebibytes, plural, some
@@ -30,8 +30,13 @@ def lagging(controller: Controller) -> Answers:
     if controller.pods_known and not controller.at_work:
         yield CannotTell()
         return
-    for work in controller.works:
-        yield from list(_slow_answers(controller, work)) or _slow_finishes(controller, work)
+    by_kind = [
+        found
+        for work in controller.works
+        for found in list(_slow_answers(controller, work)) or _slow_finishes(controller, [work])
+    ]
+    # Whatever slows all of them down shows in every kind, and each may have few objects.
+    yield from by_kind or _slow_finishes(controller, controller.works)
     yield from _slow_reconciles(controller)
     cluster, judged = controller.cluster, [queue for work in controller.works for queue in work.queues]
     limit = controller.profile.lag_target or lags.ALWAYS_SLOW
@@ -54,7 +59,7 @@ def _slow_answers(controller: Controller, work: Work) -> Answers:
     usual = lags.usual(progress.lags)
     limit = lags.limit(controller, usual, controller.cluster.config.max_age)
     answers = lags.latest(controller, progress.lags)
-    waiting = (one for each in lag.owed(work) if each.hearing == Hearing.BUSY or answers for one in each.objects.some)
+    waiting = (one for each in work.owed if each.hearing == Hearing.BUSY or answers for one in each.objects.some)
     waits = (lags.own_wait(controller, one.since, now) for one in waiting)
     slow = sorted(each for each in (*answers, *waits) if each[1] > limit)
     quick = [at + seconds for at, seconds in answers if seconds <= limit]
@@ -62,17 +67,17 @@ def _slow_answers(controller: Controller, work: Work) -> Answers:
         before = f"It usually takes under {duration(usual)}." if usual and usual < limit else ""
         against = f"Its target is {duration(limit)}." if controller.profile.lag_target else before
         summary = f"Changes to its {plural(progress.kind)} wait more than {duration(limit)} to be reconciled. {against}"
-        yield _late(controller, work, slow, max((slow[0][0] + limit, *quick)), summary.strip())
+        yield _late(controller, [work], slow, max((slow[0][0] + limit, *quick)), summary.strip())
 
 
-def _slow_finishes(controller: Controller, work: Work) -> Answers:
-    """It says at once that it has taken a change up, so the wait comes after the answer."""
-    if (found := lags.slowdown_of(controller, work.progress)) and found.is_its_own:
+def _slow_finishes(controller: Controller, works: Sequence[Work]) -> Answers:
+    """It may say at once that it has taken a change up, so that the wait comes after the answer."""
+    if (found := lags.slowdown_of(controller, works, NOTICEABLE)) and found.is_its_own:
+        kinds = plural(works[0].progress.kind) if len(works) == 1 else "objects"
         summary = (
-            f"Its reconciles are slow: each change to its {plural(work.progress.kind)} "
-            f"takes more than {duration(found.limit)} to finish."
+            f"Its reconciles are slow: each change to its {kinds} takes more than {duration(found.limit)} to finish."
         )
-        yield _late(controller, work, found.changes, found.since, summary)
+        yield _late(controller, works, found.changes, found.since, summary)
 
 
 def _slow_reconciles(controller: Controller) -> Answers:
@@ -92,10 +97,12 @@ def _slow_reconciles(controller: Controller) -> Answers:
         )
 
 
-def _late(controller: Controller, work: Work, slow: list[tuple[float, float]], since: float, summary: str) -> Firing:
-    asked = [*(at for at, _ in slow), work.progress.changed_at]
+def _late(
+    controller: Controller, works: Sequence[Work], slow: list[tuple[float, float]], since: float, summary: str
+) -> Firing:
+    asked = [*(at for at, _ in slow), max(work.progress.changed_at for work in works)]
     return Firing(
-        about=work.progress.resource,
+        about=works[0].progress.resource if len(works) == 1 else "several kinds",
         container=controller.at_work[0] if controller.at_work else None,
         since=min(controller.cluster.now, since),
         confidence=Confidence.SURE if max(asked) - min(asked) > ONE_IMPORT else Confidence.RESIDUAL,

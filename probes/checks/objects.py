@@ -13,14 +13,18 @@ from probes.state.doubts import named
 from probes.state.extensions import Definition
 from probes.state.failures import failing_objects
 from probes.state.obstacles import TOTAL
-from probes.state.signs import lag
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Hearing, Pending, Work, is_most, queues_for
 from probes.text import clean, iso, some
 
 DEAD_CONNECTION = 45  # seconds that client-go takes to notice one: 30 of silence, and 15 for its ping
 _ANOTHERS = (Excuse.NO_PEER, Excuse.UNLIKE)
-SEATS = {Hearing.UNHEARD: Seat.CONTAINER, Hearing.UNSAMPLED: Seat.CONTAINER_UNPROVEN}
+_SEATS = {Hearing.UNHEARD: Seat.CONTAINER, Hearing.UNSAMPLED: Seat.CONTAINER_UNPROVEN}
+
+
+def seat_of(controller: Controller, hearing: Hearing, since: float) -> Seat | None:
+    """A change that has not reached it shows a stuck container only if a new one would reach the API server."""
+    return None if controller.may_be_cut_off_unseen(since) else _SEATS.get(hearing)
 
 
 @check(
@@ -135,7 +139,7 @@ def deletion_stuck(subject: Controller | Definition) -> Answers:
             about=each.progress.resource,
             container=owner.at_work[0] if owner and owner.at_work else None,
             severity="info" if owner and not held and _tends(owner, each) else None,
-            seat=SEATS.get(each.hearing) if owner else Seat.CLUSTER,
+            seat=seat_of(owner, each.hearing, each.since) if owner else Seat.CLUSTER,
             since=each.since,
             summary=summary if owner else f"{summary} No running controller is known to own it.",
             proof=proofs(each.objects, "is being deleted, and has shown no progress since then"),
@@ -190,7 +194,7 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
                 container=controller.at_work[0] if controller.at_work else None,
                 severity=critical_if((is_grave or blind) and not each.is_overtaken),
                 confidence=has_waited if is_due else Confidence.RESIDUAL,
-                seat=SEATS.get(each.hearing) if is_due and not each.is_overtaken else None,
+                seat=seat_of(controller, each.hearing, each.since) if is_due and not each.is_overtaken else None,
                 since=each.since,
                 hold=hold,
                 summary=f"{'The controller reconciles other objects, but not' if each.is_overtaken else lead} "
@@ -215,7 +219,7 @@ def _with_what_it_may_not_read(controller: Controller, pending: Pending, symptom
 
 def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple[bool, bool]:
     """Whether an answer is due, and whether its lack is grave. One object that reached it may wait for something."""
-    objects, is_deaf = pending.objects, pending.hearing in SEATS
+    objects, is_deaf = pending.objects, pending.hearing in _SEATS
     if objects.excuse == Excuse.TRACELESS:
         is_due = is_deaf or (pending.progress.answers_edits and objects.count > 1)
         return is_due, pending.hearing != Hearing.HEARD
@@ -229,7 +233,7 @@ def _has_company(controller: Controller, pending: Pending) -> bool:
     since, interval = pending.objects.since, controller.cluster.config.interval
     if controller.has_succeeded_since(since) or any(each.worked_after(since - interval) for each in controller.at_work):
         return False
-    owed = (each for work in controller.works for each in lag.owed(work) if not each.is_overtaken)
+    owed = (each for work in controller.works for each in work.owed if not each.is_overtaken)
     waiting = (one for each in owed for one in each.objects.some)
     began = since - controller.cluster.config.max_age
     own_errors = (each.error for each in controller.errors if each.error.is_grave and not each.error.objects)
@@ -245,18 +249,16 @@ def _suspicion(controller: Controller, pending: Pending) -> str:
     is_known = controller.shut_out or any(map(controller.hung_since, controller.at_work))
     if is_known or pending.is_overtaken or not controller.at_work:
         return ""
-    if pending.hearing in SEATS:
+    if controller.may_be_cut_off_unseen(pending.since):
+        runs = pending.hearing == Hearing.HEARD or any(each.metrics for each in controller.at_work)
+        return f" Its watch may have stalled, or it may be {'' if runs else 'hung or '}unable to reach the API server."
+    if pending.hearing in _SEATS:
         return " Its watch has stalled: the changes have not reached its work queue."
-    would_show = any(each.role.renewed or (each.metrics and each.metrics.requests) for each in controller.at_work)
-    if would_show or controller.succeeded_at > pending.since + slack.IN_FLIGHT:
-        return " Its watch may have stalled."
-    # client-go logs nothing of a watch that cannot connect.
-    runs = pending.hearing == Hearing.HEARD or any(each.metrics for each in controller.at_work)
-    return f" Its watch may have stalled, or it may be {'' if runs else 'hung or '}unable to reach the API server."
+    return " Its watch may have stalled."
 
 
 def _deafness(controller: Controller, pending: Pending) -> Iterator[Proof]:
-    if pending.hearing in SEATS and (metrics := controller.at_work[0].metrics):
+    if pending.hearing in _SEATS and (metrics := controller.at_work[0].metrics):
         yield Proof(
             "metrics", metrics.at, f"its queue is idle, with no add since {iso(pending.objects.some[-1].since)}"
         )

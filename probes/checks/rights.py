@@ -15,7 +15,6 @@ from probes.state.containers import Container
 from probes.state.controller import Controller
 from probes.state.obstacles import Obstacle, examine
 from probes.state.shut_out import recurs, was_owed
-from probes.state.signs import lag
 from probes.state.signs.load import throttling_of
 from probes.text import some
 
@@ -105,7 +104,7 @@ def _shut_out(controller: Controller, container: Container, hold: float) -> Iter
 
 def _throttled_out(controller: Controller, container: Container) -> Iterator[Firing]:
     """The same, where only its metrics tell of the refusals."""
-    asked = [each.since for work in controller.works for each in lag.owed(work)]
+    asked = [each.since for work in controller.works for each in work.owed]
     if controller.shut_out:  # then that is why its reconciles fail
         asked += (each.since for work in controller.works for each in work.unanswered)
     failing = _failing_here(container)

@@ -18,6 +18,7 @@ from probes.text import some
 class Case(NamedTuple):
     seat: Seat
     cached_only: tuple[str, ...]
+    start_risks: tuple[str, ...]
     is_root: bool
     lies_elsewhere: bool
     was_tried: bool  # a restart was advised for another container, which has stopped since
@@ -49,6 +50,12 @@ TABLE = (
         "each-start-harms",
         lambda c: c.seat == Seat.EACH_START,
         "Each start with an empty cache can create more duplicates.",
+    ),
+    Row(
+        Restart.UNKNOWN,
+        "may-not-start",
+        lambda c: c.start_risks,
+        "A restart does not bring back {}, and a new container may not start without it.",
     ),
     Row(
         Restart.USELESS,
@@ -116,6 +123,7 @@ def advise(
         case = Case(
             seat=finding.seat,
             cached_only=server.cached_only if isinstance(server, Controller) else (),
+            start_risks=server.start_risks if isinstance(server, Controller) else (),
             is_root=len(chain) == 1,
             lies_elsewhere=not (container or may_be_its_server)
             and any(each.subject != finding.subject for each in chain),
@@ -127,7 +135,7 @@ def advise(
             finding = structs.replace(finding, steps=(restart(server, container),))
             if finding.counts:
                 advised.setdefault(key, finding.container)
-        reason = row.reason.format(some(case.cached_only))
+        reason = row.reason.format(some(case.cached_only or case.start_risks))
         judged[key] = structs.replace(finding, restart=row.verdict, restart_code=row.code, restart_reason=reason)
     return judged, advised
 

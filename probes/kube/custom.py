@@ -14,7 +14,7 @@ from probes.kube.objects import Metadata, Object, Workload
 # The names that Kubernetes' APIs and well-known operators use. Each is matched whole.
 _PAUSE_FIELDS = ("paused", "pause", "suspend", "suspended")
 _PAUSE_MARKS = {*_PAUSE_FIELDS, "skip-reconcile", "pause-reconcile", "pause-reconciliation"}
-_SWITCH_MARKS = {"reconcile", "reconciliationLoop"}
+_SWITCH_MARKS, _SWITCHED_OFF = {"reconcile", "reconciliationLoop"}, {"disabled", "paused", "suspended"}
 _ROUTING_FIELDS = (
     *("class", "className", "ingressClassName", "gatewayClassName", "loadBalancerClass", "parentRefs"),
     *("controller", "controllerName", "managedBy", "shard", "type"),
@@ -128,7 +128,7 @@ def _condition(stated: dict[str, Any]) -> ConditionState:
 
 def _pauses(key: str, value: str) -> bool:
     name = key.rpartition("/")[2]
-    return value == "disabled" if name in _SWITCH_MARKS else name in _PAUSE_MARKS and value.lower() != "false"
+    return value in _SWITCHED_OFF if name in _SWITCH_MARKS else name in _PAUSE_MARKS and value.lower() != "false"
 
 
 def _is_marked_as_paused(metadata: Metadata) -> bool:

@@ -19,7 +19,7 @@ from probes.state.errors import Repeated, recurring_errors
 from probes.state.obstacles import Obstacle, obstacles_of
 from probes.state.ownership import finalizer_owner, owners_of
 from probes.state.replicas import Replicas, listing_of, replicas_of
-from probes.state.reserves import lost_volumes, reserves_of
+from probes.state.reserves import lost_volumes, reserves_of, start_risks_of
 from probes.state.restarts import past_restarts_of
 from probes.state.rights import MissingRight, missing_rights
 from probes.state.setbacks import setbacks_of, unrefuted
@@ -53,6 +53,7 @@ class Controller(Replicas, frozen=True, kw_only=True):
     uses: dict[str, Use] = {}
     past_restarts: dict[str, int] = {}  # see `Memory`
     cached_only: tuple[str, ...] = ()
+    start_risks: tuple[str, ...] = ()
     canary: CanaryAnswer | None = None
     helpers: tuple["Controller", ...] = ()  # those in the other containers of its pods
 
@@ -83,6 +84,11 @@ class Controller(Replicas, frozen=True, kw_only=True):
         """Though changes have come since about then. One that has failed has had its answer."""
         was_asked = any(work.is_undecided(time - self.cluster.config.interval, self.cluster.now) for work in self.works)
         return was_asked and not self.has_succeeded_since(time)
+
+    def may_be_cut_off_unseen(self, since: float) -> bool:
+        """client-go logs nothing of a watch that cannot connect. A Lease, a count of requests or a write would tell."""
+        would_show = any(each.role.renewed or (each.metrics and each.metrics.requests) for each in self.at_work)
+        return not would_show and self.succeeded_at <= since + slack.IN_FLIGHT
 
     def hung_since(self, container: Container) -> float | None:
         """Its container is silent, and so are its objects."""
@@ -217,6 +223,7 @@ def _with_obstacles(replicas: Replicas, owns: Sequence[str], works: Sequence[Wor
         errors=tuple(recurring_errors(replicas, owns)),
         missing_rights=tuple(missing),
         cached_only=(*reserves_of(obstacles, missing), *lost_volumes(replicas)),
+        start_risks=tuple(start_risks_of(obstacles)),
     )
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from probes.evidence.objects import Ask, Entry, Excuse, Objects
+from probes.evidence.objects import Ask, Entry, Excuse, Objects, Unready
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import lags
 from probes.state.activity import canary_answer
 from probes.state.containers import Container, is_jammed, is_stalled
-from probes.state.failures import failing_objects
+from probes.state.failures import failing_objects, named_in_errors
 from probes.state.replicas import Replicas
 from probes.state.subject import Doubt
 from probes.state.tenants import spans_tenants
@@ -42,7 +42,7 @@ def doubts_of(
         yield from _mostly_unready(replicas, work, works)
         yield from _slower(replicas, work)
         yield from _unheard(replicas, work)
-    yield from _mostly_failed(works)
+    yield from _mostly_unready_in_all(replicas, works)
     for container in replicas.at_work:
         for queue in container.main_queues:
             yield from _troubled(replicas, container, queue, works)
@@ -71,7 +71,9 @@ def is_beyond_tenants(
     """Of a queue's failures. On a controller with nothing else to do, one tenant's bad object would look the same."""
     own = [work for work in works if queue in work.queues]
     began = since - replicas.cluster.config.max_age
-    logged = failing_objects([container], began, queue.name).keys() - {""}
+    logged = failing_objects([container], began, queue.name).keys() - {""} or named_in_errors(
+        [container], began, queue.name
+    )
     failing = len(logged) or sum(each.count for work in own for each in work.progress.unready if each.has_failed)
     if not failing:
         return not (replicas.profile.relays_errors and queue.successes)
@@ -83,9 +85,14 @@ def is_beyond_tenants(
     return bool(is_telling and spans_tenants(of_any_kind) and is_most(len(of_any_kind), works, works))
 
 
-def _mostly_unready(replicas: Replicas, work: Work, works: Sequence[Work]) -> Iterator[Doubt]:
+def _lasting(replicas: Replicas, work: Work) -> list[Unready]:
+    """An object on its way gets a moment."""
     lately = replicas.cluster.lately
-    lasting = [each if each.has_failed else each.where(lambda entry: entry.since < lately) for each in work.unready]
+    return [each if each.has_failed else each.where(lambda entry: entry.since < lately) for each in work.unready]
+
+
+def _mostly_unready(replicas: Replicas, work: Work, works: Sequence[Work]) -> Iterator[Doubt]:
+    lasting = _lasting(replicas, work)
     unready, judged = sum(each.count for each in lasting), work.progress.total - work.progress.left_alone
     if is_most(unready, [work], works):
         first = max(lasting, key=lambda each: each.count).some[0]
@@ -93,16 +100,17 @@ def _mostly_unready(replicas: Replicas, work: Work, works: Sequence[Work]) -> It
         yield Doubt("objects-unready", f"Not ready: {unready} of its {count(judged, work.progress.kind)}.{says}")
 
 
-def _mostly_failed(works: Sequence[Work]) -> Iterator[Doubt]:
-    """However its other queues fare."""
-    failed = [group for work in works for group in work.failed]
-    number, names = sum(group.count for group in failed), (entry.name for group in failed for entry in group.some)
-    if spans_tenants(names) and is_most(number, works, works):
-        yield Doubt("objects-unready", f"Most of its objects fail: {number} in all.")
+def _mostly_unready_in_all(replicas: Replicas, works: Sequence[Work]) -> Iterator[Doubt]:
+    """However its other queues fare. One tenant's are not enough, unless it has no others."""
+    lasting = [each for work in works for each in _lasting(replicas, work)]
+    number, names = sum(each.count for each in lasting), (entry.name for each in lasting for entry in each.some)
+    are_all = number >= sum(work.progress.total - work.progress.left_alone for work in works)
+    if is_most(number, works, works) and (are_all or spans_tenants(names)):
+        yield Doubt("objects-unready", f"Most of its objects are not ready: {number} in all.")
 
 
 def _slower(replicas: Replicas, work: Work) -> Iterator[Doubt]:
-    if slowdown := lags.slowdown_of(replicas, work.progress):
+    if slowdown := lags.slowdown_of(replicas, [work], replicas.cluster.config.interval):
         kinds, limit = plural(work.progress.kind), slowdown.limit
         yield Doubt("slower", f"Its latest changes to {kinds} each took more than {duration(limit)} to finish.")
 
@@ -126,6 +134,8 @@ def _troubled(replicas: Replicas, container: Container, queue: Queue, works: Seq
         yield Doubt("queue-stuck", f"The queue {queue.name} holds {count(queue.depth, 'item')} that no worker takes.")
     elif (queue.failing_since or cluster.now) < cluster.lately and is_failing(replicas, container, queue, works):
         yield Doubt("queue-failing", f"The latest reconciles of {queue.name} have all failed.")
+    elif container.young and queue.errors and not queue.successes:  # too early to tell whose fault that is
+        yield Doubt("queue-failing", f"No reconcile of {queue.name} has succeeded since it started.")
 
 
 def _gone_flat(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> Iterator[Doubt]:

@@ -6,9 +6,10 @@ from msgspec import structs
 
 from probes.evidence.objects import Ask, Entry, Excuse, Objects, Progress, Unready, Waiting
 from probes.parse.failures import innermost
-from probes.parse.logs.errors import is_harmless
+from probes.parse.logs.errors import is_conflict, is_harmless
+from probes.parse.logs.mentions import FailedObject
 from probes.parse.metrics import Queue
-from probes.parse.spells import RECONCILE_PAUSE, next_retry_within
+from probes.parse.spells import FIRST_PAUSE, RECONCILE_PAUSE, next_retry_within
 from probes.state import slack
 from probes.state.containers import Container
 from probes.state.replicas import Replicas
@@ -16,9 +17,28 @@ from probes.state.replicas import Replicas
 
 def failing_objects(containers: Sequence[Container], since: float, queue: str = "") -> dict[str, Entry]:
     """Those whose reconcile has failed, by the name that the log gives. That is empty where it gives none."""
-    failures = (each for container in containers if container.log for each in container.log.failed_objects)
-    recent = (each for each in failures if each.at >= since and (not queue or each.controller in ("", queue)))
-    return {each.name: Entry(each.name, each.at, text=each.text) for each in recent}
+    return {
+        each.name: Entry(each.name, each.at, text=each.text)
+        for container in containers
+        for each in _errors_of(container, since, queue)
+        if not _is_passing(container, each)
+    }
+
+
+def named_in_errors(containers: Sequence[Container], since: float, queue: str = "") -> set[str]:
+    """Also those that only met a conflict."""
+    return {each.name for container in containers for each in _errors_of(container, since, queue)} - {""}
+
+
+def _errors_of(container: Container, since: float, queue: str) -> Iterator[FailedObject]:
+    logged = container.log.failed_objects if container.log else ()
+    return (each for each in logged if each.at >= since and (not queue or each.controller in ("", queue)))
+
+
+def _is_passing(container: Container, error: FailedObject) -> bool:
+    """After a conflict, the next attempt has the newer object. It is a failure only if no attempt gets any further."""
+    is_endless = error.failing_for > FIRST_PAUSE and not container.worked_after(error.at - error.failing_for)
+    return is_conflict(error.text) and not is_endless
 
 
 def without_failures(replicas: Replicas, queues: Sequence[Queue], waiting: Waiting) -> tuple[Waiting, Unready | None]:
@@ -33,7 +53,8 @@ def without_failures(replicas: Replicas, queues: Sequence[Queue], waiting: Waiti
         failed_at = failed_at if failed_at > succeeded_after else 0
     unnamed = failures.pop("", None)
     # Failures that name no object may be of these, for as long as they recur.
-    is_any = (failed_at > lately and not failures) or (waiting.count == 1 and unnamed and unnamed.since > lately)
+    is_named = failures or named_in_errors(replicas.at_work, failed_at - replicas.cluster.config.max_age)
+    is_any = (failed_at > lately and not is_named) or (waiting.count == 1 and unnamed and unnamed.since > lately)
     if not (failures or is_any):
         return waiting, None
 

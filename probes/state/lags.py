@@ -1,7 +1,7 @@
 """What is slow for a controller, going by its own past."""
 
-from collections.abc import Sequence
-from itertools import accumulate, dropwhile, takewhile
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain, dropwhile, repeat, takewhile
 from typing import NamedTuple
 
 from probes.evidence.objects import Entry, Lags, Progress
@@ -10,6 +10,7 @@ from probes.parse.metrics import Queue
 from probes.parse.pace import NOTICEABLE, SLOWER
 from probes.parse.spells import LONGEST_PAUSE
 from probes.state import slack
+from probes.state.failures import failing_objects
 from probes.state.replicas import Replicas
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Work, began_at
@@ -18,11 +19,27 @@ ALWAYS_SLOW = 300  # seconds, whatever it usually takes
 FEWEST_SAMPLES = 10  # from which it has a past to be compared with
 
 
+class _Change(NamedTuple):
+    asked_at: float
+    seconds: float
+    name: str
+    limit: float  # for its kind
+    was_rare: bool  # few of its kind used to take longer than that
+
+    @property
+    def ended_at(self) -> float:
+        return self.asked_at + self.seconds
+
+    @property
+    def is_slow(self) -> bool:
+        return self.seconds > self.limit
+
+
 class Slowdown(NamedTuple):
-    """The latest changes of a kind, each of which was slow to finish."""
+    """The latest changes, each of which was slow to finish or has waited as long."""
 
     limit: float
-    since: float  # when they began to take many times as long, which may be before they reached the limit
+    since: float
     changes: list[tuple[float, float]]  # when each was asked for, and the seconds that it took
     is_its_own: bool  # otherwise the time may be that of the pods that it waits for
 
@@ -63,25 +80,45 @@ def own_wait(replicas: Replicas, asked_at: float, until: float) -> tuple[float, 
     return since, until - since
 
 
-def slowdown_of(replicas: Replicas, progress: Progress) -> Slowdown | None:
-    recent, config = progress.finishes.recent, replicas.cluster.config
-    earlier = dropwhile(lambda each: each[1] > config.interval, reversed(recent))
-    before = sorted(seconds for _, seconds in earlier)
-    usually = before[len(before) // 4] if before else usual(progress.finishes)
-    slow, unusual = limit(replicas, usually, config.interval), limit(replicas, usually, slack.ROUNDING)
-    newest_first = [own_wait(replicas, at - seconds, at) for at, seconds in reversed(recent)]
-    changes = list(takewhile(lambda each: each[1] > slow, newest_first))[::-1]
-    # The next one takes as long to show.
-    if len(changes) < FEW or replicas.cluster.now - recent[-1][0] > config.thresholds.silent_watch + changes[-1][1]:
+def slowdown_of(replicas: Replicas, works: Sequence[Work], least: float) -> Slowdown | None:
+    """Of these kinds taken together, each against its own past. No change is slow that takes under `least`."""
+    paces = [(work, *_pace(replicas, work.progress, least)) for work in works]
+    finishes = (each for work, slow, was_rare in paces for each in _finishes(replicas, work.progress, slow, was_rare))
+    finished = list(takewhile(lambda each: each.is_slow, sorted(finishes, key=lambda each: -each.ended_at)))
+    now, silence = replicas.cluster.now, replicas.cluster.config.thresholds.silent_watch
+    if not finished or now - finished[0].ended_at > silence + finished[0].seconds:  # the next takes as long to show
         return None
-    if max(changes)[0] - min(changes)[0] < slow:  # they came together, and may only have waited for each other
+    waiting = (
+        _Change(*own_wait(replicas, one.since, now), one.name, slow, was_rare)
+        for work, slow, was_rare in paces
+        for each in work.owed
+        for one in each.objects.some
+    )
+    changes = sorted((*finished, *(each for each in waiting if each.is_slow)))
+    slow = min(each.limit for each in changes)
+    # Those that came together may only have waited for each other.
+    if len(changes) < FEW or changes[-1].asked_at - changes[0].asked_at < slow:
         return None
-    was_rare = not before or (len(before) >= FEW and before[3 * len(before) // 4] <= slow)
-    began = changes[0][0]
-    for asked_at, seconds in takewhile(lambda each: each[1] > unusual, newest_first):
-        if began - asked_at - seconds <= config.thresholds.silent_watch:
-            began = min(began, asked_at)
-    return Slowdown(slow, began + slow, changes, was_rare and spans_tenants(progress.finished[-len(changes) :]))
+    is_its_own = spans_tenants(each.name for each in changes if each.name and each.was_rare)
+    since = min(each.asked_at + each.limit for each in changes)
+    return Slowdown(slow, since, [(each.asked_at, each.seconds) for each in changes], is_its_own)
+
+
+def _pace(replicas: Replicas, progress: Progress, least: float) -> tuple[float, bool]:
+    """From how long a change of this kind is slow, and whether few were before the latest."""
+    times, usually = [seconds for _, seconds in reversed(progress.finishes.recent)], usual(progress.finishes)
+    may_be_slow = limit(replicas, min((*times, usually or ALWAYS_SLOW)), least)
+    before = sorted(dropwhile(lambda seconds: seconds > may_be_slow, times))
+    slow = limit(replicas, before[len(before) // 4] if before else usually, least)
+    return slow, not before or len(before) >= max(FEW, 4 * sum(seconds > slow for seconds in before))
+
+
+def _finishes(replicas: Replicas, progress: Progress, slow: float, was_rare: bool) -> Iterator[_Change]:
+    """Only the latest have names. How long a tenant leaves an object failing is not its controller's lag."""
+    names, failed = chain(reversed(progress.finished), repeat("")), failing_objects(replicas.at_work, 0)
+    for (at, seconds), name in zip(reversed(progress.finishes.recent), names, strict=False):
+        if not (name and name in failed and at - seconds <= failed[name].since <= at + slack.IN_FLIGHT):
+            yield _Change(*own_wait(replicas, at - seconds, at), name, slow, was_rare)
 
 
 def slow_queues(replicas: Replicas, works: Sequence[Work]) -> SlowQueues | None:

@@ -13,12 +13,32 @@ def reserves_of(obstacles: Sequence[Obstacle], missing: Sequence[MissingRight]) 
     """The kinds of which it has a cache. Whatever keeps an informer from listing leaves its old cache in place."""
     unlistable = {each.lack.right.collection for each in missing if each.lack.right.verb == "list"}
     for each in obstacles:
-        error, container = each.error, each.container
+        error = each.error
         is_lasting = error.origin == "informer" and error.cause not in ("", *TOTAL) and each.present is not False
         can_list = error.cause == "forbidden" and error.verb == "watch" and error.subject not in unlistable
-        if is_lasting and not can_list and container.running and each.had_synced and not container.waits:
-            yield error.kind or error.subject or "a kind"
+        if is_lasting and not can_list and _has_started_with(each) and not _may_do_without(each):
+            yield _kind_of(each)
     yield from (each.lack.right.collection for each in missing if each.is_unnoticed and each.is_vital)
+
+
+def start_risks_of(obstacles: Sequence[Obstacle]) -> Iterator[str]:
+    """The kinds that were deleted after its start, where it is not known whether it can start without them."""
+    deleted = (each for each in obstacles if each.error.origin == "informer" and each.present is not False)
+    return (_kind_of(each) for each in deleted if _has_started_with(each) and _may_do_without(each))
+
+
+def _has_started_with(obstacle: Obstacle) -> bool:
+    return obstacle.container.running and obstacle.had_synced and not obstacle.container.waits
+
+
+def _may_do_without(obstacle: Obstacle) -> bool:
+    """Many programs skip a kind that is not served. controller-runtime waits for each of its Go types, and exits."""
+    error, is_controller_runtime = obstacle.error, any(queue.workers for queue in obstacle.container.queues)
+    return error.cause == "kind-missing" and not (error.kind and is_controller_runtime)
+
+
+def _kind_of(obstacle: Obstacle) -> str:
+    return obstacle.error.kind or obstacle.error.subject or "a kind"
 
 
 def lost_volumes(replicas: Replicas) -> Iterator[str]:

@@ -42,8 +42,9 @@ def _gone_at(replicas: Replicas, resource: str, use: Use) -> float | None:
 def _is_wanted(replicas: Replicas, resource: str, use: Use) -> bool:
     """Until its role drops the kind, or it works without it. Other work makes up for lost objects only in time."""
     cluster, seen = replicas.cluster, replicas.seen
-    if resource not in seen.watches:  # a wildcard never drops a kind, so only its objects show that it is wanted
-        has_wildcard = seen.may_own_anything or resource.partition(".")[2] in seen.manages
-        return has_wildcard and use.is_live and not use.has_worked_on
+    # A wildcard never drops a kind, so only its objects show that it is wanted.
+    has_wildcard = seen.may_own_anything or resource.partition(".")[2] in seen.manages
+    if resource not in seen.watches and not (has_wildcard and use.is_live):
+        return False
     is_recent = cluster.now - (use.gone_at or 0) <= cluster.config.thresholds.proof_age
     return not use.has_worked_on or (use.is_live and is_recent)

@@ -45,6 +45,10 @@ class Work(Struct, frozen=True, kw_only=True):
         return [each for each in self.unready if each.has_failed]
 
     @property
+    def owed(self) -> list[Pending]:
+        return [each for each in self.pending if not each.objects.excuse and each.objects.ask != Ask.DEADLINE]
+
+    @property
     def unanswered(self) -> list[Waiting]:
         """The changes that no status tells of, even if its log says that it has tried."""
         return [each for each in self.progress.waiting if each.ask in (Ask.NEW, Ask.EDIT) and not each.excuse]

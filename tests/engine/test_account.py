@@ -131,3 +131,45 @@ def test_a_deleted_crd_is_missed_though_only_a_wildcard_gave_the_right_to_it(sto
     del story.installed["Widget"]
     story.more["progress"] = {}
     assert counting(story.run(40)) == checks
+
+
+def test_a_list_that_a_role_for_every_group_gave_is_missed_when_it_goes():
+    def granted(*groups):
+        return (("", as_object({"apiGroups": groups, "resources": ["*"], "verbs": ["list"]}, Rule)),)
+
+    account = Account(lambda _: None)
+    account.note(granted("*"), (), INSTALLED, 1)
+    account.note(granted("example.test"), (), INSTALLED, 2)
+    assert account.doubted == [Right("list", "other.test", "things")]
+
+
+@pytest.mark.parametrize(("rival", "owner"), [(WHOLE_GROUP, "one"), (BY_NAME, "two")])
+def test_an_owner_that_loses_its_role_keeps_its_kind_against_a_wildcard(story, rival, owner):
+    story.put("ops/first", ready())
+    with_roles(story, one=BY_NAME)
+    story.judge()
+    with_roles(story, one=[m.rule("", "pods")], two=rival)
+    assert [subject.name for subject in story.judge().subjects if subject.owns] == [owner]
+
+
+@pytest.mark.parametrize(
+    ("error", "checks"),
+    [
+        ('CustomResourceDefinition "widgets.example.test" not found', {"cache-stale", "kind-missing"}),
+        ('CustomResourceDefinition "things.other.test" not found', set()),
+    ],
+)
+def test_with_a_wildcard_and_other_work_a_deleted_crd_is_missed_only_if_its_errors_name_it(error, checks):
+    story = settled()
+    evidence = story.evidence
+    story.evidence = lambda: replace(
+        seen := evidence(), controllers=(replace(seen.controllers[0], watches=(), may_own_anything=True),)
+    )
+    story.put("ops/second")
+    story.put("ops/second", ready())
+    story.run(10)
+    del story.installed["Widget"]
+    story.more["progress"] = {}
+    line = lines.zap("error", "Reconciler error", controller="widget", namespace="ops", name="rule", error=error)
+    story.run(20, lambda: story.pod.queue(adds=1, success=1))
+    assert counting(story.run(60, lambda: (story.pod.log(line), story.pod.queue(adds=1, success=1)))) == checks

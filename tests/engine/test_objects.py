@@ -25,6 +25,7 @@ def operator(metrics=True, widgets=1, **profile):
         story.put(f"ops/w{number}", ready())
     if metrics:
         story.pod.queue(adds=1, success=1)
+        story.pod.counters['rest_client_requests_total{code="200",method="GET"}'] = 1
     story.run(300)
     return story
 
@@ -72,6 +73,8 @@ def test_a_default_status_is_no_attention():
         ("ops/new", {"spec": {"suspend": True}}, "healthy"),
         ("ops/new", {"annotations": {"argocd.argoproj.io/skip-reconcile": "true"}}, "healthy"),
         ("ops/new", {"annotations": {"cluster.x-k8s.io/paused": ""}}, "healthy"),
+        ("ops/new", {"annotations": {"example.test/reconcile": "suspended"}}, "healthy"),
+        ("ops/new", {"annotations": {"example.test/reconcile": "enabled"}}, "unverified"),
         ("elsewhere/new", {}, "unverified"),
         ("ops/new", {"spec": {"type": "oci"}}, "unverified"),
         ("ops/new", {"spec": {"managedBy": "another"}}, "unverified"),

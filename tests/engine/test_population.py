@@ -44,20 +44,23 @@ class Gadgets:
 
 
 @pytest.mark.parametrize(
-    ("gadget", "message", "others", "checks"),
+    ("gadget", "message", "apart", "others", "checks"),
     [
-        ("b/two", EXPIRED, 0, {"objects-failing"}),
-        ("a/two", EXPIRED, 0, set()),
-        ("b/two", "its bucket does not exist", 0, set()),
-        ("b/two", EXPIRED, 3, set()),
+        ("b/two", EXPIRED, 0, 0, {"objects-failing"}),
+        ("b/two", EXPIRED, 300, 0, {"objects-failing"}),
+        ("a/two", EXPIRED, 0, 0, set()),
+        ("b/two", "the request timed out", 20, 0, {"objects-failing"}),
+        ("b/two", "its bucket does not exist", 300, 0, set()),
+        ("b/two", EXPIRED, 0, 3, set()),
     ],
 )
-def test_one_error_on_most_objects_of_several_kinds_and_tenants_is_an_outage(gadget, message, others, checks):
+def test_one_fault_in_most_objects_of_several_kinds_and_tenants_is_an_outage(gadget, message, apart, others, checks):
     story = settled("a/one", *(f"c/{number}" for number in range(others)))
     gadgets = Gadgets(story)
     gadgets.put(gadget, ready())
     story.run(100, step=50)
     story.put("a/one", failed(EXPIRED))
+    story.now += apart
     gadgets.put(gadget, failed(message))
     subject = story.run(130, step=10)
     assert counting(subject) == checks
@@ -375,3 +378,100 @@ def test_new_objects_that_never_have_a_status_have_not_worked_before():
         gadgets.put(name, generation=2)
     story.run(200, lambda: fails(story, "gadget", dict.fromkeys(names, 'invalid duration "5 min"')), step=10)
     assert never_alarmed(story)
+
+
+CONFLICT = "the object has been modified; please apply your changes to the latest version and try again"
+
+
+def reconcile_fails(story, key, error):
+    namespace, _, name = key.partition("/")
+    story.pod.log(
+        lines.zap("error", "Reconciler error", controller="widget", namespace=namespace, name=name, error=error)
+    )
+    story.pod.queue(adds=1, error=1)
+
+
+@pytest.mark.parametrize(("error", "checks"), [(CONFLICT, set()), (EXPIRED, {"reconcile-failing"})])
+def test_a_conflict_does_not_make_one_tenants_failure_two(error, checks):
+    story = settled("a/one", "b/two", "c/three")
+    reconcile_fails(story, "b/two", error)
+    assert counting(story.run(340, lambda: reconcile_fails(story, "a/one", EXPIRED), step=20)) == checks
+
+
+def test_a_conflict_just_before_a_watch_dies_is_not_the_failure_of_what_came_after():
+    story = settled("a/one", "b/two")
+    reconcile_fails(story, "a/one", CONFLICT)
+    story.now += 3
+    story.put("a/new")
+    story.put("b/new")
+    subject = story.run(130, step=5)
+    assert (counting(subject), "watch" in subject.summary) == ({"objects-unattended"}, True)
+
+
+def test_a_conflict_over_its_status_does_not_hide_an_objects_failure():
+    story = settled("a/one", "b/two", "c/three")
+    story.put("a/new")
+    subject = story.run(340, lambda: [reconcile_fails(story, "a/new", each) for each in (EXPIRED, CONFLICT)], step=20)
+    assert (counting(subject), EXPIRED in subject.findings[0].summary + subject.findings[-1].summary) == (set(), True)
+
+
+@pytest.mark.parametrize(("others", "reason"), [(0, "objects-unready"), (2, "witnessed")])
+@pytest.mark.parametrize("status", [failed(EXPIRED), ready("Unknown")])
+def test_most_of_its_objects_being_unready_is_a_doubt_even_in_one_namespace(others, reason, status):
+    story = settled("a/one", *(f"a/{number}" for number in range(others)))
+    Gadgets(story).put("a/two", status)
+    story.put("a/one", status)
+    assert story.run(60, step=20).reason == reason
+
+
+@pytest.mark.parametrize(("has_had_one", "checks"), [(True, {"objects-unattended"}), (False, set())])
+def test_a_kind_with_no_status_subresource_still_has_statuses_when_its_last_object_is_replaced(has_had_one, checks):
+    story = settled()
+    gadgets = Gadgets(story, has_status=False)
+    gadgets.put("a/old", ready() if has_had_one else None)
+    gadgets.tracker.note(gadgets.known["a/old"], None, story.now, 0)
+    story.run(10)
+    gadgets.put("a/new")
+    assert counting(story.run(130, step=10)) == checks
+
+
+@pytest.mark.parametrize(
+    ("gadget", "seconds", "checks"), [("b/two", 12, {"lagging"}), ("a/two", 12, set()), ("b/two", 2, set())]
+)
+def test_slow_changes_count_together_whatever_their_kind(gadget, seconds, checks):
+    story = settled("a/one")
+    gadgets = Gadgets(story)
+
+    def change(generation, took):
+        for observed in (generation - 1, generation):
+            story.put(
+                "a/one",
+                ready(observedGeneration=observed),
+                {"size": generation},
+                generation=generation,
+                managedFields=[],
+            )
+            gadgets.put(gadget, ready(observedGeneration=observed), generation)
+            story.now += took * (observed < generation)
+        return story.run(10, step=10)
+
+    for generation in range(2, 7):
+        change(generation, 0.2)
+    *_, subject = (change(generation, seconds) for generation in range(7, 24))
+    assert counting(subject) == checks
+
+
+@pytest.mark.parametrize(("labels", "checks"), [({}, {"lagging"}), ({"shard": "other"}, set())])
+def test_objects_that_are_replaced_before_their_answer_took_at_least_that_long(labels, checks):
+    story = settled("a/one", "b/two")
+    for number in range(4):
+        story.put(f"a/{number}")
+        story.put(f"a/{number}", ready())
+    for number in range(18):
+        names = [f"{tenant}/job-{number}" for tenant in "ab"]
+        for name in names:
+            story.put(name, labels=labels)
+        story.run(20, lambda: story.pod.queue(adds=1, success=1), step=20)
+        for name in names:
+            story.remove(name)
+    assert counting(story.history[-1]) == checks

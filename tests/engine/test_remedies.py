@@ -247,3 +247,15 @@ def test_a_deleted_webhook_is_not_missed_while_no_pod_would_serve_it(working):
     guard(working, services={"ops/webhook": None})
     working.pod.crash()
     assert guard(working, exists=False) is None
+
+
+@pytest.mark.parametrize("kind", ["Gadget", "Unstructured"])
+def test_whether_another_framework_starts_without_a_deleted_kind_is_not_known(story, kind):
+    story.pod.log(lines.SYNCED)
+    if kind == "Unstructured":
+        story.pod.queue(adds=1, success=1)
+    story.run(300, step=50)
+    subject = story.run(
+        30, lambda: story.pod.log(lines.failed_list(lines.NOT_FOUND.replace("widgets", "gadgets"), kind))
+    )
+    assert (subject.restart, subject.restart_code) == ("unknown", "may-not-start")

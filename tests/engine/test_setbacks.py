@@ -472,3 +472,41 @@ def test_a_crd_that_takes_live_objects_with_it_is_a_warning_though_other_work_go
     replace_the_pod(story)
     assert story.run(300, step=50).status != "failing"
     assert story.run(1900, lambda: succeed(story), step=100).status == "healthy"
+
+
+@pytest.mark.parametrize(("codes", "status"), [(["<error>"], "failing"), (["<error>", "200"], "healthy")])
+def test_an_idle_controller_whose_watches_get_no_response_has_a_frozen_cache(codes, status):
+    story, requests = settled(), {f'rest_client_requests_total{{code="{code}",method="GET"}}': 1 for code in codes}
+    assert story.run(40, lambda: story.pod.counters.update(requests), step=10).status == status
+
+
+@pytest.mark.parametrize(("shows", "restart"), [("nothing", "unknown"), ("requests", "helps"), ("a Lease", "helps")])
+def test_a_restart_cures_a_silent_watch_only_if_a_lost_connection_would_have_shown(shows, restart):
+    story = settled(metrics=shows == "requests")
+    story.pod.queue(adds=1, success=1)
+    if shows == "a Lease":
+        story.elect(story.pod)
+    story.run(20)
+    story.put("ops/new")
+    subject = story.run(130, step=10)
+    assert (subject.status, subject.restart) == ("failing", restart)
+
+
+@pytest.mark.parametrize(("successes", "reason"), [(0, "queue-failing"), (1, "witnessed")])
+def test_after_a_start_one_queue_does_not_vouch_for_another_that_has_only_failed(story, successes, reason):
+    story.pod.log(lines.SYNCED)
+    story.pod.counters['controller_runtime_reconcile_total{controller="settings",result="success"}'] = 3
+    story.pod.queue(adds=2, error=2, success=successes)
+    assert story.run(5).reason == reason
+
+
+@pytest.mark.parametrize(("hosts", "status"), [([""], "failing"), (["", "there"], "unverified")])
+def test_a_429_in_its_log_is_its_own_if_it_talks_to_one_api_server(hosts, status):
+    story = settled("a/one", "b/two", relays_errors=True)
+    story.put("a/one", ready(observedGeneration=1), generation=1)
+    story.run(60, step=20)
+    story.put("a/one", ready(observedGeneration=1), {"size": 2}, generation=2)
+    story.now += 1
+    story.pod.log(lines.zap("error", "Server rejected event", error=f"{TOO_MANY} (patch events one.18f6)"))
+    refused = {f'rest_client_requests_total{{code="429",method="PATCH",host="{each}"}}': 5 for each in hosts}
+    assert story.run(60, lambda: story.pod.counters.update(refused), step=10).status == status

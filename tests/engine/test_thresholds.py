@@ -46,6 +46,7 @@ def settled(*widgets, metrics=True, **profile):
         story.put(name, ready())
     if metrics:
         story.pod.queue(adds=1, success=1)
+        story.pod.counters['rest_client_requests_total{code="200",method="GET"}'] = 1
     after(story, 5)
     after(story, 295)
     return story

@@ -49,8 +49,10 @@ def change(story, names, *times):
     [
         ([1] * 2, BOTH, [20] * 14, "lagging"),
         ([1] * 2, BOTH, [20] * 4, "slower"),
-        ([0.1] * 8, BOTH, [8] * 18 + [20] * 4, "lagging"),  # it began under the limit
-        ([0.1] * 8, BOTH, [8] * 24, "witnessed"),
+        ([0.1] * 8, BOTH, [8] * 18 + [20] * 4, "lagging"),
+        ([0.1] * 8, BOTH, [8] * 24, "lagging"),
+        ([0.1] * 8, BOTH, [4] * 40, "witnessed"),
+        ([0.1] * 8, BOTH[:1], [8] * 24, "witnessed"),
         ([1] * 2, BOTH[:1], [20] * 14, "slower"),  # its pods may be slow
         ([1, 60, 1, 60, 1], BOTH, [20] * 14, "slower"),  # many always were
         ([1] * 2, BOTH, [20] * 7 + [1] + [20] * 7, "slower"),

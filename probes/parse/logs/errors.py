@@ -32,9 +32,10 @@ class LoggedError(Struct, frozen=True, kw_only=True):
 
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
 _GROUP_VERSION = rf"(?:(?P<group>{_NAME})?/)?(?P<version>v\d\w{{0,20}})"
+_CONFLICT = "the object has been modified"
 _HARMLESS = re.compile(
     r"(?i)too old resource version|resource version.{0,20}too old|falling back to (the )?(standard|regular|list)"
-    r"|TLS handshake error|client-side throttling|Throttling request|the object has been modified|context canceled"
+    rf"|TLS handshake error|client-side throttling|Throttling request|{_CONFLICT}|context canceled"
 )
 _WATCH_ENDED = re.compile(r"(?i)watch (of .{1,200} )?ended with")
 # A generic informer holds any kind in one of two types, whose names are no kind's.
@@ -61,6 +62,10 @@ _BROKEN_STREAM = re.compile(
 
 def is_harmless(text: str) -> bool:
     return bool(_HARMLESS.search(text) or _WATCH_ENDED.search(text))
+
+
+def is_conflict(text: str) -> bool:
+    return _CONFLICT in text
 
 
 def error_in(line: Line) -> LoggedError | None:

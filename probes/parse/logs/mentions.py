@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from probes.config.profile import LogRule
-from probes.parse.logs.errors import controller_of
+from probes.parse.logs.errors import controller_of, is_conflict
 from probes.parse.logs.line import Line
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.text import clean
 
 MOST_OBJECTS, MOST_ABSENCES = 200, 20
+_ONE_RECONCILE = 1  # seconds within which the errors about an object are those of one attempt
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
 _KEY_FIELDS = ("request", "key", "knative.dev/key", "application", "object")
 _NO_KINDS = {"namespace", "level", "msg", "error", "err", "logger", "controller", "time"}
@@ -70,6 +71,8 @@ class Mentions:
     def note_failure(self, line: Line, error: str, at: float) -> None:
         key = (controller_of(line), object_in(line))
         before = self.failed.pop(key, None)
+        if before and at - before.at <= _ONE_RECONCILE and is_conflict(error):
+            error = before.text  # having failed, it also fails to say so in the status
         lasted = before.failing_for + at - before.at if before and at - before.at <= RECONCILE_PAUSE else 0
         self.failed[key] = FailedObject(*key, at, clean(error), lasted)
         if len(self.failed) > MOST_OBJECTS:

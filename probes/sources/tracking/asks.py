@@ -60,6 +60,14 @@ class Asks:
             self.finishes = _with(self.finishes, now, now - self.under_way.pop(key))
             self.finished.append(key.lstrip("/"))
 
+    def withdraw(self, key: str, now: float, peers: Peers) -> None:
+        """Of an object that is gone. One that had waited took at least that long."""
+        asked = self.open.pop(key, None)
+        self.under_way.pop(key, None)
+        if asked and not _excuse(asked, peers) and now - asked.entry.since > HAD_TO_WAIT:
+            self.under_way[key] = asked.entry.since
+            self.finish(key, now)
+
     def waiting(self, peers: Peers) -> Iterator[Waiting]:
         groups: dict[tuple[Ask, Excuse, str], list[Entry]] = defaultdict(list)
         for each in self.open.values():

@@ -36,8 +36,8 @@ class ProgressTracker:
         self._changed_at = self._now = self._skew = 0.0
 
     def progress(self, now: float) -> Progress:
-        # A kind with no status subresource, of which no object has a status, is one that has none.
-        has_status = self._has_status_subresource or self._peers
+        # A kind with no status subresource, of which no object has had a status, is one that has none.
+        has_status = self._has_status_subresource or self._peers.has_had_any
         waiting = (each for each in self._asks.waiting(self._peers) if has_status or each.ask != Ask.NEW)
         return Progress(
             resource=self.resource,
@@ -185,8 +185,7 @@ class ProgressTracker:
         key, asked = metadata.key, self._asks.open.get(metadata.key)
         if asked and asked.ask == Ask.DELETION:
             self._asks.answer(key, self._now)
-        self._asks.open.pop(key, None)
-        self._asks.under_way.pop(key, None)
+        self._asks.withdraw(key, self._now, self._peers)
         self._left_alone.discard(key)
         # Its changes were still its tenant's.
         name, tenant = name_of(key), name_of(f"{metadata.namespace}/")

@@ -1,15 +1,9 @@
 """How long does a change wait for an answer?"""
 
-from probes.evidence.objects import Ask
 from probes.model import Histogram, Level, Vital
 from probes.state.controller import Controller
 from probes.state.signs.unreadable import unreadable
-from probes.state.work import Pending, Work
 from probes.text import count, duration
-
-
-def owed(work: Work) -> list[Pending]:
-    return [each for each in work.pending if not each.objects.excuse and each.objects.ask != Ask.DEADLINE]
 
 
 def measure(controller: Controller) -> Vital:
@@ -19,9 +13,7 @@ def measure(controller: Controller) -> Vital:
     horizon = cluster.now - cluster.config.thresholds.proof_age
     recent = sorted(seconds for lags in every for at, seconds in lags.recent if at > horizon)
     waits = [
-        (cluster.now - each.objects.since, each.objects.some[0].name)
-        for work in controller.works
-        for each in owed(work)
+        (cluster.now - each.objects.since, each.objects.some[0].name) for work in controller.works for each in work.owed
     ]
     oldest, name = max(waits, default=(0, ""))
     figures, summary = {"oldest_waiting_seconds": oldest, "answers": len(recent)}, "No object has changed recently."
