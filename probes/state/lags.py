@@ -1,6 +1,7 @@
 """What is slow for a controller, going by its own past."""
 
 from collections.abc import Iterator, Sequence
+from heapq import merge
 from itertools import accumulate, chain, dropwhile, repeat, takewhile
 from typing import NamedTuple
 
@@ -82,19 +83,23 @@ def own_wait(replicas: Replicas, asked_at: float, until: float) -> tuple[float, 
 
 def slowdown_of(replicas: Replicas, works: Sequence[Work], least: float) -> Slowdown | None:
     """Of these kinds taken together, each against its own past. No change is slow that takes under `least`."""
+    if not any(seconds > least for work in works for _, seconds in work.progress.finishes.recent[-1:]):
+        return None
     paces = [(work, *_pace(replicas, work.progress, least)) for work in works]
-    finishes = (each for work, slow, was_rare in paces for each in _finishes(replicas, work.progress, slow, was_rare))
-    finished = list(takewhile(lambda each: each.is_slow, sorted(finishes, key=lambda each: -each.ended_at)))
+    finishes = (_finishes(replicas, work.progress, slow, was_rare) for work, slow, was_rare in paces)
+    finished = list(takewhile(lambda each: each.is_slow, merge(*finishes, key=lambda each: -each.ended_at)))
     now, silence = replicas.cluster.now, replicas.cluster.config.thresholds.silent_watch
     if not finished or now - finished[0].ended_at > silence + finished[0].seconds:  # the next takes as long to show
         return None
+    began = min(each.asked_at for each in finished)
     waiting = (
         _Change(*own_wait(replicas, one.since, now), one.name, slow, was_rare)
         for work, slow, was_rare in paces
         for each in work.owed
         for one in each.objects.some
     )
-    changes = sorted((*finished, *(each for each in waiting if each.is_slow)))
+    # One that has waited since before them is left out for some other reason.
+    changes = sorted((*finished, *(each for each in waiting if each.is_slow and each.asked_at >= began)))
     slow = min(each.limit for each in changes)
     # Those that came together may only have waited for each other.
     if len(changes) < FEW or changes[-1].asked_at - changes[0].asked_at < slow:
@@ -114,7 +119,7 @@ def _pace(replicas: Replicas, progress: Progress, least: float) -> tuple[float, 
 
 
 def _finishes(replicas: Replicas, progress: Progress, slow: float, was_rare: bool) -> Iterator[_Change]:
-    """Only the latest have names. How long a tenant leaves an object failing is not its controller's lag."""
+    """The newest first. How long a tenant leaves an object failing is not lag."""
     names, failed = chain(reversed(progress.finished), repeat("")), failing_objects(replicas.at_work, 0)
     for (at, seconds), name in zip(reversed(progress.finishes.recent), names, strict=False):
         if not (name and name in failed and at - seconds <= failed[name].since <= at + slack.IN_FLIGHT):

@@ -239,3 +239,14 @@ def test_a_cache_is_partial_without_the_api_server_only_if_the_work_goes_on(stor
     story.pod.log(lines.SYNCED)
     story.pod.queue(adds=1, success=1)
     assert {finding.check for finding in story.run(60, fail).findings} == {check, "unauthorized"}
+
+
+@pytest.mark.parametrize(("verb", "check"), [("list", "cache-not-synced"), ("watch", "cache-stale")])
+def test_a_busy_worker_waits_for_an_informer_only_if_that_could_not_list(working, verb, check):
+    line = lines.failed_list(lines.DENIED.format(verb))
+    line = line if verb == "list" else line.replace("failed to list *v1.Widget: ", "")
+    working.denied.add("widgets")
+    working.pod.queue(active=1)
+    working.pod.log(line)
+    subject = working.run(25, lambda: (working.pod.queue(longest=5), working.pod.log(line)))
+    assert counting(subject) == {check, "forbidden"}

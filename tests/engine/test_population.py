@@ -475,3 +475,52 @@ def test_objects_that_are_replaced_before_their_answer_took_at_least_that_long(l
         for name in names:
             story.remove(name)
     assert counting(story.history[-1]) == checks
+
+
+def test_a_second_tenants_new_mistake_does_not_turn_the_first_ones_into_an_outage():
+    broken = [f"a/{number}" for number in range(4)]
+    story = settled(*broken, "c/fine")
+    gadgets = Gadgets(story)
+    gadgets.put("c/fine", ready())
+    story.run(100, step=50)
+    for name in broken:
+        story.put(name, failed("its Secret has no key named password"))
+    story.run(40, step=20)
+    gadgets.put("b/new")
+    gadgets.put("b/new", failed("its schedule is invalid"))
+    story.run(300, step=30)
+    assert never_alarmed(story)
+
+
+def test_one_tenants_unready_objects_of_two_kinds_are_no_doubt_beside_anothers_good_one():
+    story = settled("a/one", "b/fine")
+    Gadgets(story).put("a/two", failed("its Widget is not ready"))
+    story.put("a/one", failed("its password is wrong"))
+    assert story.run(300, step=100).status == "healthy"
+
+
+@pytest.mark.parametrize(("succeeds", "status"), [(0, "failing"), (1, "healthy")])
+def test_conflicts_are_failures_once_no_attempt_gets_any_further(succeeds, status):
+    story, names = settled("a/one", "b/two"), ("a/one", "b/two")
+    for name in names:
+        story.put(name, ready(), {"size": 2}, generation=2)
+
+    def retry():
+        for name in names:
+            reconcile_fails(story, name, CONFLICT)
+        story.pod.queue(adds=succeeds, success=succeeds)
+
+    assert story.run(200, retry, step=20).status == status
+
+
+def test_invalid_objects_that_their_tenants_delete_are_no_lag():
+    story = settled("a/one", "b/two")
+    for number in range(4):
+        story.put(f"a/{number}")
+        story.put(f"a/{number}", ready())
+    for name in (f"{tenant}/bad-{number}" for number in range(6) for tenant in "ab"):
+        story.put(name)
+        story.run(40, lambda name=name: reconcile_fails(story, name, "its size is invalid"), step=20)
+        story.remove(name)
+        story.pod.queue(adds=1, success=1)
+    assert (is_quiet(story), story.run(20, step=20).status) == (True, "healthy")

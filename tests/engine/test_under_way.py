@@ -57,6 +57,7 @@ def change(story, names, *times):
         ([1, 60, 1, 60, 1], BOTH, [20] * 14, "slower"),  # many always were
         ([1] * 2, BOTH, [20] * 7 + [1] + [20] * 7, "slower"),
         ([5] * 2, BOTH, [20] * 14, "witnessed"),
+        ([7] * 6, BOTH, [150] * 20, "lagging"),
         ([1], BOTH, [20] * 14, "slower"),  # too short a past to page by
         ([], BOTH, [20] * 14, "witnessed"),
     ],
@@ -185,3 +186,12 @@ def test_a_queue_that_counts_no_errors_does_not_vouch_for_the_objects_that_its_l
     for name in names:
         take_up(story, name, 2)
     assert (story.run(140, retry, step=10).status == "failing") == is_out
+
+
+def test_an_object_that_was_left_out_long_ago_does_not_date_a_short_slow_spell():
+    story = operator()
+    story.put("a/left-out")
+    change(story, BOTH, *[1] * 4)
+    story.run(600, lambda: story.pod.queue(adds=1, success=1), step=200)
+    change(story, BOTH, 20, 20)
+    assert is_quiet(story)
