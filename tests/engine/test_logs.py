@@ -376,3 +376,19 @@ def test_to_set_a_reconciler_up_is_not_to_reconcile(message, error, origin):
     reader = LogReader()
     reader.feed(lines.zap("error", message, error=error), 1)
     assert [series.error.origin for series in reader.digest(1).errors] == [origin]
+
+
+@pytest.mark.parametrize(
+    ("message", "scope", "origin"),
+    [
+        ("Watch error", "at the cluster scope", "informer"),
+        ("Watch error", 'in the namespace "a"', "other"),
+        ("the release's hook failed", "at the cluster scope", "other"),
+    ],
+)
+def test_a_denied_watch_of_the_whole_cluster_is_an_informers_in_any_words(message, scope, origin):
+    reader = LogReader()
+    reader.feed(
+        lines.zap("error", message, error=lines.DENIED.format("watch").replace("at the cluster scope", scope)), 1
+    )
+    assert [series.error.origin for series in reader.digest(1).errors] == [origin]

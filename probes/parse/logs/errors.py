@@ -80,6 +80,8 @@ def error_in(line: Line) -> LoggedError | None:
         found = _about(text, "")
     if found is None:
         return None
+    if origin == "other" and found.verb == "watch" and not found.namespace and "watch" in line.voice.lower():
+        origin = "informer"  # in its own words. A reconcile that waits for something watches one namespace
     # An informer that says only "failed to watch" has listed: its cache is filled, and then left behind.
     listing = re.search(r"(?i)failed to list|object list|listSync(?!.*watch=true)|cannot list", text)
     watching = re.search(r"(?i)to watch|watch ended|start watching|watch=true", text)
