@@ -71,17 +71,17 @@ def is_beyond_tenants(
     """Of a queue's failures. On a controller with nothing else to do, one tenant's bad object would look the same."""
     own = [work for work in works if queue in work.queues]
     began = since - replicas.cluster.config.max_age
-    logged = failing_objects([container], began, queue.name).keys() - {""} or named_in_errors(
-        [container], began, queue.name
-    )
+    # One that failed just before, and not again, has got over it or is gone.
+    logged = failing_objects([container], since, queue.name).keys() - {""}
+    logged = logged or named_in_errors([container], began, queue.name)
     failing = len(logged) or sum(each.count for work in own for each in work.progress.unready if each.has_failed)
     if not failing:
         return not (replicas.profile.relays_errors and queue.successes)
     is_telling = failing >= FEW or (own and not replicas.profile.relays_errors)
     if failing >= MANY or (is_telling and is_most(failing, own, works)):
         return True
-    stuck = (each.name for work in works for each in work.queues if each.failing_since)
-    of_any_kind = {name for each in stuck for name in failing_objects([container], began, each)} - {""}
+    stuck = ((each.failing_since, each.name) for work in works for each in work.queues if each.failing_since)
+    of_any_kind = {*logged, *(name for at, each in stuck for name in failing_objects([container], at, each))} - {""}
     return bool(is_telling and spans_tenants(of_any_kind) and is_most(len(of_any_kind), works, works))
 
 

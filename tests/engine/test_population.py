@@ -391,11 +391,19 @@ def reconcile_fails(story, key, error):
     story.pod.queue(adds=1, error=1)
 
 
-@pytest.mark.parametrize(("error", "checks"), [(CONFLICT, set()), (EXPIRED, {"reconcile-failing"})])
-def test_a_conflict_does_not_make_one_tenants_failure_two(error, checks):
+@pytest.mark.parametrize(
+    ("error", "recurs", "checks"), [(CONFLICT, False, set()), (BLIP, False, set()), (BLIP, True, {"reconcile-failing"})]
+)
+def test_a_passing_error_does_not_make_one_tenants_failure_two(error, recurs, checks):
     story = settled("a/one", "b/two", "c/three")
     reconcile_fails(story, "b/two", error)
-    assert counting(story.run(340, lambda: reconcile_fails(story, "a/one", EXPIRED), step=20)) == checks
+
+    def retry():
+        reconcile_fails(story, "a/one", EXPIRED)
+        if recurs:
+            reconcile_fails(story, "b/two", error)
+
+    assert counting(story.run(340, retry, step=20)) & {"reconcile-failing"} == checks
 
 
 def test_a_conflict_just_before_a_watch_dies_is_not_the_failure_of_what_came_after():
