@@ -1,10 +1,12 @@
 """An API server that refuses a controller's writes, or would refuse its next start."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from probes.checks.answers import MOST_PROOFS, NO_RESULTS, Answers, Confidence, Firing, check, critical_if
 from probes.checks.causes import denied, explained, live, target_of
 from probes.checks.unexplained import as_throttled, by_refusals
+from probes.evidence import Lack
 from probes.evidence.objects import Progress
 from probes.kube.rbac import in_words, user_of
 from probes.model import Proof, Sign
@@ -37,21 +39,26 @@ def revoked(controller: Controller) -> Answers:
     now = controller.cluster.now
     for container in controller.at_work:
         failing = {each.error.subject for each in live(controller.obstacles_of(container, "informer"))}
-        unnoticed = (each for each in controller.rights_of(container) if each.is_unnoticed)
-        unreported = [each for each in unnoticed if each.lack.right.collection not in failing]
+        lists = [each for each in controller.rights_of(container) if each.lack.right.verb == "list"]
+        unreported = [each for each in lists if each.is_unnoticed and each.lack.right.collection not in failing]
         vital = [each.lack for each in unreported if each.is_vital]
         if lost := vital or [each.lack for each in unreported if each.lack.revoked_at]:
-            outcome = (
-                "Its next restart will fail" if vital else "If it needs that permission, its next restart will fail"
-            )
-            action = in_words([lack.right for lack in lost])
-            yield Firing(
-                container=container,
-                severity=None if vital else "info",
-                since=min(lack.revoked_at or now for lack in lost),
-                summary=f"The controller may no longer {action}: RBAC denies it. {outcome}.",
-                proof=(Proof("access", now, f"a SubjectAccessReview denies {action}"),),
-            )
+            yield _next_start_fails(container, lost, bool(vital), now)
+        elif lost := [each.lack for each in lists if each.is_vital]:
+            # To run into the refusal is no recovery, though the finding that tells of it has a hold of its own.
+            yield replace(_next_start_fails(container, lost, True, now), confidence=Confidence.RESIDUAL)
+
+
+def _next_start_fails(container: Container, lost: Sequence[Lack], is_vital: bool, now: float) -> Firing:
+    action = in_words([lack.right for lack in lost])
+    outcome = "Its next restart will fail" if is_vital else "If it needs that permission, its next restart will fail"
+    return Firing(
+        container=container,
+        severity=None if is_vital else "info",
+        since=min(lack.revoked_at or now for lack in lost),
+        summary=f"The controller may no longer {action}: RBAC denies it. {outcome}.",
+        proof=(Proof("access", now, f"a SubjectAccessReview denies {action}"),),
+    )
 
 
 @check(

@@ -141,15 +141,20 @@ def advise(
 
 
 def verdict(own: Iterable[Finding]) -> tuple[Restart | None, str, str]:
-    """For a subject, with its code and reason. What speaks against a restart is heeded even while it is pending."""
+    """For a subject, with its code and reason. Unless it is against a restart already, a pending objection counts."""
     findings = [found for found in own if not found.accepted]
-    heeded = [found for found in findings if found.counts or found.restart == Restart.HARMS]
-    if not any(found.counts for found in heeded):
+    if not (heeded := [found for found in findings if found.counts]):
         return None, "", ""
+    if _first(heeded).restart != Restart.USELESS:
+        heeded += (found for found in findings if found.restart == Restart.HARMS)
     if any(found.restart == Restart.HELPS for found in heeded):
         heeded += (found for found in findings if found.seat == Seat.CLUSTER and found.severity == "critical")
-    first = min(heeded, key=lambda found: _RANKS.get(found.restart_code, len(TABLE)))
+    first = _first(heeded)
     return first.restart or Restart.UNKNOWN, first.restart_code, first.restart_reason
+
+
+def _first(findings: Iterable[Finding]) -> Finding:
+    return min(findings, key=lambda found: _RANKS.get(found.restart_code, len(TABLE)))
 
 
 def _is_in_a_container(finding: Finding, advised: Mapping[str, str]) -> bool:

@@ -5,16 +5,18 @@ import shlex
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import probes
 from lab import manifests as m
 from lab.story import Story, as_object, stamp
 from probes.config import Config
 from probes.evidence import Attempt, Backend, Discovery, Lack, Served
+from probes.judge.restart import verdict
 from probes.kube.extensions import ApiService, Crd, WebhookConfiguration
 from probes.kube.objects import Service
 from probes.kube.rbac import Right
-from probes.model import Step
+from probes.model import Finding, Step
 from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_extensions import CLIENT, SERVICES, break_conversion, of_kind
@@ -259,3 +261,35 @@ def test_whether_another_framework_starts_without_a_deleted_kind_is_not_known(st
         30, lambda: story.pod.log(lines.failed_list(lines.NOT_FOUND.replace("widgets", "gadgets"), kind))
     )
     assert (subject.restart, subject.restart_code) == ("unknown", "may-not-start")
+
+
+def test_a_revoked_list_stays_a_warning_when_it_runs_into_the_refusal(working):
+    working.lacks = [Lack(LIST_WIDGETS, False, working.now)]
+    working.run(130, step=10)
+    (incident,) = working.report.incidents
+    working.denied.add("widgets")
+    working.lacks = [Lack(LIST_WIDGETS, True, working.lacks[0].revoked_at)]
+    working.pod.log(lines.failed_list(lines.DENIED.format("list")))
+    subject = working.run(10, lambda: working.pod.queue(adds=1, success=1))
+    assert (subject.status, working.report.incidents[0].id) == ("degraded", incident.id)
+    working.denied, working.lacks = set(), []
+    assert working.run(100, lambda: working.pod.queue(adds=1, success=1), step=20).status == "healthy"
+
+
+@pytest.mark.parametrize(
+    ("counted", "code", "told"),
+    [
+        ("helps", "stuck-container", "harms"),
+        ("unknown", "no-evidence", "harms"),
+        ("useless", "cause-remains", "useless"),
+    ],
+)
+def test_a_pending_objection_to_a_restart_changes_no_verdict_that_is_against_one(counted, code, told):
+    found = Finding(
+        subject="prod", check="cache-stale", severity="critical", since=0, summary="", proof=(), pending=False
+    )
+    findings = [
+        replace(found, restart=counted, restart_code=code),
+        replace(found, check="cache-partial", pending=True, restart="harms", restart_code="each-start-harms"),
+    ]
+    assert verdict(findings)[0] == told
