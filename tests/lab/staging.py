@@ -7,6 +7,7 @@ from html import unescape
 from typing import NamedTuple
 
 from lab import manifests as m
+from lab.service import fetch
 from lab.waiting import wait_for
 from tests.commands import paste
 
@@ -92,10 +93,16 @@ def follow_remedy(lab, service, fault):
     Where they must cure it alone, nothing else is done. Elsewhere each is undone, and `mend` stands for a person.
     """
     taken, failed, address = set(), [], f"/subjects/{fault.subject_id()}"
-    is_deadlock = "startup-deadlock" in fault.checks
+    is_deadlock, changes = "startup-deadlock" in fault.checks, []
+
+    def page():
+        """A request that a busy server sheds has no steps, which must not pass for the end of them."""
+        response = fetch(service.url + address, headers=service.headers)
+        return response and response.status != 503 and response.data.decode()
 
     def left():
-        return [step for step in steps_on(service.text(address)) if not step.done and step.text not in taken]
+        steps = steps_on(wait_for(page, "its page", 60, 1))
+        return [step for step in steps if not step.done and step.text not in taken]
 
     def run(command):
         done = paste(lab, command)
@@ -108,6 +115,9 @@ def follow_remedy(lab, service, fault):
     def next_steps():
         if fault.last_refusal and not any(fault.last_refusal in text for text in taken):
             wait_for(left, "its next refusal", 120, 1)
+        elif fault.is_cured_by_commands and "forbidden" in fault.checks and not changes:
+            with suppress(TimeoutError):  # a container that has just restarted has yet to be refused
+                wait_for(left, "the grant", 30, 1)
         return left()
 
     while steps := next_steps():
@@ -118,6 +128,7 @@ def follow_remedy(lab, service, fault):
             wait_for(lambda: lab.api.accepts(m.configmap("settings", fault.namespace)), "the ConfigMap")
         elif step.command:
             run(step.command)
+            changes += [step] if step.undo else []
         if step.undo and not (is_deadlock or fault.is_cured_by_commands):
             run(step.undo)
         if is_deadlock and "rollout status" in step.command:
