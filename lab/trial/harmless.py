@@ -97,7 +97,7 @@ def suspended(release: Release, _: Timings) -> Staging:
 
 @harmless(hold=120, quiet=True, stops=True)
 def scaled_to_zero(release: Release, _: Timings) -> Staging:
-    if any(release.manifest in guard.servers for guard in parts.guards_of(release)):
+    if parts.converts(release) or any(release.manifest in guard.servers for guard in parts.guards_of(release)):
         raise DoesNotApply("it serves a webhook, so this would be an outage")
     with parts.patched(release, release.manifest, "/spec/replicas", 0):
         yield Struck()

@@ -119,6 +119,14 @@ def guards_of(release: Release) -> list[Guard]:
     return guards
 
 
+def converts(release: Release) -> bool:
+    """Its workload serves a conversion webhook."""
+    webhooks = (release.live(crd)["spec"].get("conversion", {}).get("webhook", {}) for crd in release.of_kind(CRD))
+    references = filter(None, (each.get("clientConfig", {}).get("service") for each in webhooks))
+    services = (release.live(m.manifest("v1", "Service", each["name"], each["namespace"])) for each in references)
+    return any(service and _selects(service, release.manifest) for service in services)
+
+
 def _covers(rule: Manifest, release: Release) -> bool:
     wanted = {"apiGroups": {release.group}, "resources": {release.plural, "*/*"}, "operations": {"CREATE", "UPDATE"}}
     return all({"*", *values} & set(rule[key]) for key, values in wanted.items())
