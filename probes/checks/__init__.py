@@ -5,6 +5,7 @@ from probes.checks import (
     caches,
     canary,
     causes,
+    churn,
     custom,
     diagnoses,
     errors,
@@ -32,7 +33,7 @@ CHECKS: dict[str, Check] = {
     for check in (
         *(caches.not_synced, caches.stale, caches.partial, mapper.stale),
         *(workload.down, workload.rollout_stuck, leader.missing, rights.revoked, rights.writes_refused),
-        *(queues.hung, queues.failing, queues.backlog, queues.hot_loop, writers.fighting),
+        *(queues.hung, queues.failing, queues.backlog, churn.hot_loop, writers.fighting),
         *(life.restarting, errors.recurring, load.lagging, load.throttled, load.memory_short),
         *(objects.unattended, objects.overdue, objects.deletion_stuck, results.failing, canary.unanswered),
         *(causes.kind_missing, causes.forbidden, causes.unauthorized, causes.undecodable),

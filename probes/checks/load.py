@@ -26,7 +26,7 @@ _slow_warning = partial(check, hold=300, severity="warning")
     sign=Sign.LAG,
 )
 def lagging(controller: Controller) -> Answers:
-    if controller.pods_known and not controller.at_work:
+    if not controller.can_finish_work:
         yield CannotTell()
         return
     by_kind = [
@@ -37,7 +37,7 @@ def lagging(controller: Controller) -> Answers:
     # Whatever slows all of them down shows in every kind, and each may have few objects.
     yield from by_kind or _slow_finishes(controller, controller.works)
     yield from _slow_reconciles(controller)
-    if any(doubt.code == "slower" for doubt in controller.doubts):  # too little to page for, and no recovery
+    if controller.slowness.doubts:
         yield CannotTell()
     cluster, judged = controller.cluster, [queue for work in controller.works for queue in work.queues]
     limit = controller.profile.lag_target or lags.ALWAYS_SLOW
@@ -84,7 +84,7 @@ def _slow_finishes(controller: Controller, works: Sequence[Work]) -> Answers:
 
 def _slow_reconciles(controller: Controller) -> Answers:
     """Their time is known even where no status shows that a change is done."""
-    if found := lags.slow_queues(controller, controller.works):
+    if found := controller.slowness.queues:
         queue, asked = found.queues[0], [each.latest for each in found.changes]
         text = f"the reconciles of {queue.name} used to take {duration(queue.pace.usual)}"
         is_lasting = found.last_at - found.since >= slack.PROVEN_SHARE * controller.hold(lagging.id, lagging.hold)

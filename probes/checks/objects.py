@@ -13,6 +13,7 @@ from probes.state.doubts import named
 from probes.state.extensions import Definition
 from probes.state.failures import failing_objects
 from probes.state.obstacles import TOTAL
+from probes.state.stragglers import stragglers
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Hearing, Pending, Work, is_most, queues_for
 from probes.text import clean, iso, some
@@ -228,18 +229,17 @@ def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple
 
 
 def _has_company(controller: Controller, pending: Pending) -> bool:
-    """Nothing succeeds, and other tenants' objects wait or fail too, of whatever kind, or it has errors of its own."""
+    """Nothing succeeds, and other tenants' objects are stuck too, of whatever kind, or it has errors of its own."""
     # A success is known only to have come after the sample before it.
     since, interval = pending.objects.since, controller.cluster.config.interval
-    queues = (queue for each in controller.at_work for queue in each.queues if queue.counts_errors)
-    has_worked = any((queue.succeeded_after or 0) >= since - interval for queue in queues)
+    has_worked = any(each.surely_worked_after(since - interval) for each in controller.at_work)
     if has_worked or controller.succeeded_at > since + slack.IN_FLIGHT:
         return False
     owed = (each for work in controller.works for each in work.owed if not each.is_overtaken)
     moment = controller.cluster.config.max_age
-    failed = (one for work in controller.works for each in work.failed for one in each.some)
+    stuck = (each for work in controller.works for each in (*work.failed, *stragglers(controller.cluster, work)))
     waiting = [one for each in owed for one in each.objects.some]
-    waiting += (one for one in failed if abs(one.since - since) <= moment)
+    waiting += (one for each in stuck for one in each.some if abs(one.since - since) <= moment)
     own_errors = (each.error for each in controller.errors if each.error.is_grave and not each.error.objects)
     return bool(
         controller.shut_out

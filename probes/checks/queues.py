@@ -1,4 +1,4 @@
-"""Work queues that hang, fail, overflow or spin. They are judged on the leader only."""
+"""Work queues that hang, fail or overflow. They are judged on the leader only."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,14 +10,10 @@ from probes.model import Proof, Seat, Sign
 from probes.parse.metrics import Metrics, Queue
 from probes.state.containers import Container, is_among, is_jammed
 from probes.state.controller import Controller
-from probes.state.doubts import is_failing
+from probes.state.doubts import is_failing, is_one_tenants
 from probes.state.failures import failing_objects
-from probes.state.signs.churn import unchanged_objects
-from probes.state.work import FEW
 from probes.text import count, span
 
-NEARLY_ALL = 0.9  # of its objects, since one that has just been written is not yet back in the queue
-RESTLESS = 2  # reconciles a second for each object; those that poll fastest by design do so once
 _slow_warning = partial(check, hold=300, severity="warning", needs=("metrics",))
 
 
@@ -31,7 +27,7 @@ _slow_warning = partial(check, hold=300, severity="warning", needs=("metrics",))
     explains=("queue-backlog", *NO_RESULTS),
 )
 def hung(controller: Controller) -> Answers:
-    for container, metrics, queue in _worked(controller):
+    for container, metrics, queue in worked(controller):
         if queue.longest >= controller.cluster.config.thresholds.slow_reconcile:
             jammed = is_jammed(controller.cluster, queue)
             who, effect = ("Every worker", "its queue is blocked") if jammed else ("A worker", "one object is blocked")
@@ -50,10 +46,12 @@ def hung(controller: Controller) -> Answers:
 
 @_slow_warning("reconcile-failing", "Every reconcile of a work queue fails.", Controller, sign=Sign.ERRORS)
 def failing(controller: Controller) -> Answers:
-    for container, _, queue in _worked(controller):
+    for container, _, queue in worked(controller):
         if controller.may_have_an_excuse or (queue.errors and not queue.succeeded_after and not queue.failing_since):
             yield CannotTell(queue.name)
         elif queue.failing_since and is_failing(controller, container, queue, controller.works):
+            if is_one_tenants(container, queue, controller.works, queue.failing_since):
+                continue
             log, text = container.log, f"{count(queue.errors, 'error')}, and no success since they began"
             last_error = [Proof("log", log.last_line_at, log.last_error)] if log and log.last_error else []
             failures = failing_objects([container], queue.failing_since - controller.cluster.config.max_age, queue.name)
@@ -75,63 +73,16 @@ def failing(controller: Controller) -> Answers:
 
 @_slow_warning("queue-backlog", "A work queue stays at `backlog_depth` items or more.", Controller, seat=Seat.LOAD)
 def backlog(controller: Controller) -> Answers:
-    for container, metrics, queue in _worked(controller):
+    for container, metrics, queue in worked(controller):
         is_deep = queue.depth >= controller.cluster.config.thresholds.backlog_depth
         if is_deep and not is_among(queue, controller.profile.busy_queues):
             summary = f"The controller cannot keep up with the work queue {queue.name}, so changes are reconciled late."
             # After a start, every object is queued once.
             will_last = queue.depth > queue.drain_rate * controller.hold(backlog.id, backlog.hold)
-            yield replace(_overworked(container, metrics, queue, summary), confidence=Confidence.sure_if(will_last))
+            yield replace(overworked(container, metrics, queue, summary), confidence=Confidence.sure_if(will_last))
 
 
-@_slow_warning(
-    "hot-loop",
-    "The controller keeps reconciling objects that have not changed.",
-    Controller,
-    sign=Sign.CHURN,
-    seat=Seat.LOAD,
-)
-def hot_loop(controller: Controller) -> Answers:
-    thresholds = controller.cluster.config.thresholds
-    for container, metrics, queue in _worked(controller):
-        if (
-            queue.is_counter
-            or queue.depth >= thresholds.backlog_depth
-            or is_among(queue, controller.profile.busy_queues)
-        ):
-            continue
-        objects = unchanged_objects(controller, queue)
-        if objects and queue.rate > RESTLESS * objects:
-            summary = (
-                f"The controller reconciles each object of {queue.name} several times a second, "
-                "though none changes. This wastes CPU and may load the API server."
-            )
-            yield _overworked(container, metrics, queue, summary)
-        elif _goes_round(controller, queue):
-            summary = (
-                f"The controller queues each object of {queue.name} again as soon as it is reconciled, "
-                "though none changes. Real changes wait behind them."
-            )
-            confidence = Confidence.SURE if objects else Confidence.RESIDUAL
-            yield replace(_overworked(container, metrics, queue, summary), confidence=confidence)
-        elif queue.rate - queue.poll_rate >= thresholds.hot_loop_rate:
-            summary = (
-                f"The controller reconciles {queue.name} {thresholds.hot_loop_rate:g} times a second or more. "
-                "This uses CPU and may load the API server."
-            )
-            yield _overworked(container, metrics, queue, summary)
-        elif metrics.at == metrics.first_at:  # one sample gives no rate
-            yield CannotTell(queue.name)
-
-
-def _goes_round(controller: Controller, queue: Queue) -> bool:
-    """Its objects are always queued, and each has its turn too often for a resync. Only its workers limit the rate."""
-    objects = sum(work.progress.judged for work in controller.works if queue in work.queues)
-    is_full = objects >= FEW and queue.depth + queue.active >= NEARLY_ALL * objects
-    return is_full and (queue.rate - queue.poll_rate) * controller.cluster.config.max_age > queue.depth
-
-
-def _worked(controller: Controller) -> Iterator[tuple[Container, Metrics, Queue]]:
+def worked(controller: Controller) -> Iterator[tuple[Container, Metrics, Queue]]:
     for container in controller.acting:
         if container.metrics and not container.role.standby:
             yield from (
@@ -139,6 +90,6 @@ def _worked(controller: Controller) -> Iterator[tuple[Container, Metrics, Queue]
             )
 
 
-def _overworked(container: Container, metrics: Metrics, queue: Queue, summary: str) -> Firing:
+def overworked(container: Container, metrics: Metrics, queue: Queue, summary: str) -> Firing:
     proof = Proof("metrics", metrics.at, f"{queue.depth:.0f} waiting, {queue.rate:.1f} reconciles a second")
     return Firing(about=queue.name, container=container, since=metrics.due_at, summary=summary, proof=(proof,))

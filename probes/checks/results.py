@@ -12,7 +12,6 @@ from probes.model import Sign
 from probes.state.controller import Controller
 from probes.state.doubts import named
 from probes.state.spread import Extent, Spread, spreads_of
-from probes.state.stragglers import stragglers
 from probes.state.work import Work
 from probes.text import plural, some
 
@@ -37,10 +36,10 @@ _LEADS = {
 )
 def failing(controller: Controller) -> Answers:
     for found in spreads_of(controller, controller.works):
-        if isinstance(found, Spread):
-            yield _its_own(controller, found)
+        if found.extent == Extent.TENANTS:
+            yield from _by_tenant(found.work, found.hit)
         else:
-            yield from _by_tenant(found, [*found.failed, *stragglers(controller.cluster, found)])
+            yield _its_own(controller, found)
 
 
 def _its_own(controller: Controller, spread: Spread) -> Firing:

@@ -146,11 +146,22 @@ def _answers_nothing(
 
 def _lost_statuses(controller: Controller, container: Container) -> list[Lack]:
     """The rights to write a status that it used to write, and now may write in no namespace."""
-    written = {work.progress.resource for work in controller.works if work.progress.answered_at}
+    lost = {work.progress.resource for work in controller.works if work.progress.answered_at}
+    lost.difference_update(controller.seen.may_own)
     writes = (each.lack for each in controller.rights_of(container) if each.lack.right.verb in _WRITES)
-    return [
-        lack for lack in writes if lack.revoked_at and lack.right.collection in written - {*controller.seen.may_own}
-    ]
+    return [lack for lack in writes if lack.revoked_at and lack.right.collection in lost]
+
+
+def _does_without(controller: Controller, lack: Lack) -> bool:
+    """Changes of the kind have come since, and were reconciled with no error. None waits for a status."""
+    since = (lack.revoked_at or 0) + slack.IN_FLIGHT
+    return any(
+        work.progress.changed_at > since
+        and not (work.owed or work.failed)
+        and any((each.finished_after or 0) > since and not each.failing_since for each in work.queues)
+        for work in controller.works
+        if work.progress.resource == lack.right.collection
+    )
 
 
 def _would_be_refused(controller: Controller, container: Container) -> Iterator[Firing]:
@@ -160,6 +171,7 @@ def _would_be_refused(controller: Controller, container: Container) -> Iterator[
         cause = denied(controller, container, [lack.right for lack in lost], since)
         yield Firing(
             container=container,
+            severity=critical_if(not all(_does_without(controller, lack) for lack in lost)),
             since=since,
             hold=controller.hold(revoked.id, revoked.hold) if controller.workload.rolling_out else None,
             summary="The controller can no longer update the status of its objects.",

@@ -55,7 +55,7 @@ def by_refusals(controller: Controller, symptom: Firing, refusals: Sequence[Obst
 
 def as_throttled(symptom: Firing) -> Firing:
     summary = f"The API server responds with 429 Too Many Requests. {symptom.summary}"
-    return replace(symptom, summary=summary, seat=Seat.CLUSTER)
+    return replace(symptom, summary=summary, seat=Seat.REFUSALS)
 
 
 def is_unrefuted(controller: Controller, found: Repeated) -> bool:

@@ -8,7 +8,6 @@ from probes.state import slack
 from probes.state.extensions import AdmissionWebhook
 from probes.text import some
 
-NEARLY_ALL = 0.9  # of its timeout; the mean takes in calls that were cancelled a little earlier
 SLOW_TIMEOUT = 15  # seconds; a leader loses its Lease if a renewal takes longer
 _SYSTEM, _RBAC = "kube-system", "rbac.authorization.k8s.io"
 _NEEDED_TO_RECOVER = (
@@ -47,6 +46,7 @@ def failing(subject: AdmissionWebhook) -> Answers:
             confidence=Confidence.sure_if(is_proven),
             summary=f"{effect_of_failure(subject)}: the webhook is reachable, but the API server's calls to it fail.",
             proof=(found.proof,),
+            waits_for=tuple(server.id for server in subject.servers),
             shares=subject.backend.shares,
         )
 
@@ -68,7 +68,7 @@ def slow(subject: AdmissionWebhook) -> Answers:
     is_rejected_anyway = calls.failing_since and webhook.failure_policy == "Fail"
     if not (calls.slow_since and is_current) or is_rejected_anyway or _has_broken_namesake(subject):
         return
-    times_out = calls.seconds >= NEARLY_ALL * webhook.timeout_seconds
+    times_out = calls.seconds >= slack.NEARLY_ALL * webhook.timeout_seconds  # some were cancelled a little earlier
     is_proven = calls.at - calls.slow_since >= slack.PROVEN_SHARE * subject.hold(slow.id, slow.hold)
     is_recent = subject.cluster.now - calls.at <= config.thresholds.silent_watch
     if (times_out or calls.seconds >= config.thresholds.slow_webhook) and (is_proven or is_recent):

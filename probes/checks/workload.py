@@ -6,6 +6,7 @@ from dataclasses import replace
 from probes.checks.answers import NO_RESULTS, Answers, CannotTell, Confidence, Firing, check
 from probes.checks.caches import stuck_beside_another
 from probes.checks.causes import dependency_missing, explained
+from probes.evidence.objects import ROLLOUT
 from probes.kube.admission import Write
 from probes.model import Proof, Seat, Sign
 from probes.state.containers import Container
@@ -13,8 +14,6 @@ from probes.state.controller import Controller
 from probes.state.pods import PodState
 from probes.state.signs.life import death_of
 from probes.text import clean, count
-
-NEW_NODE = 600  # seconds in which an autoscaler adds one; it is also a Deployment's default progress deadline
 
 
 @check(
@@ -92,7 +91,7 @@ def _some_down(controller: Controller, lead: str) -> Iterator[Firing]:
     if broken and any(pod.is_up for pod in pods):
         summary = f"{lead.format(count(len(broken), 'replica'))}: {_state(broken[0])}. Another replica still runs."
         found = _explained(controller, broken[0], summary, broken[0].down_since)
-        hold = NEW_NODE if all(pod.awaits_a_node for pod in broken) else None
+        hold = ROLLOUT if all(pod.awaits_a_node for pod in broken) else None  # an autoscaler may be adding one
         yield replace(found, severity="warning", hold=hold)
 
 

@@ -1,5 +1,6 @@
 """What is known about the objects of one kind: which wait for their controller, and what became of the others."""
 
+import math
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Self
@@ -10,6 +11,8 @@ from probes.model import LAG_BUCKETS
 
 MISSED_PERIODS = 3  # after which an object that is refreshed periodically is overdue; one may be lost to a restart
 ROLLOUT = 600  # seconds in which an edit may yet turn out to be bad: a Deployment's default progress deadline
+RESTLESS = 2  # reconciles or writes a second for one object; those that poll or report fastest by design do so once
+_MINUTE = 60
 MOST_TENANTS = 50  # for one kind, whose objects are named
 
 
@@ -94,6 +97,19 @@ class Lags(Struct, frozen=True, kw_only=True):
     total: float = 0
 
 
+class Rate(Struct, frozen=True):
+    """Of events, of which the last minute's weigh most."""
+
+    weight: float = 0
+    at: float = 0
+
+    def with_one(self, now: float) -> "Rate":
+        return Rate(self.per_second(now) + 1 / _MINUTE, now)
+
+    def per_second(self, now: float) -> float:
+        return self.weight * math.exp(min(0, self.at - now) / _MINUTE)
+
+
 class Progress(Struct, frozen=True, kw_only=True):
     resource: str
     kind: str
@@ -111,6 +127,8 @@ class Progress(Struct, frozen=True, kw_only=True):
     has_generations: bool = False  # its statuses give an observedGeneration
     answers_edits: bool = False  # or else every edit so far has had an answer that showed
     changes: tuple[Entry, ...] = ()  # the latest creations and edits, each `since` its object was created
+    writes: Rate = Rate()  # of statuses
+    restless: Objects = Objects()  # their statuses are rewritten without end, though nobody edits them
     changed_at: float = 0  # the latest creation, edit or deletion
     answered_at: float = 0  # when a new or edited object last had its answer
     succeeded_at: float = 0  # the latest write of a status that says that all is well

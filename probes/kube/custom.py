@@ -61,8 +61,7 @@ class CustomObject(Object):
 
     def __post_init__(self) -> None:
         spec, status = (part if isinstance(part, dict) else {} for part in (self.spec, self.status))
-        listed = status["conditions"] if isinstance(status.get("conditions"), list) else []
-        conditions = [condition for condition in listed if isinstance(condition, dict)]
+        conditions = _listed(status, "conditions")
         observed = [_generation(part.get("observedGeneration"), self.metadata) for part in (status, *conditions)]
         newest = max((number for number in observed if isinstance(number, int)), default=0)
         values = {path: _at({"spec": self.spec, "status": self.status}, path) for path in self.paths}
@@ -73,7 +72,8 @@ class CustomObject(Object):
             status_digest=None if self.status in (None, "", {}, []) else hash(msgspec.json.encode(self.status)),
             observed_generation=newest,
             is_under_way=isinstance(observed[0], int) and observed[0] < newest,
-            conditions={str(each.get("type")): _condition(each) for each in conditions[:30]} or _shared(),
+            conditions={str(each.get("type")): _condition(each) for each in conditions[:30] or _nested(status)[-30:]}
+            or _shared(),
             phase=_phase(status),
             values={path: str(value)[:200] for path, value in values.items() if value is not None} or _shared(),
         )
@@ -110,6 +110,20 @@ def time_of(text: object) -> float | None:
         time = datetime.fromisoformat(str(text))
         return time.timestamp() if time.tzinfo and time.year > 1970 else None  # earlier ones stand for "never"
     return None
+
+
+def _listed(part: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    return [each for each in part[key] if isinstance(each, dict)] if isinstance(part.get(key), list) else []
+
+
+def _nested(status: dict[str, Any]) -> list[dict[str, Any]]:
+    """Gateway API has conditions for each parent. It serves if any accepts it, so those that are True come last.
+
+    Their generations are left out, since an entry stays when its Gateway is deleted.
+    """
+    parents = (*_listed(status, "parents"), *_listed(status, "ancestors"))
+    conditions = (each for parent in parents for each in _listed(parent, "conditions"))
+    return sorted(conditions, key=lambda each: each.get("status") == "True")
 
 
 def _generation(stated: object, metadata: Metadata) -> object:

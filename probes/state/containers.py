@@ -86,6 +86,10 @@ class Container(Struct, frozen=True, eq=False, kw_only=True):
     def worked_after(self, time: float) -> bool:
         return any((queue.succeeded_after or 0) >= time for queue in self.queues)
 
+    def surely_worked_after(self, time: float) -> bool:
+        """A queue that counts no errors proves no success."""
+        return any((queue.succeeded_after or 0) >= time for queue in self.queues if queue.counts_errors)
+
     def has_got_over(self, began_at: float, last_at: float) -> bool:
         """Of errors between these times. A queue that they did not hit may need no request to succeed."""
         return self.worked_after(last_at) and not any((each.failing_since or 0) >= began_at for each in self.queues)

@@ -16,10 +16,11 @@ from probes.state.containers import Container
 from probes.state.doubts import doubts_of
 from probes.state.elections import with_named_leases
 from probes.state.errors import Repeated, recurring_errors
+from probes.state.lags import Slowness, slowness_of
 from probes.state.obstacles import Obstacle, obstacles_of
 from probes.state.ownership import finalizer_owner, owners_of
 from probes.state.replicas import Replicas, listing_of, replicas_of
-from probes.state.reserves import lost_volumes, reserves_of, start_risks_of
+from probes.state.reserves import lost_volumes, reserves_of
 from probes.state.restarts import past_restarts_of
 from probes.state.rights import MissingRight, missing_rights
 from probes.state.setbacks import setbacks_of, unrefuted
@@ -47,6 +48,7 @@ class Controller(Replicas, frozen=True, kw_only=True):
     works: tuple[Work, ...] = ()
     deletions: tuple[Pending, ...] = ()  # that its finalizers hold, of any kind
     succeeded_at: float = 0  # when it last wrote a status that says that all is well
+    slowness: Slowness = Slowness()
     obstacles: tuple[Obstacle, ...] = ()
     shut_out: tuple[Obstacle, ...] = ()
     errors: tuple[Repeated, ...] = ()
@@ -105,6 +107,10 @@ class Controller(Replicas, frozen=True, kw_only=True):
         """Its container is silent, and so are its objects."""
         since = container.silent_since
         return since if since and self.written_at < since else None
+
+    @property
+    def can_finish_work(self) -> bool:
+        return not self.pods_known or not all(map(self.hung_since, self.at_work))
 
     def obstacles_of(self, container: Container, *origins: str) -> list[Obstacle]:
         return [each for each in self.obstacles if each.container is container and each.error.origin in origins]
@@ -198,7 +204,8 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
     setbacks = setbacks_of(
         replicas, controller.obstacles, controller.shut_out, controller.errors, controller.missing_rights, uses
     )
-    doubts = [*doubts_of(replicas, works, deletions, unread), *unrefuted(setbacks, worked_at)]
+    slowness = slowness_of(replicas, works)
+    doubts = [*doubts_of(replicas, works, deletions, unread), *slowness.doubts, *unrefuted(setbacks, worked_at)]
     if any(container.waits for helper in helpers for container in helper.acting):
         witnesses, unproven = [], ""
     doubts += lost(cluster, [*others, ("lease", ""), *(("objects", resource) for resource in owns)])
@@ -207,6 +214,7 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
     return structs.replace(
         controller,
         uses=uses,
+        slowness=slowness,
         past_restarts=past_restarts,
         sources=(*others, *kinds),
         gaps=tuple(dict.fromkeys(gaps)),
@@ -224,6 +232,7 @@ def _with_obstacles(replicas: Replicas, owns: Sequence[str], works: Sequence[Wor
     succeeded_at = max((work.progress.succeeded_at for work in works), default=0)
     obstacles = [found for each in replicas.containers for found in obstacles_of(replicas, each, succeeded_at)]
     missing = [found for each in replicas.containers for found in missing_rights(replicas, each, owns)]
+    reserves = reserves_of(obstacles, missing)
     return Controller(
         **structs.asdict(replicas),
         owns=tuple(owns),
@@ -233,8 +242,8 @@ def _with_obstacles(replicas: Replicas, owns: Sequence[str], works: Sequence[Wor
         shut_out=tuple(shut_out_of(replicas, works, succeeded_at)),
         errors=tuple(recurring_errors(replicas, owns)),
         missing_rights=tuple(missing),
-        cached_only=(*reserves_of(obstacles, missing), *lost_volumes(replicas)),
-        start_risks=tuple(start_risks_of(obstacles)),
+        cached_only=(*reserves.needed, *lost_volumes(replicas)),
+        start_risks=tuple(reserves.optional),
     )
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from probes.evidence.objects import Ask, Entry, Excuse, Objects, Unready
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
-from probes.state import lags
 from probes.state.activity import canary_answer
 from probes.state.containers import Container, is_jammed, is_stalled
 from probes.state.failures import failing_objects, named_in_errors
@@ -14,7 +13,7 @@ from probes.state.stragglers import hopeless_newcomers
 from probes.state.subject import Doubt
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Hearing, Pending, Work, hearing_of, is_most
-from probes.text import count, duration, plural, some, span
+from probes.text import count, plural, some, span
 
 MANY = 5  # failing objects, from which a queue's errors are not its tenants' however many others there are
 STEADY_BEATS, MISSED_BEATS = 10, 5  # successes that make a rhythm, and pauses that end it
@@ -43,11 +42,8 @@ def doubts_of(
     for work, lasting in zip(works, unready, strict=True):
         yield from _mostly_unready(lasting, work, works)
         yield from _no_new_one(replicas, work)
-        yield from _slower(replicas, work)
         yield from _unheard(replicas, work)
     yield from _mostly_unready_in_all([each for lasting in unready for each in lasting], works)
-    if (slow := lags.slow_queues(replicas, works)) and slow.holds_up_a_change(cluster.now):
-        yield Doubt("slower", f"The reconciles of {some(each.name for each in slow.queues)} have become slow.")
     for container in replicas.at_work:
         for queue in container.main_queues:
             yield from _troubled(replicas, container, queue, works)
@@ -90,6 +86,13 @@ def is_beyond_tenants(
     return bool(is_telling and spans_tenants(of_any_kind) and is_most(len(of_any_kind), works, works))
 
 
+def is_one_tenants(container: Container, queue: Queue, works: Sequence[Work], since: float) -> bool:
+    """All that fail are in one namespace of several. The others have asked for nothing, so that leaves a doubt."""
+    logged = failing_objects([container], since, queue.name).keys() - {""}
+    is_shared = any(work.progress.tenants > 1 for work in works if queue in work.queues)
+    return bool(logged) and is_shared and not spans_tenants(logged)
+
+
 def _lasting(replicas: Replicas, work: Work) -> list[Unready]:
     """An object on its way gets a moment."""
     lately = replicas.cluster.lately
@@ -118,12 +121,6 @@ def _no_new_one(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     for each in (each.where(lambda one: one.since > recently) for each in hopeless_newcomers(replicas.cluster, work)):
         if (each.cause or not each.has_failed) and spans_tenants(one.name for one in each.some):
             yield Doubt("new-objects-unready", f"No new object becomes ready: {named(each, work.progress.kind)}.")
-
-
-def _slower(replicas: Replicas, work: Work) -> Iterator[Doubt]:
-    if slowdown := lags.slowdown_of(replicas, [work], replicas.cluster.config.interval):
-        kinds, limit = plural(work.progress.kind), slowdown.limit
-        yield Doubt("slower", f"Its latest changes to {kinds} each took more than {duration(limit)} to finish.")
 
 
 def _unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:

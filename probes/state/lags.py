@@ -13,8 +13,10 @@ from probes.parse.spells import LONGEST_PAUSE
 from probes.state import slack
 from probes.state.failures import failing_objects
 from probes.state.replicas import Replicas
+from probes.state.subject import Doubt
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Work, began_at
+from probes.text import duration, plural, some
 
 ALWAYS_SLOW = 300  # seconds, whatever it usually takes
 FEWEST_SAMPLES = 10  # from which it has a past to be compared with
@@ -57,6 +59,22 @@ class SlowQueues(NamedTuple):
         """As opposed to going on, with nothing new to do."""
         first_took = max(self.since - each.pace.slow_from for each in self.queues)
         return now - max(each.latest for each in self.changes) <= LONGEST_PAUSE + first_took
+
+
+class Slowness(NamedTuple):
+    queues: SlowQueues | None = None
+    doubts: tuple[Doubt, ...] = ()  # too little to page for, and no recovery either
+
+
+def slowness_of(replicas: Replicas, works: Sequence[Work]) -> Slowness:
+    said = [
+        f"Its latest changes to {plural(work.progress.kind)} each took more than {duration(found.limit)} to finish."
+        for work in works
+        if (found := slowdown_of(replicas, [work], replicas.cluster.config.interval))
+    ]
+    if (slow := _slow_queues(replicas, works)) and slow.holds_up_a_change(replicas.cluster.now):
+        said.append(f"The reconciles of {some(each.name for each in slow.queues)} have become slow.")
+    return Slowness(slow, tuple(Doubt("slower", each) for each in said))
 
 
 def usual(lags: Lags) -> float | None:
@@ -131,7 +149,7 @@ def _finishes(replicas: Replicas, progress: Progress, slow: float, was_rare: boo
             yield _Change(*own_wait(replicas, at - seconds, at), name, slow, was_rare)
 
 
-def slow_queues(replicas: Replicas, works: Sequence[Work]) -> SlowQueues | None:
+def _slow_queues(replicas: Replicas, works: Sequence[Work]) -> SlowQueues | None:
     """One tenant's reconciles may wait for its own pods or provider, so it takes several tenants' changes."""
     cluster = replicas.cluster
     spells = [

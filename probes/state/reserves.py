@@ -1,6 +1,7 @@
 """What a running process still holds that a new one would lack."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from probes.evidence.events import EVENT_PAUSE
 from probes.state import slack
@@ -9,22 +10,24 @@ from probes.state.replicas import Replicas
 from probes.state.rights import MissingRight
 
 
-def reserves_of(obstacles: Sequence[Obstacle], missing: Sequence[MissingRight]) -> Iterator[str]:
+class Reserves(NamedTuple):
     """The kinds of which it has a cache. Whatever keeps an informer from listing leaves its old cache in place."""
+
+    needed: list[str]
+    optional: list[str]  # deleted ones, without which it may or may not start
+
+
+def reserves_of(obstacles: Sequence[Obstacle], missing: Sequence[MissingRight]) -> Reserves:
     unlistable = {each.lack.right.collection for each in missing if each.lack.right.verb == "list"}
+    found = Reserves([], [])
     for each in obstacles:
         error = each.error
         is_lasting = error.origin == "informer" and error.cause not in ("", *TOTAL) and each.present is not False
         can_list = error.cause == "forbidden" and error.verb == "watch" and error.subject not in unlistable
-        if is_lasting and not can_list and _has_started_with(each) and not _may_do_without(each):
-            yield _kind_of(each)
-    yield from (each.lack.right.collection for each in missing if each.is_unnoticed and each.is_vital)
-
-
-def start_risks_of(obstacles: Sequence[Obstacle]) -> Iterator[str]:
-    """The kinds that were deleted after its start, where it is not known whether it can start without them."""
-    deleted = (each for each in obstacles if each.error.origin == "informer" and each.present is not False)
-    return (_kind_of(each) for each in deleted if _has_started_with(each) and _may_do_without(each))
+        if is_lasting and not can_list and _has_started_with(each):
+            (found.optional if _may_do_without(each) else found.needed).append(error.kind or error.subject or "a kind")
+    found.needed.extend(each.lack.right.collection for each in missing if each.is_unnoticed and each.is_vital)
+    return found
 
 
 def _has_started_with(obstacle: Obstacle) -> bool:
@@ -35,10 +38,6 @@ def _may_do_without(obstacle: Obstacle) -> bool:
     """Many programs skip a kind that is not served. controller-runtime waits for each of its Go types, and exits."""
     error, is_controller_runtime = obstacle.error, any(queue.workers for queue in obstacle.container.queues)
     return error.cause == "kind-missing" and not (error.kind and is_controller_runtime)
-
-
-def _kind_of(obstacle: Obstacle) -> str:
-    return obstacle.error.kind or obstacle.error.subject or "a kind"
 
 
 def lost_volumes(replicas: Replicas) -> Iterator[str]:

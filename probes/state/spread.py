@@ -1,8 +1,8 @@
-"""How far trouble has spread among a controller's objects. Short of these extents, it is its tenants' affair."""
+"""How far trouble has spread among a controller's objects."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -14,12 +14,13 @@ from probes.state.cluster import Cluster
 from probes.state.doubts import MANY
 from probes.state.population import as_one_kind
 from probes.state.replicas import Replicas
-from probes.state.stragglers import hopeless_newcomers
+from probes.state.stragglers import hopeless_newcomers, stragglers
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Work, is_most
 
 
 class Extent(Enum):
+    TENANTS = auto()  # each one's own affair
     NONE_SUCCEEDS = auto()
     ONE_ERROR = auto()
     EVERY_NEW_ONE = auto()
@@ -31,7 +32,7 @@ class Spread(NamedTuple):
     extent: Extent
     work: Work
     hit: Sequence[Unready]
-    since: float
+    since: float = 0
 
     @property
     def is_an_outage(self) -> bool:
@@ -40,22 +41,19 @@ class Spread(NamedTuple):
         return self.extent == Extent.NONE_SUCCEEDS or (self.extent == Extent.ALL_IT_HAS and is_unprovoked)
 
 
-def spreads_of(replicas: Replicas, works: Sequence[Work]) -> Iterator[Spread | Work]:
-    """For each kind with unready objects: the widest extent, or else the kind itself."""
-    troubled = [work for work in works if work.unready]
-    found = [_widest(replicas, work, works) for work in troubled]
+def spreads_of(replicas: Replicas, works: Sequence[Work]) -> list[Spread]:
+    """The widest extent for each kind with unready objects."""
+    found = [_widest(replicas, work, works) for work in works if work.unready]
     # An operator with many kinds may have few objects of each.
-    whole = None if any(each and each.is_an_outage for each in found) else as_one_kind(works)
-    if wider := whole and outage(whole):
-        yield wider
-    else:
-        yield from (spread or work for spread, work in zip(found, troubled, strict=True))
+    whole = None if any(each.is_an_outage for each in found) else as_one_kind(works)
+    return [wider] if whole and (wider := outage(whole)) else found
 
 
-def _widest(replicas: Replicas, work: Work, works: Sequence[Work]) -> Spread | None:
+def _widest(replicas: Replicas, work: Work, works: Sequence[Work]) -> Spread:
     found = outage(work) or _one_error(work) or _every_new_one(replicas.cluster, work) or _lapsed(work)
     # One that passes on its users' mistakes, such as a bad commit, fails its objects by design.
-    return found or (None if replicas.profile.relays_errors else _all_it_has(work, works))
+    found = found or (None if replicas.profile.relays_errors else _all_it_has(work, works))
+    return found or Spread(Extent.TENANTS, work, [*work.failed, *stragglers(replicas.cluster, work)])
 
 
 def outage(work: Work) -> Spread | None:

@@ -37,7 +37,7 @@ class Pending(Struct, frozen=True, kw_only=True):
 class Work(Struct, frozen=True, kw_only=True):
     progress: Progress
     home: str  # its controller's namespace, if no other has any of them: then they are no tenant's
-    queues: tuple[Queue, ...]  # named for the kind
+    queues: tuple[Queue, ...]  # those that work on the kind
     pending: tuple[Pending, ...]
     unready: tuple[Unready, ...]  # also those that wait because their reconcile fails
     parts: tuple["Work", ...] = ()  # where it stands for several kinds, those that have failed

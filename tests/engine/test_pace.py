@@ -117,3 +117,16 @@ def test_changes_that_came_while_the_first_slow_reconciles_ran_are_a_doubt_until
         subject = story.run(100, lambda: reconcile(story, 100, 100), step=100)
     assert subject.status == status
     assert story.run(300, lambda: reconcile(story, 8), step=60).status == "healthy"
+
+
+def test_a_process_that_hangs_is_not_told_of_as_one_that_is_slow():
+    story = used_to_take(0.1)
+    assert counting(story.run(340, lambda: edit(story, BOTH, 8), step=20)) == {"lagging"}
+    story.pod.silent_since = story.now + 5
+    for name in BOTH:
+        story.now += 2
+        story.put(f"{name}-new")
+    assert {(each.status, each.restart) for each in (story.run(10) for _ in range(15))} == {
+        ("degraded", "unknown"),
+        ("failing", "helps"),
+    }

@@ -4,7 +4,6 @@ import pytest
 
 from lab.story import Story, stamp
 from tests.engine import lines
-from tests.engine.conftest import counting
 from tests.engine.test_objects import is_quiet, ready
 from tests.engine.test_population import EXPIRED, failed, fails
 from tests.engine.test_thresholds import settled
@@ -175,15 +174,6 @@ def test_one_that_passes_on_its_users_mistakes_may_fail_its_only_object():
     assert is_quiet(story)
 
 
-@pytest.mark.parametrize(
-    ("depth", "result", "checks"), [(8, "success", {"hot-loop"}), (8, "poll", set()), (5, "success", set())]
-)
-def test_a_queue_that_always_holds_its_objects_goes_round(depth, result, checks):
-    story = settled(*TENANTS)
-    story.pod.queue(depth=depth)
-    assert counting(story.run(340, lambda: story.pod.queue(adds=20, **{result: 20}), step=20)) == checks
-
-
 def test_one_tenants_recurring_error_names_its_object():
     story = settled(*TENANTS)
     subject = story.run(340, lambda: (fails(story, "widget", {"t1/db": EXPIRED}), works(story)()), step=20)
@@ -197,3 +187,19 @@ def test_a_velero_backup_that_waits_its_turn_is_a_doubt_and_pages_after_six_hour
     story.run(300, step=100)
     story.put("ops/second")
     assert [story.run(hours * 3600, step=1800).status for hours in (5, 2)] == ["unverified", "failing"]
+
+
+def route(*accepted):
+    conditions = ({"type": "Accepted", "status": status, "reason": "NotAllowedByListeners"} for status in accepted)
+    return {"parents": [{"conditions": [each]} for each in conditions]}
+
+
+@pytest.mark.parametrize(
+    ("accepted", "is_named"), [(["False"], True), (["True"], False), (["True", "False"], False), ([], False)]
+)
+def test_a_route_that_no_gateway_accepts_is_named_to_its_tenant(accepted, is_named):
+    story = settled(*TENANTS)
+    story.put("t2/route", route(*accepted))
+    subject = story.run(2400, works(story), step=300)
+    assert (subject.status, named(subject)) == ("healthy", {("t2", "info")} if is_named else set())
+    assert all("NotAllowedByListeners" in each.summary for each in subject.findings)

@@ -101,3 +101,11 @@ def test_one_replica_whose_calls_all_fail_is_not_hidden_by_another(working):
     for replica in (1, 0) * 6:
         working.run(5, lambda replica=replica: api.call("calling_webhook_error" if replica else "", replica=replica))
     assert counting(webhook(working)) == {"webhook-failing"}
+
+
+def test_calls_that_fail_while_their_server_is_failing_join_its_incident(working):
+    working.widget(2, 1)
+    assert working.run(130).status == "failing"
+    api = ApiServers(working)
+    working.run(20, lambda: api.call("calling_webhook_error"))
+    assert [len(each.subjects) for each in working.report.incidents] == [2]

@@ -6,6 +6,7 @@ from probes.evidence import Lack
 from probes.kube.rbac import Right
 from tests.engine import lines
 from tests.engine.conftest import counting
+from tests.engine.test_objects import operator, ready
 
 
 def refused(resource="widgets/status", group="example.test", verb="update", user="system:serviceaccount:ops:operator"):
@@ -95,3 +96,18 @@ def test_a_status_that_it_may_write_nowhere_is_refused_whatever_else_succeeds(wo
     working.lacks = [Lack(Right("update", "example.test", "widgets/status"), False, working.now)]
     subject = working.run(60, lambda: (working.pod.log(refused()), working.pod.queue(adds=2, success=1, error=1)))
     assert subject.status == "failing"
+
+
+@pytest.mark.parametrize(("result", "status"), [("success", "degraded"), ("error", "failing"), (None, "failing")])
+def test_a_lost_right_to_write_statuses_is_a_warning_while_changes_need_none(result, status):
+    story = operator(widgets=2)
+    evidence = story.evidence
+    story.evidence = lambda: replace(seen := evidence(), controllers=(replace(seen.controllers[0], may_own=()),))
+    story.lacks = [Lack(Right("update", "example.test", "widgets/status"), False, story.now)]
+
+    def edit():
+        if result:
+            story.put("ops/w0", ready(), {"at": story.now})
+            story.pod.queue(adds=1, **{result: 1})
+
+    assert story.run(60, edit).status == status

@@ -13,6 +13,7 @@ from probes.sources.tracking.entries import MOST_NAMED, name_of
 from probes.sources.tracking.expectations import Expectations
 from probes.sources.tracking.peers import Marks, Peers
 from probes.sources.tracking.results import Results
+from probes.sources.tracking.rewrites import Rewrites
 
 Item = CustomObject | Workload
 _JUST_NOW = 2  # seconds within which a time that an object states, in whole seconds, is taken for the present
@@ -26,7 +27,7 @@ class ProgressTracker:
     ) -> None:
         self.resource, self.kind, self.expectations = resource, kind, expectations or Expectations()
         self._has_status_subresource = has_status_subresource
-        self._asks, self._peers, self._results = Asks(), Peers(), Results()
+        self._asks, self._peers, self._results, self._rewrites = Asks(), Peers(), Results(), Rewrites()
         self._tenants: Counter[str] = Counter()
         self._left_alone: set[str] = set()
         self._writers: set[str] = set()
@@ -56,6 +57,8 @@ class ProgressTracker:
             has_generations=self._has_generations,
             answers_edits=self._asks.answers_edits,
             changes=tuple(self._changes),
+            writes=self._rewrites.rate,
+            restless=self._rewrites.restless(now),
             changed_at=self._changed_at,
             answered_at=self._asks.answered_at,
             succeeded_at=self._results.succeeded_at,
@@ -135,7 +138,10 @@ class ProgressTracker:
             self._asks.finish(key, self._now)
         elif self._results.has_failed(key):  # how long its tenant takes to fix it is not its controller's lag
             self._asks.under_way.pop(key, None)
+        if written:
+            self._rewrites.note(key, self._now)
         if edited:
+            self._rewrites.forget(key)
             self._changed_at = self._now
             self._changes.append(Entry(name_of(key), self._local(metadata.creation_timestamp), self._now))
         if key in self._peers and not metadata.deletion_timestamp:
@@ -191,7 +197,7 @@ class ProgressTracker:
         name, tenant = name_of(key), name_of(f"{metadata.namespace}/")
         changes = (structs.replace(each, name=tenant) if each.name == name else each for each in self._changes)
         self._changes = deque(changes, MOST_NAMED)
-        for part in (self._peers, self._results, self.expectations):
+        for part in (self._peers, self._results, self._rewrites, self.expectations):
             part.forget(key)
         self._tenants[metadata.namespace] -= 1
         if not self._tenants[metadata.namespace]:

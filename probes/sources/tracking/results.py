@@ -57,7 +57,7 @@ class Results:
 
     def note(self, metadata: Metadata, facts: Facts, written_at: float, skew: float) -> None:
         """Of a status that has just been written, or is seen for the first time."""
-        key, before, self._listed = metadata.key, self._troubles.get(metadata.key), None
+        key, before = metadata.key, self._troubles.get(metadata.key)
         if key not in self._current and not before and len(self._often_true) < _MOST_TYPES:
             self._often_true.update(name for name, state in facts.conditions.items() if state.status == "True")
         bad, is_conventional = self._bad_condition(facts)
@@ -71,7 +71,7 @@ class Results:
             if before and not before.has_failed and (facts.phase or facts.conditions):
                 self._settled[before.was_ready].append(max(0, written_at - before.entry.since))
             self._troubles.pop(key, None)
-            self._current.add(key)
+            self._set_current(key, True)
             return
         text = clean(bad.text) if bad else ""
         has_failed = bool(is_conventional and bad and bad.status != "Unknown" and reports_failure(text))
@@ -85,19 +85,23 @@ class Results:
             created = metadata.creation_timestamp.timestamp() - skew if metadata.creation_timestamp else turned_at
             was_ready, since = key in self._current or turned_at > created + _FIRST_VERDICT, turned_at
             edited = metadata.edited.timestamp() - skew if metadata.edited and metadata.generation > 1 else 0
-            is_provoked = abs(turned_at - edited) < _FIRST_VERDICT
+            is_the_edits_doing = abs(turned_at - edited) < _FIRST_VERDICT
             is_unprovoked = turned_at > max(created, edited) + ROLLOUT
-            had_worked = was_ready and is_conventional and (has_failed or not is_provoked)
+            had_worked = was_ready and is_conventional and (has_failed or not is_the_edits_doing)
         if before and has_failed and not before.has_failed:
             since = since if before.had_worked else written_at
-        self._current.discard(key)
+        self._set_current(key, False)
         entry, cause = Entry(key, since, written_at, text), innermost(text) if has_failed else ""
         self._troubles[key] = _Trouble(has_failed, had_worked, cause, entry, was_ready, is_unprovoked)
 
     def forget(self, key: str) -> None:
         self._troubles.pop(key, None)
-        self._current.discard(key)
-        self._listed = None
+        self._set_current(key, False)
+
+    def _set_current(self, key: str, is_current: bool) -> None:
+        if is_current != self.is_current(key):
+            self._current ^= {key}
+            self._listed = None
 
     def unready(self) -> Iterator[Unready]:
         """By cause, of which the rarest are lumped together."""

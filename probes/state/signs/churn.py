@@ -1,35 +1,35 @@
 """Does it work without a reason?"""
 
 from probes.model import Level, Vital
-from probes.parse.metrics import Queue
 from probes.state.controller import Controller
 from probes.state.fights import fights_of
 from probes.state.signs.unreadable import unreadable
 from probes.text import count
 
 
-def unchanged_objects(controller: Controller, queue: Queue) -> int | None:
-    """How many objects the queue works on, if it is known that nobody changes them."""
-    own = [work.progress for work in controller.works if queue in work.queues]
-    is_still = own and all(progress.changed_at < controller.cluster.lately for progress in own)
-    return sum(progress.total for progress in own) if is_still else None
-
-
 def measure(controller: Controller) -> Vital:
+    now, kinds = controller.cluster.now, [work.progress for work in controller.works]
     queues = [queue for each in controller.at_work for queue in each.queues if not queue.is_counter]
-    fights = fights_of(controller)
-    if fights and not queues:
+    if (fights := fights_of(controller)) and not queues:
         summary = f"The field managers {' and '.join(fights[0].managers)} undo each other's edits."
         return Vital(level=Level.NOTED, summary=summary, source="objects", at=fights[0].last_at)
-    if not queues:
+    rates, figures = [], {}
+    if queues:
+        figures["reconciles_per_second"] = sum(queue.rate for queue in queues)
+        figures["polls_per_second"] = sum(queue.poll_rate for queue in queues)
+        rates.append(f"{figures['reconciles_per_second']:.1f} reconciles")
+    if any(each.answered for each in kinds):
+        figures["status_writes_per_second"] = sum(each.writes.per_second(now) for each in kinds)
+        rates.append(f"{figures['status_writes_per_second']:.1f} status writes")
+    if not rates:
         return unreadable(controller, "Its metrics do not count its reconciles.", "metrics", "prometheus")
-    rate, objects = sum(queue.rate for queue in queues), sum(work.progress.total for work in controller.works)
+    objects = sum(each.total for each in kinds)
     return Vital(
         level=Level.OK,
-        summary=f"{rate:.1f} reconciles a second" + (f", for {count(objects, 'object')}." if objects else "."),
-        source="metrics",
-        at=controller.cluster.now,
-        value=rate,
+        summary=f"{' and '.join(rates)} a second" + (f", for {count(objects, 'object')}." if objects else "."),
+        source="metrics" if queues else "objects",
+        at=now,
+        value=figures.get("reconciles_per_second"),
         unit="reconciles a second",
-        figures={"reconciles_per_second": rate, "polls_per_second": sum(queue.poll_rate for queue in queues)},
+        figures=figures,
     )
