@@ -34,8 +34,10 @@ def lagging(controller: Controller) -> Answers:
         for work in controller.works
         for found in list(_slow_answers(controller, work)) or _slow_finishes(controller, [work])
     ]
+    yield from by_kind
     # Whatever slows all of them down shows in every kind, and each may have few objects.
-    yield from by_kind or _slow_finishes(controller, controller.works)
+    if len(controller.works) > 1 and not any(isinstance(each, Firing) for each in by_kind):
+        yield from _slow_finishes(controller, controller.works)
     yield from _slow_reconciles(controller)
     if controller.slowness.doubts:
         yield CannotTell()
@@ -77,9 +79,11 @@ def _slow_finishes(controller: Controller, works: Sequence[Work]) -> Answers:
     if (found := lags.slowdown_of(controller, works, NOTICEABLE)) and found.is_its_own:
         kinds = plural(works[0].progress.kind) if len(works) == 1 else "objects"
         summary = (
-            f"Its reconciles are slow: each change to its {kinds} takes more than {duration(found.limit)} to finish."
+            f"Its reconciles are slow: most changes to its {kinds} take more than {duration(found.limit)} to finish."
         )
         yield _late(controller, works, found.changes, found.since, summary)
+    elif found:
+        yield CannotTell(_about(works))
 
 
 def _slow_reconciles(controller: Controller) -> Answers:
@@ -99,12 +103,16 @@ def _slow_reconciles(controller: Controller) -> Answers:
         )
 
 
+def _about(works: Sequence[Work]) -> str:
+    return works[0].progress.resource if len(works) == 1 else "several kinds"
+
+
 def _late(
     controller: Controller, works: Sequence[Work], slow: list[tuple[float, float]], since: float, summary: str
 ) -> Firing:
     asked = [*(at for at, _ in slow), max(work.progress.changed_at for work in works)]
     return Firing(
-        about=works[0].progress.resource if len(works) == 1 else "several kinds",
+        about=_about(works),
         container=controller.at_work[0] if controller.at_work else None,
         # Without a backlog, what slows it down may as well lie in the process.
         seat=Seat.LOAD if any(queue.depth >= FEW for work in works for queue in work.queues) else None,

@@ -13,6 +13,7 @@ from probes.parse.spells import LONGEST_PAUSE
 from probes.state import slack
 from probes.state.failures import failing_objects
 from probes.state.replicas import Replicas
+from probes.state.restarts import IRREGULARITY
 from probes.state.subject import Doubt
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Work, began_at
@@ -20,6 +21,7 @@ from probes.text import duration, plural, some
 
 ALWAYS_SLOW = 300  # seconds, whatever it usually takes
 FEWEST_SAMPLES = 10  # from which it has a past to be compared with
+_QUICK = 1 / IRREGULARITY  # of the limit: only a change well under it ends a slowdown
 
 
 class _Change(NamedTuple):
@@ -27,7 +29,7 @@ class _Change(NamedTuple):
     seconds: float
     name: str
     limit: float  # for its kind
-    was_rare: bool  # few of its kind used to take longer than that
+    was_rare: bool | None  # few of its kind used to take longer than that; None if too few have been seen
 
     @property
     def ended_at(self) -> float:
@@ -39,7 +41,7 @@ class _Change(NamedTuple):
 
 
 class Slowdown(NamedTuple):
-    """The latest changes, each of which was slow to finish or has waited as long."""
+    """The latest changes, most of which were slow to finish or have waited as long, and none quick."""
 
     limit: float
     since: float
@@ -68,7 +70,7 @@ class Slowness(NamedTuple):
 
 def slowness_of(replicas: Replicas, works: Sequence[Work]) -> Slowness:
     said = [
-        f"Its latest changes to {plural(work.progress.kind)} each took more than {duration(found.limit)} to finish."
+        f"Most of its latest changes to {plural(work.progress.kind)} took more than {duration(found.limit)} to finish."
         for work in works
         if (found := slowdown_of(replicas, [work], replicas.cluster.config.interval))
     ]
@@ -106,11 +108,12 @@ def own_wait(replicas: Replicas, asked_at: float, until: float) -> tuple[float, 
 
 def slowdown_of(replicas: Replicas, works: Sequence[Work], least: float) -> Slowdown | None:
     """Of these kinds taken together, each against its own past. No change is slow that takes under `least`."""
-    if not any(seconds > least for work in works for _, seconds in work.progress.finishes.recent[-1:]):
+    if not any(seconds > _QUICK * least for work in works for _, seconds in work.progress.finishes.recent[-1:]):
         return None
     paces = [(work, *_pace(replicas, work.progress, least)) for work in works]
     finishes = (_finishes(replicas, work.progress, slow, was_rare) for work, slow, was_rare in paces)
-    finished = list(takewhile(lambda each: each.is_slow, merge(*finishes, key=lambda each: -each.ended_at)))
+    newest_first = merge(*finishes, key=lambda each: -each.ended_at)
+    finished = list(takewhile(lambda each: each.seconds > _QUICK * each.limit, newest_first))
     now, silence = replicas.cluster.now, replicas.cluster.config.thresholds.silent_watch
     if not finished or now - finished[0].ended_at > silence + finished[0].seconds:  # the next takes as long to show
         return None
@@ -122,26 +125,29 @@ def slowdown_of(replicas: Replicas, works: Sequence[Work], least: float) -> Slow
         for one in each.objects.some
     )
     # One that has waited since before them is left out for some other reason.
-    changes = sorted((*finished, *(each for each in waiting if each.is_slow and each.asked_at >= began)))
-    slow = min(each.limit for each in changes)
-    # Those that came together may only have waited for each other.
-    if len(changes) < FEW or changes[-1].asked_at - changes[0].asked_at < slow:
+    every = (*finished, *(each for each in waiting if each.is_slow and each.asked_at >= began))
+    changes = sorted((each for each in every if each.is_slow), key=lambda each: each.asked_at)
+    if len(changes) < max(FEW, len(every) / 2):
         return None
-    is_its_own = spans_tenants(each.name for each in changes if each.name and each.was_rare)
+    slow = min(each.limit for each in changes)
+    if changes[-1].asked_at - changes[0].asked_at < slow:  # they came together, and may only have waited for each other
+        return None
+    unusual = [each for each in changes if each.name and each.was_rare is not False]
+    is_its_own = any(each.was_rare for each in unusual) and spans_tenants(each.name for each in unusual)
     since = min(each.asked_at + each.limit for each in changes)
     return Slowdown(slow, since, [(each.asked_at, each.seconds) for each in changes], is_its_own)
 
 
-def _pace(replicas: Replicas, progress: Progress, least: float) -> tuple[float, bool]:
+def _pace(replicas: Replicas, progress: Progress, least: float) -> tuple[float, bool | None]:
     """From how long a change of this kind is slow, and whether few were before the latest."""
     times, usually = [seconds for _, seconds in reversed(progress.finishes.recent)], usual(progress.finishes)
     may_be_slow = limit(replicas, min((*times, usually or ALWAYS_SLOW)), least)
-    before = sorted(dropwhile(lambda seconds: seconds > may_be_slow, times))
+    before = sorted(dropwhile(lambda seconds: seconds > _QUICK * may_be_slow, times))
     slow = limit(replicas, before[len(before) // 4] if before else usually, least)
-    return slow, not before or len(before) >= max(FEW, 4 * sum(seconds > slow for seconds in before))
+    return slow, None if 0 < len(before) < FEW else len(before) >= 4 * sum(seconds > slow for seconds in before)
 
 
-def _finishes(replicas: Replicas, progress: Progress, slow: float, was_rare: bool) -> Iterator[_Change]:
+def _finishes(replicas: Replicas, progress: Progress, slow: float, was_rare: bool | None) -> Iterator[_Change]:
     """The newest first. How long a tenant leaves an object failing is not lag."""
     names, failed = chain(reversed(progress.finished), repeat("")), failing_objects(replicas.at_work, 0)
     for (at, seconds), name in zip(reversed(progress.finishes.recent), names, strict=False):

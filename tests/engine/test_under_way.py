@@ -52,6 +52,8 @@ def change(story, names, *times):
         ([0.1] * 8, BOTH, [8] * 18 + [20] * 4, "lagging"),
         ([0.1] * 8, BOTH, [8] * 24, "lagging"),
         ([0.1] * 8, BOTH, [4] * 40, "witnessed"),
+        ([0.1] * 8, BOTH, [8, 8, 4] * 12, "lagging"),  # just under the limit is no recovery
+        ([0.1] * 8, BOTH, [4, 4, 8] * 14, "witnessed"),
         ([0.1] * 8, BOTH[:1], [8] * 24, "witnessed"),
         ([1] * 2, BOTH[:1], [20] * 14, "slower"),  # its pods may be slow
         ([1, 60, 1, 60, 1], BOTH, [20] * 14, "slower"),  # many always were
@@ -203,3 +205,10 @@ def test_only_a_backlog_shows_that_a_new_container_would_be_as_slow(depth, resta
     change(story, BOTH, 1, 1)
     story.pod.queue(depth=depth)
     assert change(story, BOTH, *[20] * 14).restart == restart
+
+
+def test_it_goes_on_lagging_while_only_one_tenant_makes_changes():
+    story = operator()
+    change(story, BOTH, *[0.1] * 8)
+    assert change(story, BOTH, *[8] * 24).reason == "lagging"
+    assert change(story, BOTH[:1], *[8] * 12).reason == "lagging"
