@@ -230,9 +230,8 @@ def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple
 
 def _has_company(controller: Controller, pending: Pending) -> bool:
     """Nothing succeeds, and other tenants' objects are stuck too, of whatever kind, or it has errors of its own."""
-    # A success is known only to have come after the sample before it.
-    since, interval = pending.objects.since, controller.cluster.config.interval
-    has_worked = any(each.surely_worked_after(since - interval) for each in controller.at_work)
+    since = pending.objects.since
+    has_worked = any(each.has_dealt_with(since, controller.cluster.config.interval) for each in controller.at_work)
     if has_worked or controller.succeeded_at > since + slack.IN_FLIGHT:
         return False
     owed = (each for work in controller.works for each in work.owed if not each.is_overtaken)

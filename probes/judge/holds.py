@@ -116,9 +116,9 @@ def await_outages(findings: Findings, subjects: Mapping[str, SubjectState], hold
 
 
 def _is_about_to_count(finding: Finding, cluster: Cluster) -> bool:
-    """Some have their proof only when their hold ends. With no cause, such a one may be a hand-over."""
+    """Some have their proof only when their hold ends."""
     left = finding.since + (finding.hold or 0) - cluster.now
-    return bool(finding.caused_by) and -cluster.config.interval <= left <= cluster.config.thresholds.silent_watch
+    return -cluster.config.interval <= left <= cluster.config.thresholds.silent_watch
 
 
 def _may_have_stopped(subject: SubjectState, since: float) -> bool:

@@ -21,7 +21,7 @@ class Case(NamedTuple):
     start_risks: tuple[str, ...]
     is_root: bool
     lies_elsewhere: bool
-    was_tried: bool  # a restart was advised for another container, which has stopped since
+    was_tried: bool  # a restart was advised for another container, and this one has been started since
     is_proven: bool
 
 
@@ -133,7 +133,9 @@ def advise(
             is_root=len(chain) == 1,
             lies_elsewhere=not (container or may_be_its_server)
             and any(each.subject != finding.subject for each in chain),
-            was_tried=advised_for != culprit.container and not _running(server, advised_for),
+            was_tried=advised_for != culprit.container
+            and not _running(server, advised_for)
+            and bool(container and container.started_at > culprit.since),
             is_proven=container is not None,
         )
         row = next(row for row in TABLE if row.holds(case))

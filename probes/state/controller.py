@@ -57,6 +57,7 @@ class Controller(Replicas, frozen=True, kw_only=True):
     past_restarts: dict[str, int] = {}  # see `Memory`
     cached_only: tuple[str, ...] = ()
     start_risks: tuple[str, ...] = ()
+    is_set_back: bool = False  # something may have stopped it since it last worked
     canary: CanaryAnswer | None = None
     helpers: tuple["Controller", ...] = ()  # those in the other containers of its pods
 
@@ -77,7 +78,7 @@ class Controller(Replicas, frozen=True, kw_only=True):
     @property
     def is_on_probation(self) -> bool:
         """It has just been started anew, and has yet to show that this has changed anything."""
-        is_new = all(each.young for each in self.acting)
+        is_new = all(each.young for each in self.acting) or (self.is_set_back and not self.witnesses)
         return bool(self.acting) and ((is_new and self.is_in_doubt) or self._owes_from_before)
 
     @property
@@ -204,8 +205,8 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
     setbacks = setbacks_of(
         replicas, controller.obstacles, controller.shut_out, controller.errors, controller.missing_rights, uses
     )
-    slowness = slowness_of(replicas, works)
-    doubts = [*doubts_of(replicas, works, deletions, unread), *slowness.doubts, *unrefuted(setbacks, worked_at)]
+    slowness, set_back = slowness_of(replicas, works), list(unrefuted(setbacks, worked_at))
+    doubts = [*doubts_of(replicas, works, deletions, unread), *slowness.doubts, *set_back]
     if any(container.waits for helper in helpers for container in helper.acting):
         witnesses, unproven = [], ""
     doubts += lost(cluster, [*others, ("lease", ""), *(("objects", resource) for resource in owns)])
@@ -215,6 +216,7 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
         controller,
         uses=uses,
         slowness=slowness,
+        is_set_back=bool(set_back),
         past_restarts=past_restarts,
         sources=(*others, *kinds),
         gaps=tuple(dict.fromkeys(gaps)),

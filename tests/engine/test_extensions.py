@@ -197,12 +197,16 @@ def test_crds_wait_their_turn_for_as_long_as_others_are_being_established(story)
     assert [subject.name for subject in of_kind(story, "crd") if subject.status == "failing"] == ["kind39s.bulk.test"]
 
 
-@pytest.mark.parametrize(("is_new", "verdict"), [(False, "helps"), (True, "useless")])
-def test_a_restart_was_tried_only_if_the_container_that_it_was_advised_for_has_stopped(story, is_new, verdict):
+@pytest.mark.parametrize(
+    ("is_new", "stuck", "verdict"),
+    [(False, "operator-b", "helps"), (True, "operator-b", "helps"), (True, "operator-a", "useless")],
+)
+def test_a_restart_was_tried_only_if_the_stuck_container_has_been_started_since(story, is_new, stuck, verdict):
     story.pods.append(Actor(story, "operator-b"))
     story.run(300, step=100)
     serve_webhook(story, call=failing(story), silent_since={"operator-a": story.now - 20})
+    story.now += 5
     if is_new:
         story.pod.start()
     story.now += 200
-    assert serve_webhook(story, call=failing(story), silent_since={"operator-b": story.now - 20}).restart == verdict
+    assert serve_webhook(story, call=failing(story), silent_since={stuck: story.now - 20}).restart == verdict

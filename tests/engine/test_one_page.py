@@ -143,3 +143,25 @@ def test_caches_that_sync_end_the_finding_though_its_first_error_came_before_the
     story.pod.log(lines.SYNCED)
     story.put("ops/first")
     assert "cache-not-synced" not in counting(story.run(75, lambda: story.pod.queue(adds=1, requeue=1)))
+
+
+@pytest.mark.parametrize(("is_refused", "is_over"), [(True, False), (False, True)])
+def test_a_new_pod_that_is_refused_before_it_has_worked_ends_no_outage(working, is_refused, is_over):
+    working.holder = None
+    working.widget(2, 1)
+    assert working.run(130).status == "failing"
+    replace_the_pod(working)
+    working.remove("first")
+    requests = f'rest_client_requests_total{{code="{429 if is_refused else 200}",method="GET"}}'
+    assert (working.run(200, lambda: working.pod.counters.update({requests: 5})).status != "failing") == is_over
+
+
+def test_a_dead_leader_is_no_warning_while_its_lease_has_yet_to_be_taken(working):
+    working.pods.append(other := Actor(working, "operator-b"))
+    other.log(lines.STANDING_BY)
+    working.run(200)
+    for _ in range(3):
+        working.pod.start()
+        working.pod.crash()
+    working.run(60)
+    assert alarms(working) == ["failing"]

@@ -258,8 +258,9 @@ def test_objects_that_got_over_a_blip_do_not_fail_with_one_tenants_object():
     assert never_alarmed(story)
 
 
-def test_lone_changes_that_were_reconciled_at_once_are_no_outage():
-    """Each waits for something of its tenant's, and keeps its observedGeneration until then."""
+@pytest.mark.parametrize(("result", "label"), [("poll", "requeue_after"), ("success", "success")])
+def test_lone_changes_that_were_put_off_at_once_are_no_outage(result, label):
+    """Each waits for something of its tenant's. A pass that is done, and did not observe them, was of an earlier one."""
     story = settled("a/one")
     gadgets = Gadgets(story)
     story.put("a/one", ready(observedGeneration=1), generation=1)
@@ -268,10 +269,10 @@ def test_lone_changes_that_were_reconciled_at_once_are_no_outage():
     story.now += 3
     story.put("a/one", ready(observedGeneration=1), {"size": 2}, generation=2)
     gadgets.put("b/two", ready(observedGeneration=1), generation=2)
-    story.pod.queue(adds=1, poll=1)
+    story.pod.queue(adds=1, **{result: 1})
     story.pod.counters['workqueue_adds_total{name="gadget"}'] += 1
-    story.pod.counters['controller_runtime_reconcile_total{controller="gadget",result="requeue_after"}'] += 1
-    assert story.run(160, step=10).status != "failing"
+    story.pod.counters[f'controller_runtime_reconcile_total{{controller="gadget",result="{label}"}}'] += 1
+    assert (story.run(160, step=10).status == "failing") == (result == "success")
 
 
 def test_a_failing_ingress_does_not_count_against_the_total_of_another_kind():
@@ -618,3 +619,19 @@ def test_one_tenants_many_failures_on_an_idle_queue_page_nobody(tenants, status)
     story = settled(*names, *(f"t{number}/db" for number in range(20)))
     subject = story.run(400, lambda: fails(story, "widget", {name: f"no {name}" for name in names}), step=20)
     assert subject.status == status
+
+
+@pytest.mark.parametrize(("earlier", "leads"), [(0, True), (200, False)])
+def test_one_tenants_error_leads_an_outage_that_began_with_it(earlier, leads):
+    story = settled("a/one", "b/two", metrics=False)
+    gadgets = Gadgets(story)
+    gadgets.put("c/three", ready())
+    for name in ("a/one", "b/two"):
+        story.put(name, ready(observedGeneration=1), generation=1)
+    story.run(100)
+    line = lines.zap("error", "Reconciler error", controller="gadget", namespace="c", name="three", error=EXPIRED)
+    story.run(earlier, lambda: story.pod.log(line))
+    for name in ("a/one", "b/two"):
+        story.put(name, ready(observedGeneration=1), {"size": 2}, generation=2)
+    subject = story.run(130, lambda: story.pod.log(line))
+    assert (subject.status, EXPIRED in subject.summary) == ("failing", leads)
