@@ -56,7 +56,6 @@ class Seat(StrEnum):
     NEW_CONTAINERS = "new-containers"  # in those that start now, while an old one works
     EACH_START = "each-start"  # in what it does whenever it starts
     CRASH = "crash"  # in a container that the kubelet starts again and again
-    REFUSALS = "refusals"  # in an API server that turns its requests away for being too many
     LOAD = "load"  # in the amount of work
 
 

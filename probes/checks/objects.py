@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from probes.checks.answers import Answers, CannotTell, Confidence, Firing, check, critical_if, proofs
 from probes.checks.causes import denied, explained
-from probes.evidence.objects import Ask, Excuse
+from probes.evidence.objects import Ask, Entry, Excuse
 from probes.model import Proof, Seat, Sign
+from probes.parse.failures import reports_failure
 from probes.state import slack
 from probes.state.controller import Controller
 from probes.state.doubts import named
@@ -236,9 +237,7 @@ def _has_company(controller: Controller, pending: Pending) -> bool:
         return False
     owed = (each for work in controller.works for each in work.owed if not each.is_overtaken)
     moment = controller.cluster.config.max_age
-    stuck = (each for work in controller.works for each in (*work.failed, *stragglers(controller.cluster, work)))
-    waiting = [one for each in owed for one in each.objects.some]
-    waiting += (one for each in stuck for one in each.some if abs(one.since - since) <= moment)
+    waiting = [one for each in owed for one in each.objects.some] + _stuck_together_with(controller, pending)
     own_errors = (each.error for each in controller.errors if each.error.is_grave and not each.error.objects)
     return bool(
         controller.shut_out
@@ -247,11 +246,22 @@ def _has_company(controller: Controller, pending: Pending) -> bool:
     )
 
 
+def _stuck_together_with(controller: Controller, pending: Pending) -> list[Entry]:
+    """The objects, of whatever kind, that were answered at about that time and have got no further."""
+    cluster = controller.cluster
+    stuck = (each for work in controller.works for each in (*work.failed, *stragglers(cluster, work)))
+    entries = (one for each in stuck for one in each.some)
+    return [one for one in entries if abs(one.since - pending.objects.since) <= cluster.config.max_age]
+
+
 def _suspicion(controller: Controller, pending: Pending) -> str:
     """From how far the change has come, and from whether anything shows that the process runs."""
     is_known = controller.shut_out or any(map(controller.hung_since, controller.at_work))
     if is_known or pending.is_overtaken or not controller.at_work:
         return ""
+    failed = (each for each in _stuck_together_with(controller, pending) if reports_failure(each.text))
+    if pending.hearing == Hearing.HEARD and (other := next(failed, None)):
+        return f" {other.name} began to fail at the same time: {other.text.rstrip('.')}."
     if controller.may_be_cut_off_unseen(pending.since):
         runs = pending.hearing == Hearing.HEARD or any(each.metrics for each in controller.at_work)
         return f" Its watch may have stalled, or it may be {'' if runs else 'hung or '}unable to reach the API server."

@@ -37,19 +37,13 @@ def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Fi
         return replace(symptom, causes=(hung,))
     if refusals := [each for each in subject.shut_out if symptom.container in (None, each.container)]:
         return by_refusals(subject, symptom, refusals)
-    unknown = (each for each in subject.errors if each.error.cause in ("", "list-failed"))
-    errors = [each for each in unknown if _may_explain(subject, each, symptom) and is_unrefuted(subject, each)]
+    unknown = (each for each in subject.errors if each.error.cause in ("", "list-failed") and not each.is_a_tenants)
+    errors = [each for each in unknown if is_unrefuted(subject, each)]
     if symptom.seat or not errors or any(is_quoted(each.error.example, symptom.summary) for each in errors):
         return symptom
-    found = min(errors, key=lambda each: (each.is_a_tenants, not each.error.is_grave, each.error.first_at))
+    found = min(errors, key=lambda each: (not each.error.is_grave, each.error.first_at))
     summary = f"{found.error.example.rstrip('.')}. {symptom.summary}"
     return replace(symptom, summary=summary, proof=(*symptom.proof, found.proof))
-
-
-def _may_explain(controller: Controller, found: Repeated, symptom: Firing) -> bool:
-    """One tenant's error does only if it began with an outage."""
-    is_of_its_time = abs(found.error.first_at - symptom.since) <= controller.cluster.config.max_age
-    return not found.is_a_tenants or (symptom.severity == "critical" and is_of_its_time)
 
 
 def by_refusals(controller: Controller, symptom: Firing, refusals: Sequence[Obstacle]) -> Firing:
@@ -61,7 +55,7 @@ def by_refusals(controller: Controller, symptom: Firing, refusals: Sequence[Obst
 
 def as_throttled(symptom: Firing) -> Firing:
     summary = f"The API server responds with 429 Too Many Requests. {symptom.summary}"
-    return replace(symptom, summary=summary, seat=Seat.REFUSALS)
+    return replace(symptom, summary=summary, seat=Seat.CLUSTER)
 
 
 def is_unrefuted(controller: Controller, found: Repeated) -> bool:

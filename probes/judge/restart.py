@@ -52,12 +52,6 @@ TABLE = (
         "Each start with an empty cache can create more duplicates.",
     ),
     Row(
-        Restart.HARMS,
-        "must-list-again",
-        lambda c: c.seat == Seat.REFUSALS,
-        "A new container has to list everything again, and the API server already turns its requests away.",
-    ),
-    Row(
         Restart.UNKNOWN,
         "may-not-start",
         lambda c: c.start_risks,

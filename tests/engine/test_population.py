@@ -621,17 +621,17 @@ def test_one_tenants_many_failures_on_an_idle_queue_page_nobody(tenants, status)
     assert subject.status == status
 
 
-@pytest.mark.parametrize(("earlier", "leads"), [(0, True), (200, False)])
-def test_one_tenants_error_leads_an_outage_that_began_with_it(earlier, leads):
+@pytest.mark.parametrize(("earlier", "is_quoted"), [(0, True), (200, False)])
+def test_an_outage_quotes_the_failure_that_began_with_it(earlier, is_quoted):
     story = settled("a/one", "b/two", metrics=False)
     gadgets = Gadgets(story)
     gadgets.put("c/three", ready())
     for name in ("a/one", "b/two"):
         story.put(name, ready(observedGeneration=1), generation=1)
     story.run(100)
-    line = lines.zap("error", "Reconciler error", controller="gadget", namespace="c", name="three", error=EXPIRED)
-    story.run(earlier, lambda: story.pod.log(line))
+    gadgets.put("c/three", failed(EXPIRED))
+    story.run(earlier)
     for name in ("a/one", "b/two"):
         story.put(name, ready(observedGeneration=1), {"size": 2}, generation=2)
-    subject = story.run(130, lambda: story.pod.log(line))
-    assert (subject.status, EXPIRED in subject.summary) == ("failing", leads)
+    subject = story.run(130, lambda: story.pod.log(lines.zap("info", "tick")))
+    assert (subject.status, EXPIRED in subject.summary) == ("failing", is_quoted)
