@@ -28,7 +28,8 @@ def hot_loop(controller: Controller) -> Answers:
     yield from _rewritten(controller)
     thresholds = controller.cluster.config.thresholds
     for container, metrics, queue in worked(controller):
-        if queue.is_counter or queue.depth >= thresholds.backlog_depth or _is_busy_by_design(controller, queue):
+        is_busy_by_design = is_among(queue.name, controller.profile.busy_queues)
+        if queue.is_counter or queue.depth >= thresholds.backlog_depth or is_busy_by_design:
             continue
         own = [work.progress for work in controller.works if queue in work.queues]
         is_still = all(each.changed_at < controller.cluster.lately for each in own)
@@ -57,23 +58,20 @@ def hot_loop(controller: Controller) -> Answers:
 
 def _rewritten(controller: Controller) -> Iterator[Firing]:
     """This needs no metrics, and shows one object's loop however many others are at rest."""
+    cluster, hold = controller.cluster, controller.hold(hot_loop.id, hot_loop.hold)
+    # A status may count the objects of another kind, as they come and go.
+    is_still = all(work.progress.changed_at < cluster.lately for work in controller.works)
     for work in controller.works:
-        objects = work.progress.restless
-        if objects and not any(_is_busy_by_design(controller, queue) for queue in work.queues):
+        objects, names = work.progress.restless, [each.name for each in work.queues] or [work.progress.kind.lower()]
+        if objects and not any(is_among(name, controller.profile.busy_queues) for name in names):
             yield Firing(
                 about=work.progress.resource,
                 since=objects.since,
-                confidence=Confidence.sure_if(
-                    controller.cluster.now - objects.since >= controller.hold(hot_loop.id, hot_loop.hold)
-                ),
+                confidence=Confidence.sure_if(cluster.now - objects.since >= hold) if is_still else Confidence.RESIDUAL,
                 summary=f"The status of {named(objects, work.progress.kind)} is rewritten several times a second, "
                 "with no change to the spec. This loads the API server and etcd.",
                 proof=proofs(objects, "has been rewritten since then"),
             )
-
-
-def _is_busy_by_design(controller: Controller, queue: Queue) -> bool:
-    return is_among(queue, controller.profile.busy_queues)
 
 
 def _goes_round(controller: Controller, queue: Queue, objects: int) -> bool:

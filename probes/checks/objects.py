@@ -14,7 +14,7 @@ from probes.state.doubts import named
 from probes.state.extensions import Definition
 from probes.state.failures import failing_objects
 from probes.state.obstacles import TOTAL
-from probes.state.stragglers import stragglers
+from probes.state.stragglers import stuck
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Hearing, Pending, Work, is_most, queues_for
 from probes.text import clean, iso, some
@@ -249,8 +249,7 @@ def _has_company(controller: Controller, pending: Pending) -> bool:
 def _stuck_together_with(controller: Controller, pending: Pending) -> list[Entry]:
     """The objects, of whatever kind, that were answered at about that time and have got no further."""
     cluster = controller.cluster
-    stuck = (each for work in controller.works for each in (*work.failed, *stragglers(cluster, work)))
-    entries = (one for each in stuck for one in each.some)
+    entries = (one for work in controller.works for each in work.unready for one in stuck(cluster, each).some)
     return [one for one in entries if abs(one.since - pending.objects.since) <= cluster.config.max_age]
 
 

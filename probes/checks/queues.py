@@ -50,7 +50,7 @@ def failing(controller: Controller) -> Answers:
         if controller.may_have_an_excuse or (queue.errors and not queue.succeeded_after and not queue.failing_since):
             yield CannotTell(queue.name)
         elif queue.failing_since and is_failing(controller, container, queue, controller.works):
-            if is_one_tenants(container, queue, controller.works, queue.failing_since):
+            if is_one_tenants(controller, container, queue, controller.works, queue.failing_since):
                 continue
             log, text = container.log, f"{count(queue.errors, 'error')}, and no success since they began"
             last_error = [Proof("log", log.last_line_at, log.last_error)] if log and log.last_error else []
@@ -75,7 +75,7 @@ def failing(controller: Controller) -> Answers:
 def backlog(controller: Controller) -> Answers:
     for container, metrics, queue in worked(controller):
         is_deep = queue.depth >= controller.cluster.config.thresholds.backlog_depth
-        if is_deep and not is_among(queue, controller.profile.busy_queues):
+        if is_deep and not is_among(queue.name, controller.profile.busy_queues):
             summary = f"The controller cannot keep up with the work queue {queue.name}, so changes are reconciled late."
             # After a start, every object is queued once.
             will_last = queue.depth > queue.drain_rate * controller.hold(backlog.id, backlog.hold)

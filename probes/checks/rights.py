@@ -153,10 +153,10 @@ def _lost_statuses(controller: Controller, container: Container) -> list[Lack]:
 
 
 def _does_without(controller: Controller, lack: Lack) -> bool:
-    """Changes of the kind have come since, and were reconciled with no error. None waits for a status."""
+    """Changes of the kind have been reconciled since, with no status that waits or was refused."""
     since = (lack.revoked_at or 0) + slack.IN_FLIGHT
-    return any(
-        work.progress.changed_at > since
+    return not lack.refused and any(
+        any(each.latest > since for each in work.progress.changes)
         and not (work.owed or work.failed)
         and any((each.finished_after or 0) > since and not each.failing_since for each in work.queues)
         for work in controller.works

@@ -41,6 +41,7 @@ class Facts(Struct, frozen=True, kw_only=True, gc=False):
     observed_generation: int = 0
     is_under_way: bool = False  # a condition tells of a newer generation than the status as a whole
     conditions: dict[str, ConditionState] = {}
+    are_verdicts: bool = False  # its conditions judge what its user wrote, so no failure in them is its controller's
     phase: str = ""  # the word in which its status sums itself up
     values: dict[str, str] = {}  # by path
 
@@ -62,6 +63,7 @@ class CustomObject(Object):
     def __post_init__(self) -> None:
         spec, status = (part if isinstance(part, dict) else {} for part in (self.spec, self.status))
         conditions = _listed(status, "conditions")
+        verdicts = [] if conditions else _nested(status)[-30:]
         observed = [_generation(part.get("observedGeneration"), self.metadata) for part in (status, *conditions)]
         newest = max((number for number in observed if isinstance(number, int)), default=0)
         values = {path: _at({"spec": self.spec, "status": self.status}, path) for path in self.paths}
@@ -72,8 +74,8 @@ class CustomObject(Object):
             status_digest=None if self.status in (None, "", {}, []) else hash(msgspec.json.encode(self.status)),
             observed_generation=newest,
             is_under_way=isinstance(observed[0], int) and observed[0] < newest,
-            conditions={str(each.get("type")): _condition(each) for each in conditions[:30] or _nested(status)[-30:]}
-            or _shared(),
+            conditions={str(each.get("type")): _condition(each) for each in conditions[:30] or verdicts} or _shared(),
+            are_verdicts=bool(verdicts),
             phase=_phase(status),
             values={path: str(value)[:200] for path, value in values.items() if value is not None} or _shared(),
         )

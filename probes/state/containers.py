@@ -112,7 +112,9 @@ def container_of(
     created_at = min(cluster.now, cluster.evidence.local(pod.metadata.creation_timestamp))
     acting_since = max(seen.started_at or created_at, role.since)
     every_queue = seen.metrics.queues if seen.metrics else ()
-    queues = tuple(queue for queue in every_queue if not (queue.is_side_job or is_among(queue, profile.ignore_queues)))
+    queues = tuple(
+        queue for queue in every_queue if not (queue.is_side_job or is_among(queue.name, profile.ignore_queues))
+    )
     container = Container(
         seen=seen,
         pod=pod,
@@ -131,7 +133,9 @@ def container_of(
         grace=grace,
         young=cluster.now - acting_since < grace,
         queues=queues,
-        main_queues=tuple(q for q in queues if is_among(q, profile.main_queues)) if profile.main_queues else queues,
+        main_queues=tuple(q for q in queues if is_among(q.name, profile.main_queues))
+        if profile.main_queues
+        else queues,
         # Whatever a replica does while it waits to be elected is not its main job.
         has_worked=not role.unelected and any(queue.successes > 0 for queue in queues),
         synced_at=seen.log.synced_at if seen.log else None,
@@ -141,8 +145,8 @@ def container_of(
     return structs.replace(container, waits=waits, past_startup=not waits and _is_past_startup(cluster, container))
 
 
-def is_among(queue: Queue, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(queue.name, pattern) for pattern in patterns)
+def is_among(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def is_jammed(cluster: Cluster, queue: Queue) -> bool:

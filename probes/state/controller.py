@@ -57,7 +57,6 @@ class Controller(Replicas, frozen=True, kw_only=True):
     past_restarts: dict[str, int] = {}  # see `Memory`
     cached_only: tuple[str, ...] = ()
     start_risks: tuple[str, ...] = ()
-    is_set_back: bool = False  # something may have stopped it since it last worked
     canary: CanaryAnswer | None = None
     helpers: tuple["Controller", ...] = ()  # those in the other containers of its pods
 
@@ -78,17 +77,21 @@ class Controller(Replicas, frozen=True, kw_only=True):
     @property
     def is_on_probation(self) -> bool:
         """It has just been started anew, and has yet to show that this has changed anything."""
-        is_new = all(each.young for each in self.acting) or (self.is_set_back and not self.witnesses)
-        return bool(self.acting) and ((is_new and self.is_in_doubt) or self._owes_from_before)
+        if not self.acting:
+            return False
+        if all(each.young for each in self.acting) and self.is_in_doubt:
+            return True
+        began = min(each.acting_since for each in self.acting)
+        is_recent = self.cluster.now - began <= self.cluster.config.thresholds.proof_age
+        is_refused = self.shut_out or any(each.metrics and each.metrics.load.rejected for each in self.acting)
+        return is_recent and (bool(is_refused and not self.witnesses) or self._owes_from_before(began))
 
-    @property
-    def _owes_from_before(self) -> bool:
+    def _owes_from_before(self, began: float) -> bool:
         """Changes that were seen to come before it began still wait, too many for a tenant's mistake."""
-        cluster, began = self.cluster, min(each.acting_since for each in self.acting)
-        if self.written_at >= began or cluster.now - began > cluster.config.thresholds.proof_age:
+        if self.written_at >= began:
             return False
         asked = (one for work in self.works for each in work.unanswered for one in each.some)
-        owed = [one.name for one in asked if cluster.evidence.readable_since < one.since < began]
+        owed = [one.name for one in asked if self.cluster.evidence.readable_since < one.since < began]
         return spans_tenants(owed) or is_most(len(owed), self.works, self.works)
 
     def has_succeeded_since(self, time: float) -> bool:
@@ -205,8 +208,8 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
     setbacks = setbacks_of(
         replicas, controller.obstacles, controller.shut_out, controller.errors, controller.missing_rights, uses
     )
-    slowness, set_back = slowness_of(replicas, works), list(unrefuted(setbacks, worked_at))
-    doubts = [*doubts_of(replicas, works, deletions, unread), *slowness.doubts, *set_back]
+    slowness = slowness_of(replicas, works)
+    doubts = [*doubts_of(replicas, works, deletions, unread), *slowness.doubts, *unrefuted(setbacks, worked_at)]
     if any(container.waits for helper in helpers for container in helper.acting):
         witnesses, unproven = [], ""
     doubts += lost(cluster, [*others, ("lease", ""), *(("objects", resource) for resource in owns)])
@@ -216,7 +219,6 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
         controller,
         uses=uses,
         slowness=slowness,
-        is_set_back=bool(set_back),
         past_restarts=past_restarts,
         sources=(*others, *kinds),
         gaps=tuple(dict.fromkeys(gaps)),

@@ -86,11 +86,16 @@ def is_beyond_tenants(
     return bool(is_telling and spans_tenants(of_any_kind) and is_most(len(of_any_kind), works, works))
 
 
-def is_one_tenants(container: Container, queue: Queue, works: Sequence[Work], since: float) -> bool:
-    """All that fail are in one namespace of several. The others have asked for nothing, so that leaves a doubt."""
+def is_one_tenants(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work], since: float) -> bool:
+    """The few that fail are all one tenant's. The others have asked for nothing, so that leaves a doubt."""
     logged = failing_objects([container], since, queue.name).keys() - {""}
-    is_shared = any(work.progress.tenants > 1 for work in works if queue in work.queues)
-    return bool(logged) and is_shared and not spans_tenants(logged)
+    own = [work for work in works if queue in work.queues]
+    is_shared = any(work.progress.tenants > 1 for work in own)
+    return (
+        bool(logged)
+        and is_shared
+        and not (spans_tenants(logged, replicas.namespace) or is_most(len(logged), own, works))
+    )
 
 
 def _lasting(replicas: Replicas, work: Work) -> list[Unready]:

@@ -127,7 +127,7 @@ def slowdown_of(replicas: Replicas, works: Sequence[Work], least: float) -> Slow
     # One that has waited since before them is left out for some other reason.
     every = (*finished, *(each for each in waiting if each.is_slow and each.asked_at >= began))
     changes = sorted((each for each in every if each.is_slow), key=lambda each: each.asked_at)
-    if len(changes) < max(FEW, len(every) / 2):
+    if len(changes) < max(FEW, len(every) / 2) or not any(each.is_slow for each in finished[:FEW]):
         return None
     slow = min(each.limit for each in changes)
     if changes[-1].asked_at - changes[0].asked_at < slow:  # they came together, and may only have waited for each other

@@ -1,5 +1,7 @@
 """Objects that say nothing of a failure, and have been on their way for longer than their like ever are."""
 
+import math
+
 from probes.evidence.objects import Unready
 from probes.parse.pace import SLOWER
 from probes.state.cluster import Cluster
@@ -25,13 +27,12 @@ def hopeless_newcomers(cluster: Cluster, work: Work) -> list[Unready]:
     """
     recovered_at = work.progress.recovered_at
     new = (each.where(lambda one: one.since > recovered_at) for each in work.unready if not each.had_worked)
-    return [given_up for each in new if (given_up := _given_up(cluster, each))]
+    return [given_up for each in new if (each.has_failed or not each.was_ready) and (given_up := stuck(cluster, each))]
 
 
-def _given_up(cluster: Cluster, objects: Unready) -> Unready | None:
+def stuck(cluster: Cluster, objects: Unready) -> Unready:
+    """Those that have failed, or are far beyond the usual time. A status that changes shows progress."""
     if objects.has_failed:
         return objects
-    if objects.was_ready or len(objects.settled) < FEW:
-        return None
-    limit = max(cluster.config.max_age, SLOWER * max(objects.settled))
-    return objects.where(lambda each: cluster.now - each.latest > limit)  # a status that changes shows progress
+    limit = max(cluster.config.max_age, SLOWER * max(objects.settled)) if len(objects.settled) >= FEW else math.inf
+    return objects.where(lambda each: cluster.now - each.latest > limit)

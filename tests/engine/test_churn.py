@@ -2,6 +2,7 @@
 
 import pytest
 
+from lab.story import stamp
 from tests.engine.conftest import counting
 from tests.engine.test_objects import ready
 from tests.engine.test_thresholds import settled
@@ -9,12 +10,14 @@ from tests.engine.test_thresholds import settled
 TENANTS = tuple(f"t{number}/db" for number in range(8))
 
 
-def rewrite(story, names, per_second, seconds, edits=False):
+def rewrite(story, names, per_second, seconds, edited_ago=3600, meanwhile=object):
+    writes = [{"time": stamp(story.now - edited_ago)}]
     for _ in range(seconds // 20):
+        meanwhile()
         for _ in range(round(20 * per_second)):
             story.now += 1 / per_second
             for name in names:
-                story.put(name, ready(at=story.now), {"at": story.now} if edits else None)
+                story.put(name, ready(at=story.now), managedFields=writes)
         story.judge()
     return story.history[-1]
 
@@ -30,15 +33,27 @@ def test_one_status_that_is_rewritten_without_end_is_a_hot_loop_until_it_rests(m
 
 
 @pytest.mark.parametrize(
-    ("names", "per_second", "edits", "profile"),
+    ("names", "per_second", "edited_ago", "profile"),
     [
-        (TENANTS, 1, False, {}),  # each reports its progress
-        (TENANTS[:1], 4, True, {}),
-        (TENANTS[:1], 4, False, {"busy_queues": ["widget"]}),
+        (TENANTS, 1, 3600, {}),  # each reports its progress
+        (TENANTS[:1], 4, 0, {}),  # a rollout counts its pods
+        (TENANTS[:1], 4, 3600, {"busy_queues": ["widget"]}),
+        (TENANTS[:1], 4, 3600, {"busy_queues": ["*"], "metrics": False}),
     ],
 )
-def test_progress_reports_and_answers_to_edits_are_none(names, per_second, edits, profile):
-    assert rewrite(settled(*TENANTS, **profile), names, per_second, 400, edits).findings == ()
+def test_progress_reports_are_none(names, per_second, edited_ago, profile):
+    assert rewrite(settled(*TENANTS, **profile), names, per_second, 400, edited_ago).findings == ()
+
+
+def test_a_status_that_is_rewritten_while_other_objects_change_counts_once_they_rest():
+    story = settled(*TENANTS)
+
+    def submit():
+        story.put(f"t1/job{story.now:.0f}", ready())
+
+    assert rewrite(story, ["t3/db"], 4, 400, meanwhile=submit).findings == ()
+    assert counting(rewrite(story, ["t3/db"], 4, 40)) == {"hot-loop"}
+    assert counting(rewrite(story, ["t3/db"], 4, 40, meanwhile=submit)) == {"hot-loop"}
 
 
 def test_bursts_of_writes_do_not_add_up():
@@ -74,3 +89,9 @@ def test_a_full_queue_whose_objects_change_is_judged_by_its_rate(per_second, che
         story.pod.queue(adds=20 * per_second, success=20 * per_second)
 
     assert counting(story.run(340, work, step=20)) == checks
+
+
+def test_churn_is_unreadable_while_nothing_runs():
+    story = settled(*TENANTS, metrics=False)
+    story.pod.crash()
+    assert story.run(20).vitals["churn"].level == "unreadable"

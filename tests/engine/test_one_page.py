@@ -154,6 +154,7 @@ def test_a_new_pod_that_is_refused_before_it_has_worked_ends_no_outage(working, 
     working.remove("first")
     requests = f'rest_client_requests_total{{code="{429 if is_refused else 200}",method="GET"}}'
     assert (working.run(200, lambda: working.pod.counters.update({requests: 5})).status != "failing") == is_over
+    assert working.run(1800, step=300).status != "failing"
 
 
 def test_a_dead_leader_is_no_warning_while_its_lease_has_yet_to_be_taken(working):

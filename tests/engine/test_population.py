@@ -599,12 +599,12 @@ def test_a_queue_of_any_name_is_for_the_kind_that_its_log_says(queues, status):
     assert story.run(160, lambda: fails(story, "pxc", errors), step=20).status == status
 
 
-@pytest.mark.parametrize(("usual", "status"), [(2, "failing"), (600, "degraded")])
-def test_a_lone_change_that_waits_while_another_tenants_is_long_on_its_way_is_an_outage(usual, status):
+@pytest.mark.parametrize(("usual", "times", "status"), [(2, 3, "failing"), (2, 1, "degraded"), (30, 3, "degraded")])
+def test_a_lone_change_that_waits_while_another_tenants_is_long_on_its_way_is_an_outage(usual, times, status):
     story = settled("a/one", "c/three", "d/four", metrics=False)
     gadgets = Gadgets(story)
     story.put("a/one", ready(observedGeneration=1), generation=1)
-    for state, seconds in (("True", 100), ("False", usual), ("True", 100)):
+    for state, seconds in (("True", 100), *(("False", usual), ("True", 100)) * times):
         gadgets.put("b/two", ready(state))
         story.now += seconds
     story.judge()
@@ -613,10 +613,18 @@ def test_a_lone_change_that_waits_while_another_tenants_is_long_on_its_way_is_an
     assert story.run(130, lambda: story.pod.log(lines.zap("info", "tick")), step=10).status == status
 
 
-@pytest.mark.parametrize(("tenants", "status"), [("aaaaaa", "unverified"), ("aaabbb", "degraded")])
-def test_one_tenants_many_failures_on_an_idle_queue_page_nobody(tenants, status):
+@pytest.mark.parametrize(
+    ("tenants", "others", "status"),
+    [
+        ("aaaaaa", 20, "unverified"),
+        ("aaabbb", 20, "degraded"),
+        ("aaaaaa", 1, "degraded"),
+        (["ops"] * 6, 20, "degraded"),
+    ],
+)
+def test_one_tenants_many_failures_on_an_idle_queue_page_nobody(tenants, others, status):
     names = [f"{tenant}/db{number}" for number, tenant in enumerate(tenants)]
-    story = settled(*names, *(f"t{number}/db" for number in range(20)))
+    story = settled(*names, *(f"t{number}/db" for number in range(others)))
     subject = story.run(400, lambda: fails(story, "widget", {name: f"no {name}" for name in names}), step=20)
     assert subject.status == status
 

@@ -203,3 +203,12 @@ def test_a_route_that_no_gateway_accepts_is_named_to_its_tenant(accepted, is_nam
     subject = story.run(2400, works(story), step=300)
     assert (subject.status, named(subject)) == ("healthy", {("t2", "info")} if is_named else set())
     assert all("NotAllowedByListeners" in each.summary for each in subject.findings)
+
+
+def test_policies_that_lose_their_targets_are_their_tenants_affair():
+    story = settled("a/one", "b/two", "c/three")
+    rejected = {"type": "Accepted", "status": "False", "reason": "TargetNotFound"}
+    for name in ("a/one", "b/two", "c/three"):
+        story.put(name, {"ancestors": [{"conditions": [rejected]}]})
+    story.run(2400, works(story), step=300)
+    assert is_quiet(story)

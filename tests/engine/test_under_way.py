@@ -212,3 +212,10 @@ def test_it_goes_on_lagging_while_only_one_tenant_makes_changes():
     change(story, BOTH, *[0.1] * 8)
     assert change(story, BOTH, *[8] * 24).reason == "lagging"
     assert change(story, BOTH[:1], *[8] * 12).reason == "lagging"
+
+
+def test_lagging_ends_after_three_changes_within_the_limit():
+    story = operator()
+    change(story, BOTH, *[0.1] * 8)
+    assert change(story, BOTH, *[8] * 24).reason == "lagging"
+    assert change(story, BOTH, 3, 3).status == "healthy"

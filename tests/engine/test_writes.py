@@ -98,12 +98,15 @@ def test_a_status_that_it_may_write_nowhere_is_refused_whatever_else_succeeds(wo
     assert subject.status == "failing"
 
 
-@pytest.mark.parametrize(("result", "status"), [("success", "degraded"), ("error", "failing"), (None, "failing")])
-def test_a_lost_right_to_write_statuses_is_a_warning_while_changes_need_none(result, status):
+@pytest.mark.parametrize(
+    ("result", "has_tried", "status"),
+    [("success", False, "degraded"), ("success", True, "failing"), ("error", False, "failing"), ("", False, "failing")],
+)
+def test_a_lost_right_to_write_statuses_is_a_warning_while_changes_need_none(result, has_tried, status):
     story = operator(widgets=2)
     evidence = story.evidence
     story.evidence = lambda: replace(seen := evidence(), controllers=(replace(seen.controllers[0], may_own=()),))
-    story.lacks = [Lack(Right("update", "example.test", "widgets/status"), False, story.now)]
+    story.lacks = [Lack(Right("update", "example.test", "widgets/status"), has_tried, story.now)]
 
     def edit():
         if result:

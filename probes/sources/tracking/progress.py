@@ -139,9 +139,8 @@ class ProgressTracker:
         elif self._results.has_failed(key):  # how long its tenant takes to fix it is not its controller's lag
             self._asks.under_way.pop(key, None)
         if written:
-            self._rewrites.note(key, self._now)
+            self._rewrites.note(key, self._now, self._local(metadata.edited or metadata.creation_timestamp))
         if edited:
-            self._rewrites.forget(key)
             self._changed_at = self._now
             self._changes.append(Entry(name_of(key), self._local(metadata.creation_timestamp), self._now))
         if key in self._peers and not metadata.deletion_timestamp:
@@ -197,7 +196,7 @@ class ProgressTracker:
         name, tenant = name_of(key), name_of(f"{metadata.namespace}/")
         changes = (structs.replace(each, name=tenant) if each.name == name else each for each in self._changes)
         self._changes = deque(changes, MOST_NAMED)
-        for part in (self._peers, self._results, self._rewrites, self.expectations):
+        for part in (self._peers, self._results, self.expectations):
             part.forget(key)
         self._tenants[metadata.namespace] -= 1
         if not self._tenants[metadata.namespace]:

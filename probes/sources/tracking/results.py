@@ -132,7 +132,7 @@ class Results:
         judged = [*named[:1], *filter(None, [conditions.get("Synced")])]
         if judged:
             bad = next((state for state in judged if state.status != "True"), None)
-            return bad and _with_its_error(bad, conditions), True
+            return bad and _with_its_error(bad, conditions), not facts.are_verdicts
         usual = next((name for name, _ in self._often_true.most_common(1) if name not in ABNORMAL), "")
         if not any(state.status == "True" for state in conditions.values()) and usual not in conditions:
             # In an outage that began before our first list, there is no good object to learn from.

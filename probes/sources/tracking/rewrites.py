@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from probes.evidence.objects import RESTLESS, Entry, Objects, Rate
+from probes.evidence.objects import RESTLESS, ROLLOUT, Entry, Objects, Rate
 from probes.sources.tracking.entries import sample
 
 _PAUSE = 10  # seconds of rest that end a run of writes, and the least that one lasts
@@ -19,15 +19,14 @@ class Rewrites:
         self.rate = Rate()
         self._runs: dict[str, _Run] = {}
 
-    def note(self, key: str, now: float) -> None:
+    def note(self, key: str, now: float, edited_at: float) -> None:
+        self.rate = self.rate.with_one(now)
+        if now - edited_at < ROLLOUT:  # it may be counting its pods as they come
+            return
         run = self._runs.get(key)
         if not run or run.ends_at < now:
             run = _Run(now, now, now)
         self._runs[key] = _Run(run.since, now, min(run.ends_at + 1 / RESTLESS, now + _PAUSE))
-        self.rate = self.rate.with_one(now)
-
-    def forget(self, key: str) -> None:
-        self._runs.pop(key, None)
 
     def restless(self, now: float) -> Objects:
         self._runs = {key: run for key, run in self._runs.items() if run.ends_at >= now}

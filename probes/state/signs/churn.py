@@ -18,7 +18,7 @@ def measure(controller: Controller) -> Vital:
         figures["reconciles_per_second"] = sum(queue.rate for queue in queues)
         figures["polls_per_second"] = sum(queue.poll_rate for queue in queues)
         rates.append(f"{figures['reconciles_per_second']:.1f} reconciles")
-    if any(each.answered for each in kinds):
+    if any(each.answered for each in kinds) and (controller.at_work or not controller.pods_known):
         figures["status_writes_per_second"] = sum(each.writes.per_second(now) for each in kinds)
         rates.append(f"{figures['status_writes_per_second']:.1f} status writes")
     if not rates:
