@@ -67,7 +67,7 @@ def rollout_stuck(controller: Controller) -> Answers:
 
 def _has_yet_to_try_again(container: Container) -> bool:
     """Most programs exit when their caches do not sync in time."""
-    has_ended = container.status.state.terminated or container.status.last_state.terminated
+    has_ended = container.status.last_end
     return bool(has_ended) and (not container.running or (container.young and not container.past_startup))
 
 

@@ -122,9 +122,11 @@ def _is_about_to_count(finding: Finding, cluster: Cluster) -> bool:
 
 
 def _may_have_stopped(subject: SubjectState, since: float) -> bool:
-    """Nothing has succeeded since, though changes have come, and it is too early for any check to say so."""
+    """It has no leader, or has finished no change since, and it is too early for any check to say so."""
     cluster, thresholds = subject.cluster, subject.cluster.config.thresholds
     is_early = cluster.now - since < max(thresholds.silent_watch, thresholds.error_backoff + cluster.config.max_age)
-    if not (isinstance(subject, Controller) and subject.at_work) or subject.starting:
+    if not isinstance(subject, Controller) or subject.starting:
         return False
-    return is_early and subject.has_finished_nothing_since(since)
+    return subject.is_between_leaders or (
+        bool(subject.at_work) and is_early and subject.has_finished_nothing_since(since)
+    )

@@ -228,6 +228,10 @@ class ContainerStatus(Object):
     last_state: ContainerState = field(default_factory=ContainerState)
     container_id: str = field(default="", name="containerID")
 
+    @property
+    def last_end(self) -> Phase | None:
+        return self.state.terminated or self.last_state.terminated
+
 
 class PodStatus(Conditions):
     phase: str = ""

@@ -275,7 +275,7 @@ class LogSource(Source):
         lasting = {spec.name for spec in pod.spec.lasting_containers}
         blocking = [s for s in pod.status.init_container_statuses if not s.ready and s.name not in lasting]
         for status in (*(blocking if container.is_main else ()), pod.container(container.name)):
-            ended = status.state.terminated or status.last_state.terminated
+            ended = status.last_end
             if ended and (ended.exit_code or status.name == container.name) and container.age < CRASH_WINDOW:
                 instance = f"{status.name} {ended.container_id} {ended.finished_at}"
                 if instance != container.previous[0]:

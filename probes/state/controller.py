@@ -113,6 +113,16 @@ class Controller(Replicas, frozen=True, kw_only=True):
         return since if since and self.written_at < since else None
 
     @property
+    def is_between_leaders(self) -> bool:
+        """Its leader has stopped, and it is too early to tell whether another replica will take over."""
+        return any(
+            self.cluster.now - self.cluster.evidence.local(ended.finished_at) <= lease.duration
+            for lease in self.seen.leases
+            for each in self.containers
+            if each.pod_name == lease.holder_pod and not each.role.renewed and (ended := each.status.last_end)
+        )
+
+    @property
     def can_finish_work(self) -> bool:
         return not self.pods_known or not all(map(self.hung_since, self.at_work))
 
@@ -122,7 +132,7 @@ class Controller(Replicas, frozen=True, kw_only=True):
     def why_it_died(self, container: Container) -> list[Obstacle]:
         """A program that says that a kind is absent, and goes on, can do without it."""
         status, previous = container.status, container.seen.previous_log
-        ended = status.state.terminated or status.last_state.terminated
+        ended = status.last_end
         ends = [log.last_line_at for log in (container.log, previous) if log]
         went_on = previous and previous.synced_at
         others = (

@@ -157,12 +157,14 @@ def test_a_new_pod_that_is_refused_before_it_has_worked_ends_no_outage(working, 
     assert working.run(1800, step=300).status != "failing"
 
 
-def test_a_dead_leader_is_no_warning_while_its_lease_has_yet_to_be_taken(working):
+@pytest.mark.parametrize("lease_seconds", [15, 60])
+def test_a_dead_leader_is_no_warning_while_its_lease_has_yet_to_be_taken(working, lease_seconds):
+    working.lease_seconds = lease_seconds
     working.pods.append(other := Actor(working, "operator-b"))
     other.log(lines.STANDING_BY)
     working.run(200)
     for _ in range(3):
         working.pod.start()
         working.pod.crash()
-    working.run(60)
+    working.run(150)
     assert alarms(working) == ["failing"]

@@ -31,7 +31,7 @@ class Death(NamedTuple):
 
 def death_of(controller: Controller, container: Container) -> Death | None:
     status, previous = container.status, container.seen.previous_log
-    ended = status.state.terminated or status.last_state.terminated
+    ended = status.last_end
     if not (ended and ended.finished_at and ended.started_at):
         return None
     how, seat = f"exited with code {ended.exit_code}", Seat.CRASH
