@@ -5,8 +5,8 @@ from probes.checks.causes import explained
 from probes.checks.unexplained import is_unrefuted
 from probes.model import FAILING_SHARE, Sign
 from probes.parse.spells import LONGEST_PAUSE
+from probes.state.blame import Blame, blame_since
 from probes.state.controller import Controller
-from probes.state.doubts import is_beyond_tenants
 from probes.state.errors import Repeated
 from probes.text import some
 
@@ -76,7 +76,7 @@ def _only_retries(controller: Controller, found: Repeated, hold: float) -> bool:
     return any(
         abs(since - began) <= moment
         and since <= cluster.now - hold
-        and is_beyond_tenants(controller, container, queue, controller.works, since)
+        and blame_since(controller, container, queue, controller.works, since) == Blame.CONTROLLER
         for container, queue in queues
         if (since := queue.retrying_since) and queue not in judged
     )

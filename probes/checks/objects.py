@@ -232,7 +232,7 @@ def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple
 def _has_company(controller: Controller, pending: Pending) -> bool:
     """Nothing succeeds, and other tenants' objects are stuck too, of whatever kind, or it has errors of its own."""
     since = pending.objects.since
-    has_worked = any(each.has_dealt_with(since, controller.cluster.config.interval) for each in controller.at_work)
+    has_worked = any(each.has_dealt_with(since) for each in controller.at_work)
     if has_worked or controller.succeeded_at > since + slack.IN_FLIGHT:
         return False
     owed = (each for work in controller.works for each in work.owed if not each.is_overtaken)

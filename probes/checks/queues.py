@@ -8,9 +8,9 @@ from probes.checks.answers import NO_RESULTS, Answers, CannotTell, Confidence, F
 from probes.checks.causes import explained
 from probes.model import Proof, Seat, Sign
 from probes.parse.metrics import Metrics, Queue
+from probes.state.blame import Blame, blame_for_errors
 from probes.state.containers import Container, is_among, is_jammed
 from probes.state.controller import Controller
-from probes.state.doubts import is_failing, is_one_tenants
 from probes.state.failures import failing_objects
 from probes.text import count, span
 
@@ -49,9 +49,9 @@ def failing(controller: Controller) -> Answers:
     for container, _, queue in worked(controller):
         if controller.may_have_an_excuse or (queue.errors and not queue.succeeded_after and not queue.failing_since):
             yield CannotTell(queue.name)
-        elif queue.failing_since and is_failing(controller, container, queue, controller.works):
-            if is_one_tenants(controller, container, queue, controller.works, queue.failing_since):
-                continue
+        elif (
+            queue.failing_since and blame_for_errors(controller, container, queue, controller.works) == Blame.CONTROLLER
+        ):
             log, text = container.log, f"{count(queue.errors, 'error')}, and no success since they began"
             last_error = [Proof("log", log.last_line_at, log.last_error)] if log and log.last_error else []
             failures = failing_objects([container], queue.failing_since - controller.cluster.config.max_age, queue.name)

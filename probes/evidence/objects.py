@@ -1,6 +1,5 @@
 """What is known about the objects of one kind: which wait for their controller, and what became of the others."""
 
-import math
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Self
@@ -8,11 +7,11 @@ from typing import Self
 from msgspec import Struct, structs
 
 from probes.model import LAG_BUCKETS
+from probes.parse.rates import Rate
 
 MISSED_PERIODS = 3  # after which an object that is refreshed periodically is overdue; one may be lost to a restart
 ROLLOUT = 600  # seconds in which an edit may yet turn out to be bad: a Deployment's default progress deadline
 RESTLESS = 2  # reconciles or writes a second for one object; those that poll or report fastest by design do so once
-_MINUTE = 60
 MOST_TENANTS = 50  # for one kind, whose objects are named
 
 
@@ -95,19 +94,6 @@ class Lags(Struct, frozen=True, kw_only=True):
     recent: tuple[tuple[float, float], ...] = ()  # when each of the latest was answered, and the seconds that it took
     buckets: tuple[int, ...] = (0,) * (len(LAG_BUCKETS) + 1)  # of all
     total: float = 0
-
-
-class Rate(Struct, frozen=True):
-    """Of events, of which the last minute's weigh most."""
-
-    weight: float = 0
-    at: float = 0
-
-    def with_one(self, now: float) -> "Rate":
-        return Rate(self.per_second(now) + 1 / _MINUTE, now)
-
-    def per_second(self, now: float) -> float:
-        return self.weight * math.exp(min(0, self.at - now) / _MINUTE)
 
 
 class Progress(Struct, frozen=True, kw_only=True):

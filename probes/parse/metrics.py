@@ -89,6 +89,7 @@ class Queue(Struct, frozen=True, kw_only=True):
     succeeded_after: float | None = None  # the latest success came after this time
     finished_after: float | None = None  # the same for one that left nothing to come back to
     failed_at: float | None = None
+    polled_at: float | None = None
     failing_since: float | None = None  # errors, and no success since
     retrying_since: float | None = None  # the same for passes that ask to be tried again
     is_untaken: bool = False  # items waited in the sample before too, and no worker has been busy since
@@ -340,6 +341,7 @@ def _queue(
         added_at=at if then and arrived else before.added_at,
         succeeded_after=then if succeeded else before.succeeded_after,
         failed_at=at if failed else before.failed_at,
+        polled_at=at if polls > before.polls else before.polled_at,
         failing_since=failing_since,
         retrying_since=None if succeeded else before.retrying_since or (due_at if retries > before.retries else None),
         rhythm=_beat(before, then, values["depth"]) if succeeded and then else before.rhythm,

@@ -86,10 +86,10 @@ class Container(Struct, frozen=True, eq=False, kw_only=True):
     def worked_after(self, time: float) -> bool:
         return any((queue.succeeded_after or 0) >= time for queue in self.queues)
 
-    def has_dealt_with(self, asked_at: float, interval: float) -> bool:
+    def has_dealt_with(self, asked_at: float) -> bool:
         """It has succeeded since, or put off a pass in that very sample. Only a count of errors shows either."""
         counting = (each for each in self.queues if each.counts_errors)
-        return any((each.succeeded_after or 0) >= asked_at - interval * bool(each.polls) for each in counting)
+        return any(max(each.succeeded_after or 0, each.polled_at or 0) >= asked_at for each in counting)
 
     def has_got_over(self, began_at: float, last_at: float) -> bool:
         """Of errors between these times. A queue that they did not hit may need no request to succeed."""

@@ -4,18 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from probes.evidence.objects import Ask, Entry, Excuse, Objects, Unready
 from probes.parse.metrics import Queue
-from probes.parse.spells import RECONCILE_PAUSE
 from probes.state.activity import canary_answer
+from probes.state.blame import Blame, blame_for_errors
 from probes.state.containers import Container, is_jammed, is_stalled
-from probes.state.failures import failing_objects, named_in_errors
 from probes.state.replicas import Replicas
 from probes.state.stragglers import hopeless_newcomers
 from probes.state.subject import Doubt
 from probes.state.tenants import spans_tenants
-from probes.state.work import FEW, Hearing, Pending, Work, hearing_of, is_most
+from probes.state.work import Hearing, Pending, Work, hearing_of, is_most
 from probes.text import count, plural, some, span
 
-MANY = 5  # failing objects, from which a queue's errors are not its tenants' however many others there are
 STEADY_BEATS, MISSED_BEATS = 10, 5  # successes that make a rhythm, and pauses that end it
 MOST_NAMED = 3  # objects, so that a summary stays one sentence
 _AWAITED = {
@@ -57,45 +55,6 @@ def named(objects: Objects, kind: str) -> str:
     names = [each.name for each in objects.some[:MOST_NAMED]]
     rest = f"{', '.join(names)} and {objects.count - len(names)} more" if objects.count > len(names) else some(names)
     return f"{count(objects.count, kind)} ({rest})"
-
-
-def is_failing(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> bool:
-    """Every reconcile fails."""
-    if not queue.failing_since or replicas.cluster.now - (queue.failed_at or 0) > RECONCILE_PAUSE:
-        return False
-    return is_beyond_tenants(replicas, container, queue, works, queue.failing_since)
-
-
-def is_beyond_tenants(
-    replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work], since: float
-) -> bool:
-    """Of a queue's failures. On a controller with nothing else to do, one tenant's bad object would look the same."""
-    own = [work for work in works if queue in work.queues]
-    began = since - replicas.cluster.config.max_age
-    # One that failed just before, and not again, has got over it or is gone.
-    logged = failing_objects([container], since, queue.name).keys() - {""}
-    logged = logged or named_in_errors([container], began, queue.name)
-    failing = len(logged) or sum(each.count for work in own for each in work.progress.unready if each.has_failed)
-    if not failing:
-        return not (replicas.profile.relays_errors and queue.successes)
-    is_telling = failing >= FEW or (own and not replicas.profile.relays_errors)
-    if failing >= MANY or (is_telling and is_most(failing, own, works)):
-        return True
-    stuck = ((each.failing_since, each.name) for work in works for each in work.queues if each.failing_since)
-    of_any_kind = {*logged, *(name for at, each in stuck for name in failing_objects([container], at, each))} - {""}
-    return bool(is_telling and spans_tenants(of_any_kind) and is_most(len(of_any_kind), works, works))
-
-
-def is_one_tenants(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work], since: float) -> bool:
-    """The few that fail are all one tenant's. The others have asked for nothing, so that leaves a doubt."""
-    logged = failing_objects([container], since, queue.name).keys() - {""}
-    own = [work for work in works if queue in work.queues]
-    is_shared = any(work.progress.tenants > 1 for work in own)
-    return (
-        bool(logged)
-        and is_shared
-        and not (spans_tenants(logged, replicas.namespace) or is_most(len(logged), own, works))
-    )
 
 
 def _lasting(replicas: Replicas, work: Work) -> list[Unready]:
@@ -140,12 +99,12 @@ def _unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:
 
 
 def _troubled(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> Iterator[Doubt]:
-    cluster = replicas.cluster
+    cluster, blame = replicas.cluster, blame_for_errors(replicas, container, queue, works)
     if is_jammed(cluster, queue):
         yield Doubt("queue-stuck", f"Every worker of {queue.name} has been on one item for {span(queue.longest)}.")
     elif is_stalled(cluster, container, queue):
         yield Doubt("queue-stuck", f"The queue {queue.name} holds {count(queue.depth, 'item')} that no worker takes.")
-    elif (queue.failing_since or cluster.now) < cluster.lately and is_failing(replicas, container, queue, works):
+    elif blame in (Blame.UNSURE, Blame.CONTROLLER) and (queue.failing_since or 0) < cluster.lately:
         yield Doubt("queue-failing", f"The latest reconciles of {queue.name} have all failed.")
     elif container.young and queue.errors and not queue.successes:  # too early to tell whose fault that is
         yield Doubt("queue-failing", f"No reconcile of {queue.name} has succeeded since it started.")

@@ -1,6 +1,7 @@
 """What is slow for a controller, going by its own past."""
 
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 from heapq import merge
 from itertools import accumulate, chain, dropwhile, repeat, takewhile
 from typing import NamedTuple
@@ -13,7 +14,6 @@ from probes.parse.spells import LONGEST_PAUSE
 from probes.state import slack
 from probes.state.failures import failing_objects
 from probes.state.replicas import Replicas
-from probes.state.restarts import IRREGULARITY
 from probes.state.subject import Doubt
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Work, began_at
@@ -21,7 +21,15 @@ from probes.text import duration, plural, some
 
 ALWAYS_SLOW = 300  # seconds, whatever it usually takes
 FEWEST_SAMPLES = 10  # from which it has a past to be compared with
-_QUICK = 1 / IRREGULARITY  # of the limit: only a change well under it ends a slowdown
+_QUICK = 0.5  # of the limit: only a change well under it ends a slowdown
+
+
+class _Past(Enum):
+    """Of a kind's changes before the latest."""
+
+    QUICK = auto()  # few were slow
+    SLOW = auto()
+    TOO_FEW = auto()
 
 
 class _Change(NamedTuple):
@@ -29,7 +37,7 @@ class _Change(NamedTuple):
     seconds: float
     name: str
     limit: float  # for its kind
-    was_rare: bool | None  # few of its kind used to take longer than that; None if too few have been seen
+    past: _Past
 
     @property
     def ended_at(self) -> float:
@@ -111,7 +119,7 @@ def slowdown_of(replicas: Replicas, works: Sequence[Work], least: float) -> Slow
     if not any(seconds > _QUICK * least for work in works for _, seconds in work.progress.finishes.recent[-1:]):
         return None
     paces = [(work, *_pace(replicas, work.progress, least)) for work in works]
-    finishes = (_finishes(replicas, work.progress, slow, was_rare) for work, slow, was_rare in paces)
+    finishes = (_finishes(replicas, work.progress, slow, past) for work, slow, past in paces)
     newest_first = merge(*finishes, key=lambda each: -each.ended_at)
     finished = list(takewhile(lambda each: each.seconds > _QUICK * each.limit, newest_first))
     now, silence = replicas.cluster.now, replicas.cluster.config.thresholds.silent_watch
@@ -119,8 +127,8 @@ def slowdown_of(replicas: Replicas, works: Sequence[Work], least: float) -> Slow
         return None
     began = min(each.asked_at for each in finished)
     waiting = (
-        _Change(*own_wait(replicas, one.since, now), one.name, slow, was_rare)
-        for work, slow, was_rare in paces
+        _Change(*own_wait(replicas, one.since, now), one.name, slow, past)
+        for work, slow, past in paces
         for each in work.owed
         for one in each.objects.some
     )
@@ -132,27 +140,29 @@ def slowdown_of(replicas: Replicas, works: Sequence[Work], least: float) -> Slow
     slow = min(each.limit for each in changes)
     if changes[-1].asked_at - changes[0].asked_at < slow:  # they came together, and may only have waited for each other
         return None
-    unusual = [each for each in changes if each.name and each.was_rare is not False]
-    is_its_own = any(each.was_rare for each in unusual) and spans_tenants(each.name for each in unusual)
+    unusual = [each for each in changes if each.name and each.past != _Past.SLOW]
+    is_its_own = any(each.past == _Past.QUICK for each in unusual) and spans_tenants(each.name for each in unusual)
     since = min(each.asked_at + each.limit for each in changes)
     return Slowdown(slow, since, [(each.asked_at, each.seconds) for each in changes], is_its_own)
 
 
-def _pace(replicas: Replicas, progress: Progress, least: float) -> tuple[float, bool | None]:
-    """From how long a change of this kind is slow, and whether few were before the latest."""
+def _pace(replicas: Replicas, progress: Progress, least: float) -> tuple[float, _Past]:
+    """From how long a change of this kind is slow."""
     times, usually = [seconds for _, seconds in reversed(progress.finishes.recent)], usual(progress.finishes)
     may_be_slow = limit(replicas, min((*times, usually or ALWAYS_SLOW)), least)
     before = sorted(dropwhile(lambda seconds: seconds > _QUICK * may_be_slow, times))
     slow = limit(replicas, before[len(before) // 4] if before else usually, least)
-    return slow, None if 0 < len(before) < FEW else len(before) >= 4 * sum(seconds > slow for seconds in before)
+    if 0 < len(before) < FEW:
+        return slow, _Past.TOO_FEW
+    return slow, _Past.QUICK if len(before) >= 4 * sum(seconds > slow for seconds in before) else _Past.SLOW
 
 
-def _finishes(replicas: Replicas, progress: Progress, slow: float, was_rare: bool | None) -> Iterator[_Change]:
+def _finishes(replicas: Replicas, progress: Progress, slow: float, past: _Past) -> Iterator[_Change]:
     """The newest first. How long a tenant leaves an object failing is not lag."""
     names, failed = chain(reversed(progress.finished), repeat("")), failing_objects(replicas.at_work, 0)
     for (at, seconds), name in zip(reversed(progress.finishes.recent), names, strict=False):
         if not (name and name in failed and at - seconds <= failed[name].since <= at + slack.IN_FLIGHT):
-            yield _Change(*own_wait(replicas, at - seconds, at), name, slow, was_rare)
+            yield _Change(*own_wait(replicas, at - seconds, at), name, slow, past)
 
 
 def _slow_queues(replicas: Replicas, works: Sequence[Work]) -> SlowQueues | None:

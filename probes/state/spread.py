@@ -10,8 +10,8 @@ from probes.evidence.objects import Entry, Objects, Unready, merged
 from probes.parse.failures import innermost
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
+from probes.state.blame import MANY
 from probes.state.cluster import Cluster
-from probes.state.doubts import MANY
 from probes.state.population import as_one_kind
 from probes.state.replicas import Replicas
 from probes.state.stragglers import hopeless_newcomers, stragglers

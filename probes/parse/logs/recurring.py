@@ -1,6 +1,5 @@
 """Errors that come again and again, whatever they say, grouped by template."""
 
-import math
 import re
 from dataclasses import dataclass, field
 
@@ -10,6 +9,7 @@ from probes.parse.logs.errors import LoggedError, is_harmless
 from probes.parse.logs.line import Line
 from probes.parse.logs.mentions import object_in
 from probes.parse.logs.origin import Origin, origin_of
+from probes.parse.rates import Rate
 from probes.parse.spells import LONGEST_PAUSE, RECONCILE_PAUSE, Spell
 from probes.parse.templates import template_of
 from probes.text import clean
@@ -56,8 +56,8 @@ class _Tally:
     last_at: float
     steady_since: float
     before_steady: tuple[int, int]  # its count and the log's lines
+    rate: Rate
     count: int = 0
-    weight: float = 0  # each repeat adds one, which then fades
     pause: float = 0
     share: float = 0
     objects: dict[str, None] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class _Tally:
         pause = max(0, at - self.last_at)
         if pause > LONGEST_PAUSE:
             self.steady_since, self.before_steady = at, (self.count, lines - 1)
-        self.count, self.weight = self.count + 1, self.weight * math.exp(-pause / RATE_WINDOW) + 1
+        self.count, self.rate = self.count + 1, self.rate.with_one(at)
         self.last_at, self.pause = at, max(self.pause, pause)
         self.share = (self.count - self.before_steady[0]) / max(1, lines - self.before_steady[1])
         if name:
@@ -79,15 +79,13 @@ class _Tally:
                 del self.objects[next(iter(self.objects))]
 
     def recurrence(self, now: float) -> Recurrence:
-        weight = self.weight * math.exp(-max(0, now - self.last_at) / RATE_WINDOW)
-        window = RATE_WINDOW * -math.expm1(-max(now - self.first_at, 60) / RATE_WINDOW)
         return Recurrence(
             template=template_of(self.example, [part for name in self.objects for part in name.split("/")]),
             example=self.example,
             count=self.count,
             first_at=self.first_at,
             last_at=self.last_at,
-            per_minute=60 * weight / window,
+            per_minute=60 * self.rate.per_second(now),
             pause=self.pause,
             is_grave=self.is_grave,
             cause=self.cause,
@@ -121,7 +119,7 @@ class Recurring:
         key = template_of(message, name.split("/"))
         tally = self._tallies.pop(key, None)
         if not tally or at - tally.last_at > RECONCILE_PAUSE:
-            tally = _Tally(at, at, at, (0, self.lines - 1))
+            tally = _Tally(at, at, at, (0, self.lines - 1), Rate(RATE_WINDOW))
         self._make_room(at)
         self._tallies[key] = tally
         tally.add(at, self.lines, name)

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from probes.evidence.objects import RESTLESS, ROLLOUT, Entry, Objects, Rate
+from probes.evidence.objects import RESTLESS, ROLLOUT, Entry, Objects
+from probes.parse.rates import Rate
 from probes.sources.tracking.entries import sample
 
 _PAUSE = 10  # seconds of rest that end a run of writes, and the least that one lasts

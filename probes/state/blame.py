@@ -1,0 +1,52 @@
+"""Whose fault it is that a work queue's reconciles fail. With nothing else to do, one bad object fails them all."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from probes.parse.metrics import Queue
+from probes.parse.spells import RECONCILE_PAUSE
+from probes.state.containers import Container
+from probes.state.failures import failing_objects, named_in_errors
+from probes.state.replicas import Replicas
+from probes.state.tenants import spans_tenants
+from probes.state.work import FEW, Work, is_most
+
+MANY = 5  # failing objects, which are too many for accidents however many others there are
+
+
+class Blame(Enum):
+    NONE = auto()
+    TENANTS = auto()
+    UNSURE = auto()  # several fail, all of one tenant, and the other tenants have asked for nothing
+    CONTROLLER = auto()
+
+
+def blame_for_errors(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> Blame:
+    """NONE unless every reconcile fails."""
+    if not queue.failing_since or replicas.cluster.now - (queue.failed_at or 0) > RECONCILE_PAUSE:
+        return Blame.NONE
+    return blame_since(replicas, container, queue, works, queue.failing_since)
+
+
+def blame_since(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work], since: float) -> Blame:
+    own = [work for work in works if queue in work.queues]
+    logged = failing_objects([container], since, queue.name).keys() - {""}
+    # One that failed just before, and not again, has got over it or is gone.
+    named = logged or named_in_errors([container], since - replicas.cluster.config.max_age, queue.name)
+    failing = len(named) or sum(each.count for work in own for each in work.progress.unready if each.has_failed)
+    if not failing:
+        return Blame.TENANTS if replicas.profile.relays_errors and queue.successes else Blame.CONTROLLER
+    is_telling = failing >= FEW or (own and not replicas.profile.relays_errors)
+    if is_telling and is_most(failing, own, works):
+        return Blame.CONTROLLER
+    if failing < MANY and not (is_telling and _most_of_all_kinds_fail(container, works, named)):
+        return Blame.TENANTS
+    has_other_tenants = any(work.progress.tenants > 1 for work in own)
+    is_one_tenants = logged and has_other_tenants and not spans_tenants(logged, replicas.namespace)
+    return Blame.UNSURE if is_one_tenants else Blame.CONTROLLER
+
+
+def _most_of_all_kinds_fail(container: Container, works: Sequence[Work], named: set[str]) -> bool:
+    stuck = ((each.failing_since, each.name) for work in works for each in work.queues if each.failing_since)
+    names = {*named, *(name for at, each in stuck for name in failing_objects([container], at, each))} - {""}
+    return spans_tenants(names) and is_most(len(names), works, works)
