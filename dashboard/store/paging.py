@@ -92,7 +92,10 @@ def _follow(alert: Alert, incident: Incident, message: Message, told: Told, reac
     alert.message, alert.hits = {**message, "key": alert.key, "severity": alert.severity}, reach or alert.hits
     if alert.fired_at:
         paged = _told_by(alert)
-        told = structs.replace(paged, cause=told.cause, effects=tuple(sorted({*paged.effects, *told.effects})))
+        # One symptom may give way to another before their cause is known, which is then no second cause.
+        root = paged.root if any(map(_names_a_cause, (*paged.checks, incident.root.check))) else told.root
+        effects = tuple(sorted({*paged.effects, *told.effects}))
+        told = structs.replace(paged, root=root, cause=told.cause, effects=effects)
     alert.told = msgspec.to_builtins(told)
     alert.save(update_fields=["incident", "resolved_at", "message", "hits", "told"])
     outbox.fire(alert, hits.in_force(now), now)
@@ -114,9 +117,13 @@ def _is_news(told: Told, incident: Incident) -> bool:
     if incident.unwinding_since or any(step.done for step in incident.plan):
         return False
     is_replaced = told.root not in incident.findings and incident.root.check not in told.checks
-    is_another_cause = is_replaced and role_of(incident.root.check) in (Role.CAUSE, Role.CYCLE)
+    is_another_cause = is_replaced and _names_a_cause(incident.root.check)
     has_same_cure = told.restart == Restart.HELPS and incident.root.seat == Seat.CONTAINER
     return _is_new_verdict(told, incident) or (is_another_cause and not has_same_cure)
+
+
+def _names_a_cause(check: str) -> bool:
+    return role_of(check) in (Role.CAUSE, Role.CYCLE)
 
 
 def _is_new_verdict(told: Told, incident: Incident) -> bool:

@@ -2,10 +2,12 @@
 
 import itertools
 from base64 import b64encode
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from lab import manifests as m
 from lab import pki
+from lab.faults import Service
 from lab.trial import parts
 from lab.trial.release import WEBHOOK_KINDS, Release
 from lab.trial.rights import revoked
@@ -228,8 +230,17 @@ def configmap_removed(release: Release, _: Timings) -> Staging:
 
 @fault(hold=120)
 def service_hung(release: Release, _: Timings) -> Staging:
+    yield from _without_its_service(release, Service.hang)
+
+
+@fault(hold=120)
+def service_refused(release: Release, _: Timings) -> Staging:
+    yield from _without_its_service(release, Service.refuse)
+
+
+def _without_its_service(release: Release, strike: Callable[[Service], None]) -> Staging:
     need = parts.need_of(release, "Service")["metadata"]
     service = release.lab.service(need["namespace"], need["name"])
     with finally_(service.mend):
-        service.hang()
+        strike(service)
         yield Struck((f"{need['name']}.{need['namespace']}", f"{need['namespace']}/{need['name']}"))

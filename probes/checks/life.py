@@ -38,8 +38,10 @@ def restarting(controller: Controller) -> Answers:
         previous = container.seen.previous_log
         had_started = death.lived > container.grace or (previous and previous.synced_at)
         gets_going = had_started or (container.past_startup and now - container.started_at < IRREGULARITY * death.lived)
-        outlived_at = container.started_at + IRREGULARITY * min(max(death.lived, container.grace / 2), DAY)
-        has_come_further = previous and not previous.synced_at and container.synced_at
+        # Where a good start proves nothing, a short life may be chance. The kubelet's back-off tells of the others.
+        back_off = container.started_at - death.at if had_started or death.seat != Seat.CRASH else 0
+        outlived_at = container.started_at + IRREGULARITY * min(max(death.lived, back_off, container.grace / 2), DAY)
+        has_come_further = previous and not (previous.synced_at or previous.standing_by) and container.synced_at
         if not container.running or (now < outlived_at and not has_come_further):
             said = f" Its last error: {death.last_error}" if death.last_error else ""
             is_futile = _has_not_led_since_before(controller, death)

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from probes.checks.answers import Answers, Firing, check, critical_if, proofs
+from probes.checks.answers import Answers, Confidence, Firing, check, critical_if, proofs
 from probes.checks.causes import explained
 from probes.evidence.objects import MOST_TENANTS, Entry, Unready, merged
 from probes.model import Sign
 from probes.state.controller import Controller
 from probes.state.doubts import named
 from probes.state.spread import Extent, Spread, spreads_of
+from probes.state.standstill import Standstill, standstills_of
 from probes.state.work import Work
 from probes.text import plural, some
 
@@ -35,22 +36,53 @@ _LEADS = {
     needs=("objects",),
 )
 def failing(controller: Controller) -> Answers:
-    for found in spreads_of(controller, controller.works):
+    spreads = spreads_of(controller, controller.works)
+    if not any(each.is_an_outage for each in spreads):
+        yield from (_hung(controller, each) for each in standstills_of(controller.cluster, controller.works))
+    for found in spreads:
         if found.extent == Extent.TENANTS:
             yield from _by_tenant(found.work, found.hit)
         else:
             yield _its_own(controller, found)
 
 
+def _hung(controller: Controller, found: Standstill) -> Firing:
+    """With no error, they may all be waiting for slow rollouts, which operators give five minutes."""
+    work, began = found.work, found.since - controller.cluster.config.max_age
+    errors = [each.error for each in controller.errors if each.error.first_at >= began]
+    needed = (key for each in errors for key in controller.cluster.named_in(each.example, controller.id))
+    objects = merged(found.hit)
+    return Firing(
+        about=_about(work),
+        container=controller.at_work[0],
+        severity="critical",
+        since=found.since,
+        hold=OUTAGE_HOLD if errors else None,
+        confidence=Confidence.SURE if found.hangs else Confidence.RESIDUAL,
+        summary=f"No reconcile of its {_kinds(work)} finishes, so changes do not take effect: "
+        f"{named(objects, work.progress.kind)}.",
+        proof=proofs(objects, "has been in a reconcile since then"),
+        waits_for=tuple(needed),
+        detail=work.progress,
+    )
+
+
+def _about(work: Work) -> str:
+    return "several kinds" if work.parts else work.progress.resource
+
+
+def _kinds(work: Work) -> str:
+    return some(plural(each.progress.kind) for each in work.parts or (work,))
+
+
 def _its_own(controller: Controller, spread: Spread) -> Firing:
     work = spread.work
-    kinds = [each.progress.kind for each in work.parts or (work,)]
     has_broken = spread.extent == Extent.NONE_SUCCEEDS and any(each.had_worked for each in spread.hit)
     symptom = _firing(
         work,
-        _LEADS[spread.extent].format(some(map(plural, kinds))),
+        _LEADS[spread.extent].format(_kinds(work)),
         spread.hit,
-        about="several kinds" if work.parts else work.progress.resource,
+        about=_about(work),
         severity=critical_if(spread.is_an_outage),
         since=spread.since,
         hold=OUTAGE_HOLD if has_broken else None,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from probes.checks.answers import MOST_PROOFS, NO_RESULTS, Answers, Confidence, Firing, check, critical_if
+from probes.checks.answers import MOST_PROOFS, NO_RESULTS, Answers, CannotTell, Confidence, Firing, check, critical_if
 from probes.checks.causes import denied, explained, live, target_of
 from probes.checks.unexplained import as_throttled, by_refusals
 from probes.evidence import Lack
@@ -93,6 +93,9 @@ def writes_refused(controller: Controller) -> Answers:
         yield from _shut_out(controller, container, hold)
         yield from _throttled_out(controller, container)
         yield from _would_be_refused(controller, container)
+    latest = max((each for work in controller.works for each in work.progress.lags.recent[-1:]), default=None)
+    if controller.is_throttled and latest and latest[1] > hold:  # one that got through at last is no recovery
+        yield CannotTell()
 
 
 def _shut_out(controller: Controller, container: Container, hold: float) -> Iterator[Firing]:

@@ -40,7 +40,7 @@ def judge(
     is_blind = evidence.error or evidence.at is None or now - evidence.at > config.max_age
     standing = unchanged(quiet_since.steady, cluster, memory) if quiet_since else {}
     report, new, ended_now = (*blind_report(cluster, memory), []) if is_blind else _look(cluster, memory, standing)
-    new = structs.replace(new, incidents=tuple(returns.resume(new.incidents, memory, config.interval, now)))
+    new = structs.replace(new, incidents=tuple(returns.resume(new, memory, config.interval, now)))
     cleared = tuple(each for each in (*memory.cleared, *ended_now) if each.id not in {i.id for i in new.incidents})
     # A cluster that cannot be seen does not show that a fault stays away.
     new = structs.replace(new, cleared=cleared if is_blind else returns.rest(cleared, new, config.interval, now))

@@ -104,7 +104,7 @@ def await_outages(findings: Findings, subjects: Mapping[str, SubjectState], hold
     """A new warning waits while it is open whether its subject works at all, so that one fault is one page."""
     symptoms = (each for each in findings.values() if role_of(each.check) == Role.SYMPTOM and each.may_soon_fail)
     due = {each.id for each in symptoms if each.proven or _is_about_to_count(each, subjects[each.subject].cluster)}
-    about_to_fail = {findings[key].subject for key in due}
+    about_to_fail = {subject for key in due for subject in (findings[key].subject, *findings[key].waits_for)}
 
     def waits(key: str, finding: Finding) -> bool:
         if finding.severity != "warning" or (key in holds.before and not holds.before[key].pending):

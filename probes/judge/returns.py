@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
+from probes.checks.life import restarting
 from probes.model import Incident, Memory
 
 SAME_STORY = 90  # intervals; trouble that lies further apart than this is two incidents
@@ -13,10 +14,11 @@ _LEAST_PATIENCE = (
 _MOST_CLEARED, _MOST_ROOTS = 200, 20  # memory is stored whole with each change, so it must stay small
 
 
-def resume(incidents: Sequence[Incident], memory: Memory, interval: float, now: float) -> list[Incident]:
+def resume(new: Memory, memory: Memory, interval: float, now: float) -> list[Incident]:
     """Each new one that is the return of a cleared one takes its place."""
+    restarts = {found.id for found in new.findings if found.check == restarting.id}
     known, cleared, resumed = {each.id: each for each in memory.incidents}, list(memory.cleared), []
-    for incident in incidents:
+    for incident in new.incidents:
         same = (each for each in cleared if not set(each.roots).isdisjoint(incident.findings))
         if incident.id not in known and (earlier := next(same, None)):
             cleared.remove(earlier)
@@ -31,7 +33,10 @@ def resume(incidents: Sequence[Incident], memory: Memory, interval: float, now: 
             )
         elif before := known.get(incident.id):
             incident = _with_its_outages(incident, before, interval, now)
-        if incident.root.flaps and not incident.patience:
+        will_return = incident.root.flaps or (
+            incident.severity == "critical" and restarts.intersection(incident.findings)
+        )
+        if will_return and not incident.patience:
             incident = structs.replace(incident, patience=_LEAST_PATIENCE * interval)
         roots = tuple(dict.fromkeys([*incident.roots, incident.root.id]))[:_MOST_ROOTS]
         resumed.append(structs.replace(incident, roots=roots))

@@ -111,7 +111,8 @@ def _cause_first(symptom: Finding, findings: Findings) -> str:
     if not (root := next((each for each in behind if findings.keys().isdisjoint(each.caused_by)), None)):
         return symptom.summary
     if root.subject == symptom.subject:
-        return f"{as_one(root, behind).summary} {symptom.summary}"
+        sentences = f"{as_one(root, behind).summary} {symptom.summary}".split(". ")
+        return ". ".join(dict.fromkeys(sentences))  # both may lead with the same error
     return f"{symptom.summary} The cause is in {SubjectId.parse(root.subject).local_name}: {root.summary}"
 
 

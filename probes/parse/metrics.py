@@ -63,6 +63,13 @@ class Watched(Struct, frozen=True, kw_only=True):
     stray_since: float | None = None
 
 
+class Adds(Struct, frozen=True):
+    """Those of one sample."""
+
+    after: float = 0
+    count: float = 0
+
+
 class Queue(Struct, frozen=True, kw_only=True):
     name: str
     depth: float = 0
@@ -86,6 +93,7 @@ class Queue(Struct, frozen=True, kw_only=True):
     is_side_job: bool = False
     is_counter: bool = False  # a profile's count of work of any sort, with no queue behind it
     added_at: float | None = None
+    latest_adds: Adds = Adds()
     succeeded_after: float | None = None  # the latest success came after this time
     finished_after: float | None = None  # the same for one that left nothing to come back to
     failed_at: float | None = None
@@ -339,6 +347,7 @@ def _queue(
         is_counter=bool(values["unlabelled"]),
         finished_after=then if finished else before.finished_after,
         added_at=at if then and arrived else before.added_at,
+        latest_adds=Adds(then, values["adds"] - before.adds) if then and arrived else before.latest_adds,
         succeeded_after=then if succeeded else before.succeeded_after,
         failed_at=at if failed else before.failed_at,
         polled_at=at if polls > before.polls else before.polled_at,

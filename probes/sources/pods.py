@@ -258,7 +258,8 @@ class LogSource(Source):
             return 1
         if not metrics or container.profile.log_rules:
             return container.usual_rest
-        is_working = any((queue.succeeded_after or 0) > metrics.at - self.config.max_age for queue in metrics.queues)
+        counting = (queue for queue in metrics.queues if queue.counts_errors)
+        is_working = any((queue.succeeded_after or 0) > metrics.at - self.config.max_age for queue in counting)
         return (
             QUIET_INTERVALS if is_working or (metrics.requests and container.usual_rest > 1) else container.usual_rest
         )

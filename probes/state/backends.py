@@ -45,9 +45,10 @@ class Fault(Struct, frozen=True):
     attempt: Attempt | None = None  # the probe that shows it, unless the API does
     stuck: Stuck | None = None
     is_masked: bool = False  # real calls succeed, perhaps only on a connection that was opened before
+    is_disputed: bool = False  # the latest real calls succeeded, and the next sample will tell if they still do
 
     def is_proven(self, hold: float) -> bool:
-        return not self.attempt or self.attempt.has_failed_for(slack.PROVEN_SHARE * hold)
+        return not self.attempt or (self.attempt.has_failed_for(slack.PROVEN_SHARE * hold) and not self.is_disputed)
 
 
 class WebhookBackend(Struct, frozen=True, kw_only=True):
@@ -144,9 +145,9 @@ def _fault(
         return Fault(Trouble.UNREACHABLE, reason, proof, since, None, frozen, is_masked)
     if (call := seen.call) and has_failed(call):
         reason = f"{client.address} does not answer{' the API server' if service else ''}"
-        return Fault(
-            Trouble.UNREACHABLE, reason, Proof("probe", call.at, call.error), call.failing_since or now, call, frozen
-        )
+        since, proof = call.failing_since or now, Proof("probe", call.at, call.error)
+        is_disputed = called_at > max(since, now - cluster.config.interval - slack.IN_FLIGHT)
+        return Fault(Trouble.UNREACHABLE, reason, proof, since, call, frozen, is_disputed=is_disputed)
     if (shake := seen.handshake) and shake.failing_since:
         last_write = max(owner.managed_fields, key=lambda write: cluster.evidence.local(write.time), default=None)
         is_injected = bool(last_write and _named_for([last_write], controllers))

@@ -24,8 +24,8 @@ from probes.state.reserves import lost_volumes, reserves_of
 from probes.state.restarts import past_restarts_of
 from probes.state.rights import MissingRight, missing_rights
 from probes.state.setbacks import setbacks_of, unrefuted
-from probes.state.shut_out import shut_out_of
-from probes.state.subject import SubjectState, gaps_of, lost, our_fault, subject_fields
+from probes.state.shut_out import is_throttled, shut_out_of
+from probes.state.subject import Doubt, SubjectState, gaps_of, lost, our_fault, subject_fields
 from probes.state.tenants import spans_tenants
 from probes.state.uses import uses_of
 from probes.state.work import Pending, Work, deletion_of, is_most, work_of
@@ -51,6 +51,7 @@ class Controller(Replicas, frozen=True, kw_only=True):
     slowness: Slowness = Slowness()
     obstacles: tuple[Obstacle, ...] = ()
     shut_out: tuple[Obstacle, ...] = ()
+    is_throttled: bool = False
     errors: tuple[Repeated, ...] = ()
     missing_rights: tuple[MissingRight, ...] = ()
     uses: dict[str, Use] = {}
@@ -220,6 +221,8 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
     )
     slowness = slowness_of(replicas, works)
     doubts = [*doubts_of(replicas, works, deletions, unread), *slowness.doubts, *unrefuted(setbacks, worked_at)]
+    if controller.is_throttled:
+        doubts.append(Doubt("throttled", "The API server keeps answering it with 429 Too Many Requests."))
     if any(container.waits for helper in helpers for container in helper.acting):
         witnesses, unproven = [], ""
     doubts += lost(cluster, [*others, ("lease", ""), *(("objects", resource) for resource in owns)])
@@ -254,6 +257,7 @@ def _with_obstacles(replicas: Replicas, owns: Sequence[str], works: Sequence[Wor
         succeeded_at=succeeded_at,
         obstacles=tuple(obstacles),
         shut_out=tuple(shut_out_of(replicas, works, succeeded_at)),
+        is_throttled=is_throttled(replicas, works),
         errors=tuple(recurring_errors(replicas, owns)),
         missing_rights=tuple(missing),
         cached_only=(*reserves.needed, *lost_volumes(replicas)),

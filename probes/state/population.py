@@ -20,6 +20,10 @@ def as_one_kind(works: Sequence[Work]) -> Work | None:
     is_wide = len(hit) > 1 and spans_tenants(names, home)
     if not (is_wide and any(group.had_worked for group in failed)):
         return None
+    return together(works, hit, failed)
+
+
+def together(works: Sequence[Work], hit: Sequence[Work], unready: tuple[Unready, ...]) -> Work:
     # A kind that has no status says nothing by not failing.
     works = [work for work in works if work in hit or work.progress.answered]
     kinds = [work.progress for work in works]
@@ -33,7 +37,8 @@ def as_one_kind(works: Sequence[Work]) -> Work | None:
     )
     queues = tuple(queue for work in hit for queue in work.queues)
     pending = tuple(each for work in works for each in work.pending)
-    return Work(progress=progress, home=home, queues=queues, pending=pending, unready=failed, parts=tuple(hit))
+    home = min(work.home for work in hit)
+    return Work(progress=progress, home=home, queues=queues, pending=pending, unready=unready, parts=tuple(hit))
 
 
 def _widest_fault(failed: Sequence[Unready]) -> tuple[Unready, ...]:

@@ -34,6 +34,20 @@ def shut_out_of(replicas: Replicas, works: Sequence[Work], succeeded_at: float) 
                     yield found if series in logged else structs.replace(found, source="metrics")
 
 
+def is_throttled(replicas: Replicas, works: Sequence[Work]) -> bool:
+    """429s have come for a while, and still do. They let a request through now and then, so work refutes nothing."""
+    cluster = replicas.cluster
+    spans = [
+        (spell.since, spell.last_at)
+        for each in replicas.at_work
+        if (spell := each.metrics and each.metrics.load.rejected)
+    ]
+    for container in replicas.at_work:
+        logged = (each for each in (container.log.errors if container.log else ()) if each.error.cause == "throttled")
+        spans += ((each.first_at, each.last_at) for each in logged if _is_its_own(replicas, works, container, each))
+    return any(last_at > cluster.lately and last_at - since >= cluster.config.max_age for since, last_at in spans)
+
+
 def _counted(replicas: Replicas, container: Container) -> Iterator[ErrorSeries]:
     """client-go counts a watch that cannot connect, and retries it for ever without a word."""
     if (metrics := container.metrics) and metrics.api_servers == 1:

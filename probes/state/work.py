@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
+from itertools import pairwise
 
 from msgspec import Struct, structs
 
@@ -194,9 +195,21 @@ def _unfinished(replicas: Replicas, progress: Progress, waiting: Waiting) -> Wai
                 finished_at = max(finished_at, min(queue.added_at or 0, queue.finished_after + interval))
             if queue.successes > queue.polls and container.metrics:  # at some time before our first sample, too
                 finished_at = max(finished_at, container.acting_since, container.metrics.first_at * (not is_edit))
-    left = waiting.where(lambda each: each.latest > finished_at + slack.SAME_BURST)
+    own = [queue for container in replicas.at_work for queue in container.queues_named(progress.kind)]
+    left = waiting.where(lambda each: each.latest > finished_at + slack.SAME_BURST or _outnumbers(progress, each, own))
     again = (structs.replace(each, since=each.latest) if each.since <= finished_at else each for each in left.some)
     return structs.replace(left, some=tuple(sorted(again, key=lambda each: each.since)))
+
+
+def _outnumbers(progress: Progress, entry: Entry, queues: Sequence[Queue]) -> bool:
+    """Each edit is an add, unless it joins one that waits. So too few adds may all be those of its earlier edits."""
+    if not (queues and all(queue.latest_adds.count for queue in queues)):
+        return False
+    latest = max(queues, key=lambda queue: queue.latest_adds.after)
+    after, adds = latest.latest_adds.after + slack.SAME_BURST, latest.latest_adds.count
+    edits = [each.latest for each in progress.changes if each.name == entry.name and each.latest > after]
+    apart = adds * (latest.wait or 0) + slack.SAME_BURST
+    return sum(second - first > apart for first, second in pairwise(edits)) >= adds
 
 
 def _missed_periods(replicas: Replicas, progress: Progress) -> Iterator[Waiting]:

@@ -1,0 +1,112 @@
+"""Reconciles that neither succeed nor fail, as Flux's do while their artifact server is away."""
+
+import pytest
+
+from tests.engine import lines
+from tests.engine.conftest import counting
+from tests.engine.test_objects import is_quiet, ready
+from tests.engine.test_population import Gadgets
+from tests.engine.test_setbacks import replace_the_pod
+from tests.engine.test_thresholds import settled
+
+BOTH = ("a/one", "b/two")
+REFUSED = lines.zap("error", "request failed", error="dial tcp 10.0.0.9:80: connect: connection refused")
+
+
+def hang(story, names, seconds, workers=4, each_time=object):
+    for name in names:
+        story.put(name, ready("Unknown"))
+    story.pod.queue(adds=len(names), active=len(names))
+
+    def wait():
+        story.pod.queue(longest=10)
+        story.pod.counters['workqueue_unfinished_work_seconds{name="widget"}'] += 10 * len(names)
+        story.pod.counters['controller_runtime_max_concurrent_reconciles{controller="widget"}'] = workers
+        each_time()
+
+    return story.run(seconds, wait, step=10)
+
+
+def finish(story, names):
+    story.pod.counters.subtract({name: value for name, value in story.pod.counters.items() if "_seconds{" in name})
+    story.pod.queue(success=len(names), active=-len(names))
+    for name in names:
+        story.put(name, ready())
+    return story.run(10)
+
+
+def test_reconciles_that_hang_for_every_tenant_are_an_outage_until_one_finishes():
+    story = settled(*BOTH)
+    subject = hang(story, BOTH, 310)
+    assert (subject.status, counting(subject)) == ("failing", {"objects-failing"})
+    assert subject.summary.startswith("No reconcile of its Widgets finishes")
+    assert finish(story, BOTH).status == "healthy"
+
+
+def test_rollouts_that_every_tenant_waits_for_get_five_minutes():
+    story = settled(*BOTH)
+    hang(story, BOTH, 280)
+    finish(story, BOTH)
+    assert is_quiet(story)
+
+
+def test_errors_that_began_with_the_wait_shorten_it_and_lead_the_summary():
+    story = settled(*BOTH)
+    subject = hang(story, BOTH, 130, each_time=lambda: story.pod.log(REFUSED))
+    assert subject.status == "failing"
+    assert subject.summary.startswith("request failed: dial tcp")
+
+
+@pytest.mark.parametrize(
+    ("names", "others", "workers", "is_an_outage"),
+    [(("a/one", "a/two"), 0, 4, False), (BOTH, 3, 4, False), (BOTH, 3, 2, True)],
+)
+def test_it_takes_several_tenants_and_most_objects_or_every_worker(names, others, workers, is_an_outage):
+    story = settled(*names, *(f"c/{number}" for number in range(others)))
+    assert (hang(story, names, 400, workers).status == "failing") is is_an_outage
+
+
+def test_long_reconciles_beside_which_others_succeed_are_none():
+    story = settled(*BOTH)
+    hang(story, BOTH, 500, each_time=lambda: story.pod.queue(adds=1, success=1))
+    assert is_quiet(story)
+
+
+def test_a_queue_whose_reconciles_are_usually_long_gets_longer():
+    story = settled(*BOTH)
+    took = {
+        'workqueue_work_duration_seconds_sum{name="widget"}': 240,
+        'workqueue_work_duration_seconds_count{name="widget"}': 2,
+    }
+    story.run(10, lambda: story.pod.counters.update(took), step=10)
+    hang(story, BOTH, 500)
+    assert is_quiet(story)
+
+
+def test_objects_that_wait_for_their_pods_with_no_worker_held_are_none():
+    story = settled(*BOTH)
+    for name in BOTH:
+        story.put(name, ready("Unknown"))
+    story.run(500, step=20)
+    assert is_quiet(story)
+
+
+def test_a_restart_does_not_end_it():
+    story = settled(*BOTH)
+    hang(story, BOTH, 310)
+    replace_the_pod(story)
+    story.pod.log(lines.SYNCED)
+    seen = len(story.history)
+    hang(story, BOTH, 400)
+    assert {each.status for each in story.history[seen:]} == {"failing"}
+
+
+def test_one_object_each_of_two_kinds_and_tenants_is_enough():
+    story = settled("a/one")
+    gadgets = Gadgets(story)
+    gadgets.put("b/two", ready())
+    story.run(100, step=50)
+    gadgets.put("b/two", ready("Unknown"))
+    longest = {'workqueue_longest_running_processor_seconds{name="gadget"}': 10}
+    subject = hang(story, ["a/one"], 310, each_time=lambda: story.pod.counters.update(longest))
+    assert "No reconcile of its Gadgets and Widgets finishes" in subject.summary
