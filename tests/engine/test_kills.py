@@ -82,3 +82,33 @@ def test_a_death_is_put_down_to_a_probe_only_if_that_can_have_caused_it(working,
     pod = {"kind": "Pod", "uid": working.pod.name, "fieldPath": f"spec.containers{{{container}}}"}
     warn(working, "kubelet", pod, "Unhealthy", message, ago)
     assert working.run(20).summary.startswith(f"Its container {lead}")
+
+
+@pytest.mark.parametrize("line", [lines.SYNCED, lines.STANDING_BY])
+def test_one_short_life_does_not_lower_what_the_next_must_outlive(story, line):
+    for seconds, back_off in ((200, 40), (200, 80), (200, 160), (10, 300)):
+        story.pod.log(line)
+        story.run(seconds, step=10)
+        end(story, 137)
+        story.run(back_off, step=10)
+        story.pod.start()
+    story.pod.log(lines.SYNCED)
+    statuses = [
+        story.run(seconds, lambda: story.pod.queue(adds=1, success=1), step=10).status for seconds in (200, 420)
+    ]
+    assert statuses == ["degraded", "healthy"]
+
+
+def test_the_outages_of_one_that_keeps_restarting_are_one_from_the_first(working):
+    for _ in range(3):
+        end(working, 1)
+        working.pod.start()
+        working.pod.log(lines.SYNCED)
+        working.run(150, lambda: working.pod.queue(adds=1, success=1))
+    end(working, 1)
+    working.run(40)
+    working.pod.start()
+    working.pod.log(lines.SYNCED)
+    for seconds, severity in ((200, "critical"), (60, "warning")):
+        assert working.run(seconds, lambda: working.pod.queue(adds=1, success=1)).status == "degraded"
+        assert [each.severity for each in working.report.incidents] == [severity]

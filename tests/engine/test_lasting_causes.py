@@ -8,6 +8,7 @@ from lab.story import Actor, Story, as_object
 from probes.kube.objects import Workload
 from tests.engine import lines
 from tests.engine.conftest import counting
+from tests.engine.test_objects import ready
 from tests.engine.test_population import failed
 from tests.engine.test_thresholds import settled
 
@@ -186,3 +187,25 @@ def test_a_401_that_it_writes_into_its_statuses_is_another_clusters():
     story.put(names[0], failed("Unauthorized"), {"retry": 1})
     subject = story.run(200, lambda: story.pod.log(lines.failed_reconcile("Unauthorized")), step=20)
     assert (subject.status, subject.restart) == ("failing", "unknown")
+
+
+@pytest.mark.parametrize("in_its_log", [False, True])
+def test_one_write_that_gets_past_429s_is_no_recovery_and_a_prompt_one_is(in_its_log):
+    story = settled("a/one", metrics=not in_its_log)
+    story.widget(1, 1)
+
+    def throttled():
+        if in_its_log:
+            story.pod.log(lines.failed_reconcile(THROTTLED.replace("widgets", "widgets.example.test")))
+        else:
+            story.pod.counters['rest_client_requests_total{code="429",method="PUT"}'] += 10
+
+    story.run(10)
+    story.widget(2, 1)
+    assert story.run(100, throttled).status == "failing"
+    story.widget(2, 2, answered=True)
+    assert story.run(40, throttled).status == "failing"
+    story.widget(3, 2)
+    story.widget(3, 3, answered=True)
+    assert story.run(10, throttled).status == "unverified"
+    assert story.run(80, lambda: story.put("a/one", ready(seen=story.now))).status == "healthy"

@@ -16,7 +16,7 @@ NAME = "guard.ops.example.test"
 class ApiServers:
     def __init__(self, story, policy="Fail"):
         self.story, self.policy, self.counter = story, policy, CallCounter()
-        self.replicas, self.probe_error = [Counter(), Counter()], ""
+        self.replicas, self.probe_error, self.probe_failing_since = [Counter(), Counter()], "", 1
         story.run(5, self.sample)
 
     def call(self, outcome="", seconds=0.01, replica=0):
@@ -39,7 +39,11 @@ class ApiServers:
             f"apiserver_admission_webhook_{name} {value}\n" for name, value in self.replicas[replica].items()
         )
         self.counter.feed(f"\n{page}process_start_time_seconds {replica}\n".encode(), self.story.now)
-        failure = {"error": self.probe_error, "failing_since": 1, "failures": 9} if self.probe_error else {}
+        failure = (
+            {"error": self.probe_error, "failing_since": self.probe_failing_since, "failures": 9}
+            if self.probe_error
+            else {}
+        )
         serve_a_webhook(self.story, Attempt(at=self.story.now, **failure))
         self.story.more["webhook_configurations"][0].webhooks[0].failure_policy = self.policy
         self.story.more["calls"] = self.counter.calls
@@ -85,6 +89,17 @@ def test_real_calls_that_succeed_outrank_a_probe_that_fails(working):
     api.probe_error = "no answer"
     working.run(60, api.call)
     assert (webhook(working).status, webhook(working).witnesses) == ("healthy", ("admission",))
+
+
+@pytest.mark.parametrize(("later", "pages"), [("", False), ("calling_webhook_error", True), (None, True)])
+def test_a_probe_that_has_just_begun_to_fail_waits_for_word_of_the_next_real_calls(working, later, pages):
+    api = ApiServers(working)
+    api.probe_error, api.probe_failing_since = "no answer", working.now
+    working.run(5, api.call)
+    for _ in range(12):
+        working.run(5, api.sample if later is None else lambda: api.call(later))
+        assert pages or not counting(webhook(working))
+    assert bool(counting(webhook(working))) is pages
 
 
 def test_a_controllers_log_shows_failed_calls_too(working):

@@ -186,6 +186,17 @@ def test_another_cause_is_no_news_if_the_same_restart_cures_it(report, deliver, 
     assert len(receiver.accepted) == pages
 
 
+def test_the_first_cause_is_no_news_though_one_symptom_has_given_way_to_another(report, deliver, receiver):
+    report(controller("web", "failing", finding={"check": "cache-stale"}))
+    deliver()
+    report(web := controller("web", "failing", finding={"check": "objects-failing"}))
+    symptom = web.findings[0]
+    cause = controller("web", "failing", finding={"check": "apiserver-unreachable"}).findings[0]
+    report(structs.replace(web, findings=(structs.replace(symptom, caused_by=(cause.id,)), cause)))
+    deliver(10)
+    assert len(receiver.accepted) == 1
+
+
 def test_the_restart_that_a_page_asked_for_is_no_news(report, deliver, receiver):
     report(controller("web", "failing", "helps"))
     deliver()

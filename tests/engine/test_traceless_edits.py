@@ -1,0 +1,38 @@
+"""Edits of a kind with no observedGeneration, whose answer need not show."""
+
+import pytest
+
+from lab.story import Story, stamp
+from tests.engine import lines
+from tests.engine.test_objects import is_quiet, ready
+from tests.engine.test_thresholds import settled
+
+
+@pytest.mark.parametrize(("apart", "adds", "status"), [(2, 1, "unverified"), (2, 2, "healthy"), (0.1, 1, "healthy")])
+def test_one_add_does_not_answer_two_edits_unless_they_came_together(apart, adds, status):
+    story = settled()
+    for size in (1, 2):
+        story.now += apart
+        story.put("ops/first", ready(), {"size": size}, generation=size + 1)
+    story.pod.queue(adds=adds, success=adds)
+    assert story.run(300, step=10).status == status
+    assert is_quiet(story)
+
+
+@pytest.mark.parametrize(
+    ("status_after", "status"),
+    [([1, 0, 2], "failing"), ([1, 0], "unverified"), ([1, 0, 2, -500], "unverified"), ([1, 0, 900], "unverified")],
+)
+def test_the_first_list_shows_whether_edits_get_a_status(status_after, status):
+    story = Story()
+    story.pod.log(lines.SYNCED)
+    edited_at = story.now - 5000
+    for number, seconds in enumerate(status_after):
+        writes = [{"time": stamp(edited_at)}, {"time": stamp(edited_at + seconds), "subresource": "status"}]
+        story.put(
+            f"t{number}/db", ready(), generation=2, managedFields=writes, creationTimestamp=stamp(edited_at - 900)
+        )
+    story.run(300, step=100)
+    for number in range(2):
+        story.put(f"t{number}/db", ready(), {"size": 2}, generation=3)
+    assert story.run(130, step=10).status == status
