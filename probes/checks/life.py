@@ -38,8 +38,8 @@ def restarting(controller: Controller) -> Answers:
         previous = container.seen.previous_log
         had_started = death.lived > container.grace or (previous and previous.synced_at)
         gets_going = had_started or (container.past_startup and now - container.started_at < IRREGULARITY * death.lived)
-        # Where a good start proves nothing, a short life may be chance. The kubelet's back-off tells of the others.
-        back_off = container.started_at - death.at if had_started or death.seat != Seat.CRASH else 0
+        # A kill from outside may come at any age, so one life says little of the next. The back-off sums them up.
+        back_off = 0 if death.seat == Seat.CRASH else container.started_at - death.at
         outlived_at = container.started_at + IRREGULARITY * min(max(death.lived, back_off, container.grace / 2), DAY)
         has_come_further = previous and not (previous.synced_at or previous.standing_by) and container.synced_at
         if not container.running or (now < outlived_at and not has_come_further):

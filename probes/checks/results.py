@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from probes.checks.answers import Answers, Confidence, Firing, check, critical_if, proofs
+from probes.checks.answers import Answers, CannotTell, Firing, check, critical_if, proofs
 from probes.checks.causes import explained
-from probes.evidence.objects import MOST_TENANTS, Entry, Unready, merged
+from probes.evidence.objects import MOST_TENANTS, ROLLOUT, Entry, Unready, merged
 from probes.model import Sign
 from probes.state.controller import Controller
 from probes.state.doubts import named
 from probes.state.spread import Extent, Spread, spreads_of
-from probes.state.standstill import Standstill, standstills_of
+from probes.state.standstill import Standstill, may_await_a_rollout, standstills_of
 from probes.state.work import Work
 from probes.text import plural, some
 
@@ -38,7 +38,8 @@ _LEADS = {
 def failing(controller: Controller) -> Answers:
     spreads = spreads_of(controller, controller.works)
     if not any(each.is_an_outage for each in spreads):
-        yield from (_hung(controller, each) for each in standstills_of(controller.cluster, controller.works))
+        for each in standstills_of(controller.cluster, controller.works):
+            yield _hung(controller, each) if each.holds_workers else CannotTell(_about(each.work))
     for found in spreads:
         if found.extent == Extent.TENANTS:
             yield from _by_tenant(found.work, found.hit)
@@ -47,24 +48,22 @@ def failing(controller: Controller) -> Answers:
 
 
 def _hung(controller: Controller, found: Standstill) -> Firing:
-    """With no error, they may all be waiting for slow rollouts, which operators give five minutes."""
-    work, began = found.work, found.since - controller.cluster.config.max_age
-    errors = [each.error for each in controller.errors if each.error.first_at >= began]
-    needed = (key for each in errors for key in controller.cluster.named_in(each.example, controller.id))
-    objects = merged(found.hit)
-    return Firing(
+    cluster, container, work = controller.cluster, controller.at_work[0], found.work
+    own = (each.error for each in controller.errors if not each.is_a_tenants)
+    errors = [each for each in own if each.first_at >= found.since - cluster.config.max_age]
+    symptom = Firing(
         about=_about(work),
-        container=controller.at_work[0],
+        container=container,
         severity="critical",
         since=found.since,
-        hold=OUTAGE_HOLD if errors else None,
-        confidence=Confidence.SURE if found.hangs else Confidence.RESIDUAL,
+        hold=ROLLOUT if may_await_a_rollout(cluster, container, bool(errors)) else OUTAGE_HOLD,
         summary=f"No reconcile of its {_kinds(work)} finishes, so changes do not take effect: "
-        f"{named(objects, work.progress.kind)}.",
-        proof=proofs(objects, "has been in a reconcile since then"),
-        waits_for=tuple(needed),
+        f"{named(found.objects, work.progress.kind)}.",
+        proof=proofs(found.objects, "has not been ready since then"),
+        waits_for=tuple(key for each in errors for key in cluster.named_in(each.example, controller.id)),
         detail=work.progress,
     )
+    return explained(controller, symptom, controller.obstacles_of(container, "informer", "reconcile"))
 
 
 def _about(work: Work) -> str:

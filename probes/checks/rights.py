@@ -93,9 +93,14 @@ def writes_refused(controller: Controller) -> Answers:
         yield from _shut_out(controller, container, hold)
         yield from _throttled_out(controller, container)
         yield from _would_be_refused(controller, container)
-    latest = max((each for work in controller.works for each in work.progress.lags.recent[-1:]), default=None)
-    if controller.is_throttled and latest and latest[1] > hold:  # one that got through at last is no recovery
+    if controller.is_throttled and _answers_late(controller, hold):  # a write that gets through at last ends nothing
         yield CannotTell()
+
+
+def _answers_late(controller: Controller, limit: float) -> bool:
+    """Its latest answer took that long, or a change has waited for as long."""
+    _, took = max((each for work in controller.works for each in work.progress.lags.recent[-1:]), default=(0, 0))
+    return took > limit or was_owed(controller.works, controller.cluster.now - limit)
 
 
 def _shut_out(controller: Controller, container: Container, hold: float) -> Iterator[Firing]:

@@ -14,7 +14,7 @@ RESIDENT, GO_MAPPED, GO_RELEASED = (
 )
 LIMITER_SUM, LIMITER_COUNT = (f"rest_client_rate_limiter_duration_seconds_{part}" for part in ("sum", "count"))
 SERIES = (RESIDENT, GO_MAPPED, GO_RELEASED, LIMITER_SUM, LIMITER_COUNT)
-REQUESTS, REJECTED = "requests", "rejected"
+REQUESTS, REJECTED, GET, PUT = "requests", "rejected", "GET", "PUT"
 NEW_PEAK = 1.01  # times the last, which a garbage collector's sawtooth does not reach
 
 
@@ -25,6 +25,7 @@ class Load(Struct, frozen=True, kw_only=True):
     peaked_at: float | None = None
     throttled: Spell | None = None  # by its own limit on requests; the value is the seconds that one waits
     rejected: Spell | None = None  # with 429; the value is their share
+    polled_at: float | None = None  # it read from the API server, beyond what the renewal of a Lease takes
 
     @property
     def memory(self) -> float | None:
@@ -45,8 +46,9 @@ def fold_load(before: Load, totals: Mapping[str, float], then: float | None, at:
     memory, throttled, rejected = _memory(totals, before.own_file), before.throttled, before.rejected
     if then is None:
         return Load(totals=dict(totals), own_file=_own_file(totals), peak=memory - _own_file(totals))
-    waited, waits, requests, refusals = (
-        totals.get(name, 0) - before.totals.get(name, 0) for name in (LIMITER_SUM, LIMITER_COUNT, REQUESTS, REJECTED)
+    waited, waits, requests, refusals, gets, puts = (
+        totals.get(name, 0) - before.totals.get(name, 0)
+        for name in (LIMITER_SUM, LIMITER_COUNT, REQUESTS, REJECTED, GET, PUT)
     )
     if waits > 0 and waited >= at - then:  # at any moment, a request was waiting
         throttled = prolonged(throttled, at, waited / waits, due_at)
@@ -60,4 +62,5 @@ def fold_load(before: Load, totals: Mapping[str, float], then: float | None, at:
         peaked_at=at if has_risen else before.peaked_at,
         throttled=throttled,
         rejected=rejected,
+        polled_at=at if gets > puts else before.polled_at,
     )

@@ -212,12 +212,14 @@ def fold(
         elif name in load.SERIES:
             totals[name] += value
         elif name == "rest_client_requests_total":
-            code = labels.get("code", "")[:7]
+            code, method = labels.get("code", "")[:7], labels.get("method", "")
             hosts.add(labels.get("host", ""))
-            if labels.get("method") != "POST":  # 429 is also how a PodDisruptionBudget refuses an eviction
+            if method != "POST":  # 429 is also how a PodDisruptionBudget refuses an eviction
                 totals[load.REQUESTS] += value
                 totals[load.REJECTED] += value if code == "429" else 0
-            if code.startswith("2") or labels.get("method") == "GET":
+            if method in (load.GET, load.PUT):
+                totals[method] += value
+            if code.startswith("2") or method == load.GET:
                 requests["ok" if code.startswith("2") else code] += value
         elif name == "leader_election_master_status":
             gauges["leader"] = gauges.get("leader", False) or value > 0

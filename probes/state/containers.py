@@ -13,6 +13,7 @@ from probes.parse.logs.digest import Log
 from probes.parse.logs.mentions import Absence
 from probes.parse.logs.startup import UNNAMED
 from probes.parse.metrics import Metrics, Queue
+from probes.parse.pace import SLOWER
 from probes.state import slack
 from probes.state.cluster import Cluster
 from probes.state.leadership import Leadership, leadership_of
@@ -157,6 +158,11 @@ def is_jammed(cluster: Cluster, queue: Queue) -> bool:
     if not queue.workers:
         return queue.depth > 0
     return queue.active >= queue.workers and max(queue.unfinished, queue.longest) >= queue.workers * slow
+
+
+def is_held(cluster: Cluster, queue: Queue) -> bool:
+    """A reconcile has run for far longer than they usually do."""
+    return queue.longest >= max(cluster.config.thresholds.slow_reconcile, SLOWER * queue.pace.typical)
 
 
 def is_stalled(cluster: Cluster, container: Container, queue: Queue) -> bool:

@@ -6,7 +6,7 @@ from probes.evidence.objects import Ask, Entry, Excuse, Objects, Unready
 from probes.parse.metrics import Queue
 from probes.state.activity import canary_answer
 from probes.state.blame import Blame, blame_for_errors
-from probes.state.containers import Container, is_jammed, is_stalled
+from probes.state.containers import Container, is_held, is_jammed, is_stalled
 from probes.state.replicas import Replicas
 from probes.state.stragglers import hopeless_newcomers
 from probes.state.subject import Doubt
@@ -102,6 +102,8 @@ def _troubled(replicas: Replicas, container: Container, queue: Queue, works: Seq
     cluster, blame = replicas.cluster, blame_for_errors(replicas, container, queue, works)
     if is_jammed(cluster, queue):
         yield Doubt("queue-stuck", f"Every worker of {queue.name} has been on one item for {span(queue.longest)}.")
+    elif is_held(cluster, queue) and queue.active > 1 and (queue.succeeded_after or 0) < cluster.now - queue.longest:
+        yield Doubt("queue-stuck", f"No reconcile of {queue.name} has succeeded for {span(queue.longest)}.")
     elif is_stalled(cluster, container, queue):
         yield Doubt("queue-stuck", f"The queue {queue.name} holds {count(queue.depth, 'item')} that no worker takes.")
     elif blame in (Blame.UNSURE, Blame.CONTROLLER) and (queue.failing_since or 0) < cluster.lately:

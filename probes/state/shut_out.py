@@ -6,7 +6,7 @@ from msgspec import structs
 
 from probes.parse.logs.digest import ErrorSeries
 from probes.parse.logs.errors import LoggedError
-from probes.parse.spells import next_retry_within
+from probes.parse.spells import LONGEST_PAUSE, next_retry_within
 from probes.state import slack
 from probes.state.containers import Container
 from probes.state.failures import failing_objects
@@ -45,7 +45,9 @@ def is_throttled(replicas: Replicas, works: Sequence[Work]) -> bool:
     for container in replicas.at_work:
         logged = (each for each in (container.log.errors if container.log else ()) if each.error.cause == "throttled")
         spans += ((each.first_at, each.last_at) for each in logged if _is_its_own(replicas, works, container, each))
-    return any(last_at > cluster.lately and last_at - since >= cluster.config.max_age for since, last_at in spans)
+    return any(
+        cluster.now - last_at <= LONGEST_PAUSE and last_at - since >= cluster.config.max_age for since, last_at in spans
+    )
 
 
 def _counted(replicas: Replicas, container: Container) -> Iterator[ErrorSeries]:

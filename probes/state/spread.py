@@ -64,7 +64,7 @@ def outage(work: Work) -> Spread | None:
     # Where only two fail, or only its own, it takes the same error to show that they are not two mistakes.
     causes = {innermost(each.text) for each in objects.some}
     is_one_error = len(causes) == 1 and all(causes)
-    if not (_is_shared(work, objects, work.home if is_one_error else "") and (had_worked or progress.tenants > 1)):
+    if not (is_shared(work, objects, work.home if is_one_error else "") and (had_worked or progress.tenants > 1)):
         return None
     hit = objects.count + sum(each.count for each in work.unready if not each.has_failed)
     hit += sum(each.objects.count for each in work.pending if not each.objects.excuse)
@@ -77,7 +77,7 @@ def outage(work: Work) -> Spread | None:
     return Spread(Extent.NONE_SUCCEEDS, work, tried, max(objects.since, progress.succeeded_at))
 
 
-def _is_shared(work: Work, objects: Objects, home: str = "") -> bool:
+def is_shared(work: Work, objects: Objects, home: str = "") -> bool:
     """By several tenants; or, where there is only one, by too many objects for an accident."""
     names = (entry.name for entry in objects.some)
     return spans_tenants(names, home) or (work.progress.tenants == 1 and objects.count >= FEW)
@@ -105,7 +105,7 @@ def _onset(entries: Sequence[Entry], fewest: int, within: float) -> float | None
 
 def _every_new_one(cluster: Cluster, work: Work) -> Spread | None:
     objects = merged(new := hopeless_newcomers(cluster, work))
-    if objects.count >= FEW and _is_shared(work, objects):
+    if objects.count >= FEW and is_shared(work, objects):
         return Spread(Extent.EVERY_NEW_ONE, work, new, objects.some[FEW - 1].since)
     return None
 
@@ -113,7 +113,7 @@ def _every_new_one(cluster: Cluster, work: Work) -> Spread | None:
 def _lapsed(work: Work) -> Spread | None:
     """With or without a word of failure."""
     objects = merged(turned := [each for each in work.unready if each.had_worked])
-    if objects.count >= FEW and is_most(objects.count, [work], [work]) and _is_shared(work, objects):
+    if objects.count >= FEW and is_most(objects.count, [work], [work]) and is_shared(work, objects):
         return Spread(Extent.MOST_LAPSED, work, turned, objects.some[FEW - 1].since)
     return None
 

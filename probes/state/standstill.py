@@ -3,22 +3,21 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from probes.evidence.objects import Unready, merged
-from probes.parse.pace import SLOWER
+from probes.evidence.objects import Objects, Unready, merged
 from probes.state.cluster import Cluster
-from probes.state.containers import is_jammed
+from probes.state.containers import Container, is_held, is_jammed
 from probes.state.population import together
-from probes.state.tenants import spans_tenants
-from probes.state.work import Work, is_most
+from probes.state.spread import is_shared
+from probes.state.work import FEW, Work, is_most
 
 
 class Standstill(NamedTuple):
     """Several tenants' objects that were ready have been taken up, and no reconcile has succeeded since."""
 
     work: Work
-    hit: Sequence[Unready]
+    objects: Objects
     since: float
-    hangs: bool  # a worker shows it; otherwise they may only be waiting for their pods
+    holds_workers: bool  # otherwise it may be a new container, or they may only be waiting for their pods
 
 
 def standstills_of(cluster: Cluster, works: Sequence[Work]) -> list[Standstill]:
@@ -29,18 +28,26 @@ def standstills_of(cluster: Cluster, works: Sequence[Work]) -> list[Standstill]:
     return list(filter(None, [_standstill(cluster, whole)]))
 
 
+def may_await_a_rollout(cluster: Cluster, container: Container, has_errors: bool) -> bool:
+    """A reconcile that waits keeps asking the API server, or logs its progress. One that hangs does neither."""
+    metrics, log = container.metrics, container.log
+    may_poll = not (metrics and metrics.requests) or (metrics.load.polled_at or 0) > cluster.lately
+    return may_poll or not (log and (has_errors or log.last_line_at < cluster.lately))
+
+
 def _taken_up(work: Work) -> list[Unready]:
     return [each for each in work.unready if each.was_ready and not each.has_failed]
 
 
 def _standstill(cluster: Cluster, work: Work) -> Standstill | None:
-    objects = merged(hit := _taken_up(work))
+    objects = merged(_taken_up(work))
     since = max(objects.since, work.progress.succeeded_at, *(queue.succeeded_after or 0 for queue in work.queues))
-    if since >= cluster.lately or not spans_tenants(each.name for each in objects.some):
+    if since >= cluster.lately or not is_shared(work, objects, work.home):
         return None
-    slow = cluster.config.thresholds.slow_reconcile
-    hung = [queue for queue in work.queues if queue.longest >= max(slow, SLOWER * queue.pace.typical)]
-    waiting = sum(each.count for each in (*work.failed, *(each.objects for each in work.owed)))
-    if not (is_most(objects.count + waiting, [work], [work]) or any(is_jammed(cluster, each) for each in hung)):
-        return None
-    return Standstill(work, hit, max(since, cluster.now - max((each.longest for each in hung), default=0)), bool(hung))
+    queues = [queue for queue in work.queues if is_held(cluster, queue)]
+    began = cluster.now - max((queue.longest for queue in queues), default=0)
+    held = objects.where(lambda each: each.latest >= began - cluster.config.max_age)
+    is_wide = held.count >= FEW or is_most(held.count, [work], [work]) or any(is_jammed(cluster, q) for q in queues)
+    if queues and is_wide and is_shared(work, held, work.home):
+        return Standstill(work, held, max(since, began), holds_workers=True)
+    return Standstill(work, objects, since, holds_workers=False)

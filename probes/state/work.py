@@ -202,7 +202,10 @@ def _unfinished(replicas: Replicas, progress: Progress, waiting: Waiting) -> Wai
 
 
 def _outnumbers(progress: Progress, entry: Entry, queues: Sequence[Queue]) -> bool:
-    """Each edit is an add, unless it joins one that waits. So too few adds may all be those of its earlier edits."""
+    """It was edited more often than its queue had adds, so the last edit may not have arrived.
+
+    An edit that comes while the one before still waits in the queue adds nothing, and is not counted.
+    """
     if not (queues and all(queue.latest_adds.count for queue in queues)):
         return False
     latest = max(queues, key=lambda queue: queue.latest_adds.after)

@@ -62,7 +62,7 @@ def test_an_operator_that_exits_every_two_minutes_keeps_its_incident(story, line
     story.elect(story.pod)
     story.pod.log(lines.SYNCED)
     # One that had synced before must outlive its predecessors to show that anything has changed.
-    assert story.run(330 if line == lines.SYNCED else 10).status == "healthy"
+    assert story.run(300 if line == lines.SYNCED else 10).status == "healthy"
 
 
 @pytest.mark.parametrize(

@@ -37,20 +37,49 @@ def finish(story, names):
 
 def test_reconciles_that_hang_for_every_tenant_are_an_outage_until_one_finishes():
     story = settled(*BOTH)
-    subject = hang(story, BOTH, 310)
+    subject = hang(story, BOTH, 130)
     assert (subject.status, counting(subject)) == ("failing", {"objects-failing"})
     assert subject.summary.startswith("No reconcile of its Widgets finishes")
     assert finish(story, BOTH).status == "healthy"
 
 
-def test_rollouts_that_every_tenant_waits_for_get_five_minutes():
+def polls(story, **requests):
+    counts = {f'rest_client_requests_total{{code="200",method="{name}"}}': n for name, n in requests.items()}
+    return lambda: story.pod.counters.update(counts)
+
+
+@pytest.mark.parametrize(
+    "sign_of_life",
+    [lambda story: polls(story, GET=2), lambda story: lambda: story.pod.log(lines.zap("info", "still creating"))],
+)
+def test_reconciles_that_keep_asking_or_reporting_get_as_long_as_a_rollout(sign_of_life):
     story = settled(*BOTH)
-    hang(story, BOTH, 280)
-    finish(story, BOTH)
+    hang(story, BOTH, 580, each_time=sign_of_life(story))
     assert is_quiet(story)
+    assert hang(story, [], 40, each_time=sign_of_life(story)).status == "failing"
 
 
-def test_errors_that_began_with_the_wait_shorten_it_and_lead_the_summary():
+def test_the_renewal_of_a_lease_is_no_sign_that_a_reconcile_lives():
+    story = settled(*BOTH)
+    assert hang(story, BOTH, 130, each_time=polls(story, GET=5, PUT=5)).status == "failing"
+
+
+def test_an_object_that_has_long_been_on_its_way_is_no_second_tenant():
+    story = settled(*BOTH)
+    story.put("b/two", ready("Unknown"))
+    story.run(3600, step=600)
+    assert hang(story, ["a/one"], 400).status == "unverified"
+
+
+def test_an_informer_that_they_wait_for_is_the_cause():
+    story = settled(*BOTH)
+    story.denied.add("configmaps")
+    denied = lines.failed_list(lines.DENIED.format("list").replace("widgets", "configmaps"), "ConfigMap")
+    subject = hang(story, BOTH, 130, each_time=lambda: story.pod.log(denied))
+    assert (subject.status, story.report.incidents[0].root.check) == ("failing", "forbidden")
+
+
+def test_errors_that_began_with_the_wait_lead_the_summary():
     story = settled(*BOTH)
     subject = hang(story, BOTH, 130, each_time=lambda: story.pod.log(REFUSED))
     assert subject.status == "failing"
@@ -59,9 +88,15 @@ def test_errors_that_began_with_the_wait_shorten_it_and_lead_the_summary():
 
 @pytest.mark.parametrize(
     ("names", "others", "workers", "is_an_outage"),
-    [(("a/one", "a/two"), 0, 4, False), (BOTH, 3, 4, False), (BOTH, 3, 2, True)],
+    [
+        (("a/one", "a/two"), 0, 4, False),
+        (BOTH, 3, 4, False),
+        (BOTH, 3, 2, True),
+        ((*BOTH, "b/three"), 9, 10, True),
+        (("ops/one", "ops/two"), 0, 4, True),
+    ],
 )
-def test_it_takes_several_tenants_and_most_objects_or_every_worker(names, others, workers, is_an_outage):
+def test_it_takes_several_tenants_and_several_objects_or_every_worker(names, others, workers, is_an_outage):
     story = settled(*names, *(f"c/{number}" for number in range(others)))
     assert (hang(story, names, 400, workers).status == "failing") is is_an_outage
 
@@ -93,7 +128,7 @@ def test_objects_that_wait_for_their_pods_with_no_worker_held_are_none():
 
 def test_a_restart_does_not_end_it():
     story = settled(*BOTH)
-    hang(story, BOTH, 310)
+    hang(story, BOTH, 130)
     replace_the_pod(story)
     story.pod.log(lines.SYNCED)
     seen = len(story.history)
@@ -108,5 +143,12 @@ def test_one_object_each_of_two_kinds_and_tenants_is_enough():
     story.run(100, step=50)
     gadgets.put("b/two", ready("Unknown"))
     longest = {'workqueue_longest_running_processor_seconds{name="gadget"}': 10}
-    subject = hang(story, ["a/one"], 310, each_time=lambda: story.pod.counters.update(longest))
+    subject = hang(story, ["a/one"], 130, each_time=lambda: story.pod.counters.update(longest))
     assert "No reconcile of its Gadgets and Widgets finishes" in subject.summary
+
+
+@pytest.mark.parametrize(("workers", "status"), [(1, "healthy"), (2, "unverified")])
+def test_held_workers_are_a_doubt_though_every_status_says_ready(workers, status):
+    story = settled(*BOTH)
+    story.pod.queue(active=workers)
+    assert hang(story, [], 100).status == status

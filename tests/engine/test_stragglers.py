@@ -195,16 +195,14 @@ def route(*accepted):
 
 
 @pytest.mark.parametrize(
-    ("accepted", "is_named"), [(["False"], True), (["True"], False), (["True", "False"], False), ([], True)]
+    ("accepted", "is_named"), [(["False"], True), (["True"], False), (["True", "False"], False), ([], False)]
 )
 def test_a_route_that_no_gateway_accepts_is_named_to_its_tenant(accepted, is_named):
     story = settled(*TENANTS)
     story.put("t2/route", route(*accepted))
     subject = story.run(2400, works(story), step=300)
     assert (subject.status, named(subject)) == ("healthy", {("t2", "info")} if is_named else set())
-    assert all(
-        ("NotAllowedByListeners" if accepted else "no Ready condition") in each.summary for each in subject.findings
-    )
+    assert all("NotAllowedByListeners" in each.summary for each in subject.findings)
 
 
 def test_policies_that_lose_their_targets_are_their_tenants_affair():

@@ -1,7 +1,7 @@
 """The objects of one kind that wait for their controller: since when, for what, and when one was last answered."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -33,14 +33,20 @@ class Asks:
         self.under_way: dict[str, float] = {}  # those that were taken up and are not done, with when they asked
         self.answered_at = self.backlog_moved_at = 0.0
         self.lags, self.finishes, self._answered_edits = Lags(), Lags(), 0
-        self.listed_edits: Counter[bool] = Counter()  # from before the first list, by whether a status followed
+        self._answered_before = self._ignored_before = 0  # edits from before the first list
         self.finished: deque[str] = deque(maxlen=MOST_NAMED)
 
     @property
     def answers_edits(self) -> bool:
         passed_over = (each.is_traceless and each.entry.latest < self.answered_at for each in self.open.values())
-        listed = 0 if self.listed_edits[False] else self.listed_edits[True]
+        listed = 0 if self._ignored_before else self._answered_before
         return self._answered_edits + listed >= FEWEST_ANSWERS and not any(passed_over)
+
+    def note_earlier_edit(self, created_at: float, edited_at: float, written_at: float) -> None:
+        """A status may also answer the creation just before, or have been written much later for another reason."""
+        if edited_at - created_at > SAME_BATCH and written_at - edited_at < SAME_BATCH:
+            self._answered_before += written_at >= edited_at
+            self._ignored_before += written_at < edited_at
 
     def answer(self, key: str, now: float) -> None:
         answered = self.open.pop(key)

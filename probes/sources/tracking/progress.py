@@ -8,7 +8,7 @@ from msgspec import structs
 from probes.evidence.objects import Ask, Entry, Progress
 from probes.kube.custom import CustomObject, Facts, facts_of
 from probes.kube.objects import Metadata, Workload
-from probes.sources.tracking.asks import SAME_BATCH, Asks, Open
+from probes.sources.tracking.asks import Asks, Open
 from probes.sources.tracking.entries import MOST_NAMED, name_of
 from probes.sources.tracking.expectations import Expectations
 from probes.sources.tracking.peers import Marks, Peers
@@ -113,14 +113,8 @@ class ProgressTracker:
         self._asks.answered_at = max(self._asks.answered_at, created_at)
         # An annotation that came after its last status may be one that turns its controller away.
         self._note_status(item, Marks.of(item), Marks.of(item) if written_at >= edited_at else Marks(), written_at)
-        # A status from long after an edit may have been written for another reason.
-        if (
-            self._has_status_subresource
-            and metadata.generation > 1
-            and metadata.edited
-            and written_at - edited_at < SAME_BATCH
-        ):
-            self._asks.listed_edits[written_at >= edited_at] += 1
+        if self._has_status_subresource and metadata.generation > 1 and metadata.edited:
+            self._asks.note_earlier_edit(created_at, edited_at, written_at)
         if _is_behind(metadata, facts) and not _has_answer(item):
             self._results.forget(metadata.key)
             self._ask(Ask.EDIT, item, edited_at)

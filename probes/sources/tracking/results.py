@@ -134,8 +134,6 @@ class Results:
             bad = next((state for state in judged if state.status != "True"), None)
             return bad and _with_its_error(bad, conditions), not facts.are_verdicts
         usual = next((name for name, _ in self._often_true.most_common(1) if name not in ABNORMAL), "")
-        if _is_named_as_main(usual) and not (conditions or facts.phase):
-            return ConditionState("False", None, f"Its status has no {usual} condition"), False
         if not any(state.status == "True" for state in conditions.values()) and usual not in conditions:
             # In an outage that began before our first list, there is no good object to learn from.
             usual = next((name for name in conditions if _is_named_as_main(name)), "")
