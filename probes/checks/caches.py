@@ -164,7 +164,8 @@ def _not_synced(controller: Controller, container: Container) -> Iterator[Firing
         found = from_errors(controller, errors, controller.hold(not_synced.id, not_synced.hold), summary=summary)
         # Some controllers log an error once, and then wait or exit.
         has_halted = (blocked or not container.running) and any(error.present for error in live(errors))
-        confidence = Confidence.SURE if has_halted else found.confidence
+        is_plain = has_halted or any(_has_bitten(controller, error) for error in live(errors))
+        confidence = Confidence.SURE if is_plain else found.confidence
         yield replace(found, proof=(*found.proof, *blocked[:MOST_PROOFS]), confidence=confidence)
     if not live(errors):
         yield from silent_sync.not_synced(controller, container)
@@ -203,6 +204,13 @@ def _has_bitten(controller: Controller, obstacle: Obstacle) -> bool:
     return any(work.is_deaf(began - controller.cluster.config.interval, lately) for work in works)
 
 
+def _lists_instead(controller: Controller, obstacle: Obstacle) -> bool:
+    """Each retry of a refused watch lists again, unless it may not do that either."""
+    error, lacks = obstacle.error, (each.lack.right for each in controller.rights_of(obstacle.container))
+    may_list = not any(each.verb == "list" and each.collection == error.subject for each in lacks)
+    return error.cause == "forbidden" and error.verb == "watch" and may_list
+
+
 def _stops_all_change(controller: Controller, obstacle: Obstacle) -> bool:
     cluster, container, error, began = controller.cluster, obstacle.container, obstacle.error, obstacle.series.first_at
     if error.cause in TOTAL:
@@ -210,7 +218,7 @@ def _stops_all_change(controller: Controller, obstacle: Obstacle) -> bool:
     own = _works_hit_by(controller, error)
     longest_pause = max(cluster.config.thresholds.error_backoff, patience(cluster, obstacle.series))
     recurs = bool(container.log and container.log.read_at - obstacle.series.last_at <= longest_pause)
-    if error.cause == "forbidden" and error.verb == "watch" and recurs:  # each retry lists again
+    if _lists_instead(controller, obstacle) and recurs:
         listed_since = cluster.now - cluster.config.thresholds.error_backoff
         return any(work.is_stopped(began, listed_since) or outage(work) for work in own)
     resources = {*controller.seen.may_own, *controller.profile.owns, *controller.owns}

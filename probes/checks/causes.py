@@ -129,9 +129,8 @@ def _forbidden(controller: Controller, obstacle: Obstacle) -> dict[str, Any]:
 def _undecodable(controller: Controller, obstacle: Obstacle) -> dict[str, Any]:
     error = obstacle.error
     crd = controller.crd_in(error)
-    summary = (
-        f"The controller cannot decode a stored {error.kind or error.subject or 'object'}, so every list of them fails."
-    )
+    kind = error.kind or controller.cluster.kinds.get(error.subject) or error.subject or "object"
+    summary = f"The controller cannot decode a stored {kind}, so every list of them fails."
     shares = (tags.kind(crd.metadata.name if crd else error.subject),) if error.subject else ()
     return {"check": undecodable, "summary": summary, "shares": shares}
 

@@ -132,8 +132,10 @@ def _standing(cluster: Cluster, log: Log, obstacle: Obstacle, succeeded_at: floa
         has_synced or container.worked_after(series.last_at) or succeeded_at > series.last_at + slack.ROUNDING
     )
     if obstacle.present is None:
-        return None if is_overdue else obstacle
-    if not obstacle.present:
+        if not is_overdue:
+            return obstacle
+        is_gone = has_recovered or not (is_certain and obstacle.is_needed)
+    elif not obstacle.present:
         is_gone = has_recovered or is_overdue or series.error.cause in TOTAL
     # Some libraries log an error once and give up, where others drop an informer on purpose.
     elif container.waits or not is_overdue or (obstacle.is_needed and not has_recovered):

@@ -114,7 +114,7 @@ class LogReader:
         self._last_line_at = at
         self._mentions.match_rules(raw[:MAX_LENGTH], at)
         lowered = raw[:MAX_LENGTH].lower()
-        is_a_frame = raw[:1] in " \t"  # of a stack trace
+        is_a_frame = raw[:1] in " \t" or raw.rstrip().endswith(":")  # of a stack trace, or a heading in one
         self._recurring.lines += not is_a_frame
         if "throttling" in lowered:
             self._note_throttling(lowered, at)

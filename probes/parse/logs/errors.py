@@ -40,9 +40,9 @@ _HARMLESS = re.compile(
 _WATCH_ENDED = re.compile(r"(?i)watch (of .{1,200} )?ended with")
 # A generic informer holds any kind in one of two types, whose names are no kind's.
 _GO_TYPE = re.compile(r"\*\w+\.(?!(?:PartialObjectMetadata|Unstructured)(?:List)?\b)(\w+)")
-_URL = re.compile(
-    rf"/(?:api|apis/(?P<group>{_NAME}))/(?P<version>v\d\w*)(?:/namespaces/(?P<namespace>{_NAME})(?=/))?"
-    rf"/(?P<resource>[a-z0-9]+)(?P<object>/{_NAME})?"
+_URL = re.compile(  # fabric8 names a collection by its path, without /apis
+    rf"(?:/api|(?:/apis/|failed for |Informer: )(?P<group>{_NAME}))/(?P<version>v\d\w*)"
+    rf"(?:/namespaces/(?P<namespace>{_NAME})(?=/))?/(?P<resource>[a-z0-9]+)(?P<object>/{_NAME})?"
 )
 _ASKED = re.compile(
     rf"\((?:get|list|watch|put|patch) (?P<resource>[a-z0-9]+)(?:\.(?P<group>{_NAME}))?(?P<object> \S+)?\)"

@@ -61,6 +61,7 @@ class Mentions:
         self.absences: dict[str, Absence] = {}
         self.matches: dict[str, Matches] = {}
         self.kinds: dict[str, str] = {}
+        self._last_with_an_error: tuple[str, str] | None = None
 
     def match_rules(self, text: str, at: float) -> None:
         for check, rule in self._rules.items():
@@ -79,8 +80,11 @@ class Mentions:
     def note_failure(self, line: Line, error: str, at: float) -> None:
         key = (controller_of(line), object_in(line))
         before = self.failed.pop(key, None)
-        if before and at - before.at <= _ONE_RECONCILE and is_conflict(error):
-            error = before.text  # having failed, it also fails to say so in the status
+        # Having failed, it may also fail to say so in the status, or say that it gives up.
+        is_afterword = is_conflict(error) or (key == self._last_with_an_error and not line.error)
+        if before and at - before.at <= _ONE_RECONCILE and is_afterword:
+            error = before.text
+        self._last_with_an_error = key if line.error else None
         lasted = before.failing_for + at - before.at if before and at - before.at <= RECONCILE_PAUSE else 0
         self.failed[key] = FailedObject(*key, at, clean(error), lasted)
         if len(self.failed) > MOST_OBJECTS:

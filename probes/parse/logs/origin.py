@@ -14,7 +14,7 @@ _FOREIGN_URL = re.compile(r'https?://[^/\s"]+/(?!(\S{0,200}/)?apis?[/?"]|version
 _LIBRARY_WORDS = re.compile(
     r"(?i)reflector\.go|(failed|unable) to (list|watch) (\*|<|\S+, (Kind|Resource)=)|kind source|source\.Kind"
     r"|runtime\.source|before calling Start|listSyncAndWatch|initial object list|failed to start watching"
-    r"|kopf\._cogs\.clients|kopf\._\S* .{0,80}(GET http|watch)|Watch(Connection|HTTP)?Manager"
+    r"|kopf\._cogs\.clients(?!\.errors)|kopf\._\S* .{0,80}(GET http|watch)|Watch(Connection|HTTP)?Manager"
     r"|Received \d{3} on websocket|kube_runtime::|informers?\.go|to get informer|informer to sync"
 )
 # Programs also watch files, buckets and repositories.
