@@ -10,6 +10,7 @@ from probes.state.signs.life import Death, death_of
 from probes.text import span
 
 AGAIN_AND_AGAIN = 3  # two deaths may be two accidents
+LONGEST_BACK_OFF = 300  # seconds that a kubelet waits; after a longer pause, the node was away
 
 
 @check(
@@ -39,7 +40,7 @@ def restarting(controller: Controller) -> Answers:
         had_started = death.lived > container.grace or (previous and previous.synced_at)
         gets_going = had_started or (container.past_startup and now - container.started_at < IRREGULARITY * death.lived)
         # A kill from outside may come at any age, so one life says little of the next. The back-off sums them up.
-        back_off = 0 if death.seat == Seat.CRASH else container.started_at - death.at
+        back_off = 0 if death.seat == Seat.CRASH else min(container.started_at - death.at, LONGEST_BACK_OFF)
         outlived_at = container.started_at + IRREGULARITY * min(max(death.lived, back_off, container.grace / 2), DAY)
         has_come_further = previous and not (previous.synced_at or previous.standing_by) and container.synced_at
         if not container.running or (now < outlived_at and not has_come_further):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from probes.checks.answers import Answers, CannotTell, Firing, check, critical_if, proofs
+from probes.checks.answers import Answers, CannotTell, Confidence, Firing, check, critical_if, proofs
 from probes.checks.causes import explained
 from probes.evidence.objects import MOST_TENANTS, ROLLOUT, Entry, Unready, merged
 from probes.model import Sign
@@ -37,26 +37,32 @@ _LEADS = {
 )
 def failing(controller: Controller) -> Answers:
     spreads = spreads_of(controller, controller.works)
-    if not any(each.is_an_outage for each in spreads):
-        for each in standstills_of(controller.cluster, controller.works):
-            yield _hung(controller, each) if each.holds_workers else CannotTell(_about(each.work))
+    is_out = any(each.is_an_outage for each in spreads)
+    standstills = [] if is_out else standstills_of(controller.cluster, controller.works)
+    hung = [_hung(controller, each) for each in standstills if each.holds_workers]
+    # The first answer about a kind stands, so a suspicion comes last.
+    yield from (each for each in hung if each.confidence == Confidence.SURE)
     for found in spreads:
         if found.extent == Extent.TENANTS:
             yield from _by_tenant(found.work, found.hit)
         else:
             yield _its_own(controller, found)
+    yield from hung
+    yield from (CannotTell(_about(each.work)) for each in standstills)
 
 
 def _hung(controller: Controller, found: Standstill) -> Firing:
     cluster, container, work = controller.cluster, controller.at_work[0], found.work
     own = (each.error for each in controller.errors if not each.is_a_tenants)
     errors = [each for each in own if each.first_at >= found.since - cluster.config.max_age]
+    hold = ROLLOUT if may_await_a_rollout(cluster, container, bool(errors)) else OUTAGE_HOLD
     symptom = Firing(
         about=_about(work),
         container=container,
         severity="critical",
         since=found.since,
-        hold=ROLLOUT if may_await_a_rollout(cluster, container, bool(errors)) else OUTAGE_HOLD,
+        hold=hold,
+        confidence=Confidence.sure_if(cluster.now - found.since >= controller.hold(failing.id, hold)),
         summary=f"No reconcile of its {_kinds(work)} finishes, so changes do not take effect: "
         f"{named(found.objects, work.progress.kind)}.",
         proof=proofs(found.objects, "has not been ready since then"),

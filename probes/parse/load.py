@@ -25,7 +25,7 @@ class Load(Struct, frozen=True, kw_only=True):
     peaked_at: float | None = None
     throttled: Spell | None = None  # by its own limit on requests; the value is the seconds that one waits
     rejected: Spell | None = None  # with 429; the value is their share
-    polled_at: float | None = None  # it read from the API server, beyond what the renewal of a Lease takes
+    read_api_at: float | None = None  # with more GETs than the renewal of a Lease takes
 
     @property
     def memory(self) -> float | None:
@@ -62,5 +62,5 @@ def fold_load(before: Load, totals: Mapping[str, float], then: float | None, at:
         peaked_at=at if has_risen else before.peaked_at,
         throttled=throttled,
         rejected=rejected,
-        polled_at=at if gets > puts else before.polled_at,
+        read_api_at=at if gets > puts else before.read_api_at,
     )

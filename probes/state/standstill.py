@@ -31,7 +31,9 @@ def standstills_of(cluster: Cluster, works: Sequence[Work]) -> list[Standstill]:
 def may_await_a_rollout(cluster: Cluster, container: Container, has_errors: bool) -> bool:
     """A reconcile that waits keeps asking the API server, or logs its progress. One that hangs does neither."""
     metrics, log = container.metrics, container.log
-    may_poll = not (metrics and metrics.requests) or (metrics.load.polled_at or 0) > cluster.lately
+    may_poll = (
+        not (metrics and metrics.requests) or metrics.at - (metrics.load.read_api_at or 0) < cluster.config.max_age
+    )
     return may_poll or not (log and (has_errors or log.last_line_at < cluster.lately))
 
 

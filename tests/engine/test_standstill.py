@@ -5,7 +5,7 @@ import pytest
 from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_objects import is_quiet, ready
-from tests.engine.test_population import Gadgets
+from tests.engine.test_population import EXPIRED, Gadgets, failed
 from tests.engine.test_setbacks import replace_the_pod
 from tests.engine.test_thresholds import settled
 
@@ -152,3 +152,15 @@ def test_held_workers_are_a_doubt_though_every_status_says_ready(workers, status
     story = settled(*BOTH)
     story.pod.queue(active=workers)
     assert hang(story, [], 100).status == status
+
+
+def test_a_standing_warning_does_not_shorten_the_wait():
+    others = ("c/three", "d/four", "e/five")
+    story = settled(*BOTH, *others, *(f"f/{number}" for number in range(3)))
+    for name in others:
+        story.put(name, failed(EXPIRED))
+    story.run(400, lambda: story.put("f/0", ready(seen=story.now)), step=20)
+    subject = hang(story, BOTH, 500, workers=2, each_time=polls(story, GET=2))
+    assert (subject.status, EXPIRED in subject.summary) == ("degraded", True)
+    findings = hang(story, [], 130, 2, polls(story, GET=2)).findings
+    assert ("objects-failing", "critical") in [(each.check, each.severity) for each in findings if each.counts]
