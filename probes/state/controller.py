@@ -23,9 +23,9 @@ from probes.state.replicas import Replicas, listing_of, replicas_of
 from probes.state.reserves import lost_volumes, reserves_of
 from probes.state.restarts import past_restarts_of
 from probes.state.rights import MissingRight, missing_rights
-from probes.state.setbacks import setbacks_of, unrefuted
+from probes.state.setbacks import despite_work, setbacks_of, unrefuted
 from probes.state.shut_out import is_throttled, shut_out_of
-from probes.state.subject import Doubt, SubjectState, gaps_of, lost, our_fault, subject_fields
+from probes.state.subject import SubjectState, gaps_of, lost, our_fault, subject_fields
 from probes.state.tenants import spans_tenants
 from probes.state.uses import uses_of
 from probes.state.work import Pending, Work, deletion_of, is_most, work_of
@@ -221,8 +221,7 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
     )
     slowness = slowness_of(replicas, works)
     doubts = [*doubts_of(replicas, works, deletions, unread), *slowness.doubts, *unrefuted(setbacks, worked_at)]
-    if controller.is_throttled:
-        doubts.append(Doubt("throttled", "The API server keeps answering it with 429 Too Many Requests."))
+    doubts += despite_work(replicas, controller.is_throttled, uses)
     if any(container.waits for helper in helpers for container in helper.acting):
         witnesses, unproven = [], ""
     doubts += lost(cluster, [*others, ("lease", ""), *(("objects", resource) for resource in owns)])

@@ -54,3 +54,12 @@ def unrefuted(setbacks: Iterable[Setback], worked_at: float) -> Iterator[Doubt]:
     """Having nothing to do refutes none of them."""
     if (latest := max(setbacks, default=None)) and latest.at + slack.ROUNDING > worked_at:
         yield Doubt("no-work-since", f"It has not been seen to work since {latest.says.rstrip('.')}.")
+
+
+def despite_work(replicas: Replicas, is_throttled: bool, uses: Mapping[str, Use]) -> Iterator[Doubt]:
+    """Some setbacks stop only a part of it, so they stand until they have stayed away for longer than a back-off."""
+    if is_throttled:
+        yield Doubt("throttled", "The API server keeps answering it with 429 Too Many Requests.")
+    recently = replicas.cluster.now - replicas.cluster.config.thresholds.error_backoff
+    for name in (name for name, use in uses.items() if use.is_live and (use.gone_at or 0) > recently):
+        yield Doubt("kind-deleted", f"The CRD {name} was just deleted with its objects. The controller may need it.")

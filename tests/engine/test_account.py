@@ -171,5 +171,6 @@ def test_with_a_wildcard_and_other_work_a_deleted_crd_is_missed_only_if_its_erro
     del story.installed["Widget"]
     story.more["progress"] = {}
     line = lines.zap("error", "Reconciler error", controller="widget", namespace="ops", name="rule", error=error)
-    story.run(20, lambda: story.pod.queue(adds=1, success=1))
-    assert counting(story.run(60, lambda: (story.pod.log(line), story.pod.queue(adds=1, success=1)))) == checks
+    assert story.run(20, lambda: story.pod.queue(adds=1, success=1)).reason == "kind-deleted"
+    subject = story.run(60, lambda: (story.pod.log(line), story.pod.queue(adds=1, success=1)))
+    assert (counting(subject), subject.status) == (checks, "degraded" if checks else "healthy")
