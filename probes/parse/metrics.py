@@ -41,6 +41,7 @@ _CONTROLLER_LABELS = ("controller", "controller_name")
 _STORE_VERSION = "informer_store_resource_version"
 _LONGEST_BEAT = 600  # seconds; after a longer pause a rhythm begins anew
 _FORGETTING = 0.95  # of the longest pause, with each beat
+_MOST_ADDS = 5  # samples
 _OUTCOME_LABELS = ("result", "status", "outcome")
 _FAILURE = re.compile(r"(?i)err|fail")
 _LABEL = re.compile(r'(\w{1,100})="((?:[^"\\]|\\.)*)"')
@@ -66,8 +67,9 @@ class Watched(Struct, frozen=True, kw_only=True):
 class Adds(Struct, frozen=True):
     """Those of one sample."""
 
-    after: float = 0
-    count: float = 0
+    after: float
+    until: float
+    count: float
 
 
 class Queue(Struct, frozen=True, kw_only=True):
@@ -93,7 +95,7 @@ class Queue(Struct, frozen=True, kw_only=True):
     is_side_job: bool = False
     is_counter: bool = False  # a profile's count of work of any sort, with no queue behind it
     added_at: float | None = None
-    latest_adds: Adds = Adds()
+    recent_adds: tuple[Adds, ...] = ()  # of the last few samples that had any
     succeeded_after: float | None = None  # the latest success came after this time
     finished_after: float | None = None  # the same for one that left nothing to come back to
     failed_at: float | None = None
@@ -321,6 +323,7 @@ def _queue(
     succeeded, failed = done - errors - retries > before.successes, errors > before.errors
     finished = done - errors - retries - polls > before.successes - before.polls
     arrived = values["adds"] > before.adds if values["adds"] else done > before.done
+    added = [Adds(then, at, values["adds"] - before.adds)] if then and values["adds"] > before.adds else []
     failing_since = None if succeeded else before.failing_since or (due_at if failed else None)
     taken = values["taken"] - before.taken
     longest = values["longest"] or values["unfinished"]  # some releases of Knative set only the latter
@@ -349,7 +352,7 @@ def _queue(
         is_counter=bool(values["unlabelled"]),
         finished_after=then if finished else before.finished_after,
         added_at=at if then and arrived else before.added_at,
-        latest_adds=Adds(then, values["adds"] - before.adds) if then and arrived else before.latest_adds,
+        recent_adds=(*before.recent_adds, *added)[-_MOST_ADDS:],
         succeeded_after=then if succeeded else before.succeeded_after,
         failed_at=at if failed else before.failed_at,
         polled_at=at if polls > before.polls else before.polled_at,

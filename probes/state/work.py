@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
-from itertools import pairwise
 
 from msgspec import Struct, structs
 
 from probes.evidence.objects import MISSED_PERIODS, Ask, Entry, Excuse, Objects, Progress, Unready, Waiting
 from probes.parse.metrics import Queue
 from probes.state import slack
+from probes.state.arrivals import may_be_lost
 from probes.state.containers import Container, is_stalled
 from probes.state.failures import unready_by_its_log, without_failures, without_names
 from probes.state.replicas import Replicas
@@ -196,23 +196,9 @@ def _unfinished(replicas: Replicas, progress: Progress, waiting: Waiting) -> Wai
             if queue.successes > queue.polls and container.metrics:  # at some time before our first sample, too
                 finished_at = max(finished_at, container.acting_since, container.metrics.first_at * (not is_edit))
     own = [queue for container in replicas.at_work for queue in container.queues_named(progress.kind)]
-    left = waiting.where(lambda each: each.latest > finished_at + slack.SAME_BURST or _outnumbers(progress, each, own))
+    left = waiting.where(lambda each: each.latest > finished_at + slack.SAME_BURST or may_be_lost(progress, each, own))
     again = (structs.replace(each, since=each.latest) if each.since <= finished_at else each for each in left.some)
     return structs.replace(left, some=tuple(sorted(again, key=lambda each: each.since)))
-
-
-def _outnumbers(progress: Progress, entry: Entry, queues: Sequence[Queue]) -> bool:
-    """It was edited more often than its queue had adds, so the last edit may not have arrived.
-
-    An edit that comes while the one before still waits in the queue adds nothing, and is not counted.
-    """
-    if not (queues and all(queue.latest_adds.count for queue in queues)):
-        return False
-    latest = max(queues, key=lambda queue: queue.latest_adds.after)
-    after, adds = latest.latest_adds.after + slack.SAME_BURST, latest.latest_adds.count
-    edits = [each.latest for each in progress.changes if each.name == entry.name and each.latest > after]
-    apart = adds * (latest.wait or 0) + slack.SAME_BURST
-    return sum(second - first > apart for first, second in pairwise(edits)) >= adds
 
 
 def _missed_periods(replicas: Replicas, progress: Progress) -> Iterator[Waiting]:

@@ -1,5 +1,7 @@
 """Edits of a kind with no observedGeneration, whose answer need not show."""
 
+from itertools import count
+
 import pytest
 
 from lab.story import Story, stamp
@@ -14,6 +16,37 @@ def test_one_add_does_not_answer_two_edits_unless_they_came_together(apart, adds
     for size in (1, 2):
         story.now += apart
         story.put("ops/first", ready(), {"size": size}, generation=size + 1)
+    story.pod.queue(adds=adds, success=adds)
+    assert story.run(300, step=10).status == status
+    assert is_quiet(story)
+
+
+@pytest.mark.parametrize(
+    ("adds_before", "adds", "status"),
+    [
+        ([4, 4], 4, "unverified"),
+        ([4, 4], 8, "healthy"),
+        ([2, 2], 2, "unverified"),
+        ([2, 2], 4, "healthy"),
+        ([20, 2], 4, "healthy"),
+        ([], 4, "healthy"),
+    ],
+)
+def test_two_rounds_of_edits_need_more_adds_than_its_earlier_edits_show_for_one(adds_before, adds, status):
+    story, generations = settled("ops/first", "ops/second"), count(2)
+
+    def edit_both():
+        story.now += 2
+        generation = next(generations)
+        for name in ("ops/first", "ops/second"):
+            story.put(name, ready(), {"size": generation}, generation=generation)
+
+    for each in adds_before:
+        edit_both()
+        story.pod.queue(adds=each, success=each)
+        assert story.run(30, step=10).status == "healthy"
+    edit_both()
+    edit_both()
     story.pod.queue(adds=adds, success=adds)
     assert story.run(300, step=10).status == status
     assert is_quiet(story)
