@@ -11,6 +11,7 @@ from probes.state.containers import Container
 from probes.state.subject import SubjectState
 
 MOST_PROOFS = 3  # of one sort: enough to show a pattern, and few enough for an alert
+SEVERAL_KINDS = "several kinds"  # what an answer is about, in place of one resource
 
 # Results that fail to appear, which any fault that stops a controller explains.
 NO_RESULTS = (

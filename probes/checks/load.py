@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from probes.checks.answers import MOST_PROOFS, Answers, CannotTell, Confidence, Firing, check
+from probes.checks.answers import MOST_PROOFS, SEVERAL_KINDS, Answers, CannotTell, Confidence, Firing, check
 from probes.model import Proof, Seat, Sign
 from probes.parse.pace import NOTICEABLE, SLOWER
 from probes.state import lags, slack
@@ -104,7 +104,7 @@ def _slow_reconciles(controller: Controller) -> Answers:
 
 
 def _about(works: Sequence[Work]) -> str:
-    return works[0].progress.resource if len(works) == 1 else "several kinds"
+    return works[0].progress.resource if len(works) == 1 else SEVERAL_KINDS
 
 
 def _late(

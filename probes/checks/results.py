@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from probes.checks.answers import Answers, CannotTell, Confidence, Firing, check, critical_if, proofs
+from probes.checks.answers import SEVERAL_KINDS, Answers, CannotTell, Confidence, Firing, check, critical_if, proofs
 from probes.checks.causes import explained
 from probes.evidence.objects import MOST_TENANTS, ROLLOUT, Entry, Unready, merged
 from probes.model import Sign
@@ -73,7 +73,7 @@ def _hung(controller: Controller, found: Standstill) -> Firing:
 
 
 def _about(work: Work) -> str:
-    return "several kinds" if work.parts else work.progress.resource
+    return SEVERAL_KINDS if work.parts else work.progress.resource
 
 
 def _kinds(work: Work) -> str:

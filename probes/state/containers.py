@@ -14,6 +14,7 @@ from probes.parse.logs.mentions import Absence
 from probes.parse.logs.startup import UNNAMED
 from probes.parse.metrics import Metrics, Queue
 from probes.parse.pace import SLOWER
+from probes.parse.spells import LONGEST_PAUSE, Spell
 from probes.state import slack
 from probes.state.cluster import Cluster
 from probes.state.leadership import Leadership, leadership_of
@@ -91,6 +92,11 @@ class Container(Struct, frozen=True, eq=False, kw_only=True):
         """It has succeeded since, or put off a pass in that very sample. Only a count of errors shows either."""
         counting = (each for each in self.queues if each.counts_errors)
         return any(max(each.succeeded_after or 0, each.polled_at or 0) >= asked_at for each in counting)
+
+    def rejections(self, now: float) -> Spell | None:
+        """The 429s that its metrics count, if they still come."""
+        spell = self.metrics.load.rejected if self.metrics else None
+        return spell if spell and now - spell.last_at <= LONGEST_PAUSE else None
 
     def has_got_over(self, began_at: float, last_at: float) -> bool:
         """Of errors between these times. A queue that they did not hit may need no request to succeed."""

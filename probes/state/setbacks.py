@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from probes.kube.rbac import in_words
 from probes.model import Use
-from probes.parse.spells import LONGEST_PAUSE
 from probes.state import slack
 from probes.state.errors import Repeated
 from probes.state.obstacles import Obstacle
@@ -34,8 +33,8 @@ def setbacks_of(
     uses: Mapping[str, Use],
 ) -> Iterator[Setback]:
     yield from (Setback(each.series.last_at, _SHUT_OUT[each.error.cause]) for each in shut_out)
-    for spell in (each.metrics.load.rejected for each in replicas.at_work if each.metrics):
-        if spell and spell.last_at > spell.since and replicas.cluster.now - spell.last_at <= LONGEST_PAUSE:
+    for spell in (each.rejections(replicas.cluster.now) for each in replicas.at_work):
+        if spell and spell.last_at > spell.since:
             yield Setback(spell.since, _SHUT_OUT["throttled"])
     for each in (each for each in obstacles if each.container in replicas.at_work and each.error.origin == "informer"):
         if each.had_synced and each.present is not False and not each.is_over and each.series.count > 1:

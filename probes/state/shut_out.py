@@ -37,11 +37,7 @@ def shut_out_of(replicas: Replicas, works: Sequence[Work], succeeded_at: float) 
 def is_throttled(replicas: Replicas, works: Sequence[Work]) -> bool:
     """429s have come for a while, and still do. They let a request through now and then, so work refutes nothing."""
     cluster = replicas.cluster
-    spans = [
-        (spell.since, spell.last_at)
-        for each in replicas.at_work
-        if (spell := each.metrics and each.metrics.load.rejected)
-    ]
+    spans = [(spell.since, spell.last_at) for each in replicas.at_work if (spell := each.rejections(cluster.now))]
     for container in replicas.at_work:
         logged = (each for each in (container.log.errors if container.log else ()) if each.error.cause == "throttled")
         spans += ((each.first_at, each.last_at) for each in logged if _is_its_own(replicas, works, container, each))

@@ -26,7 +26,7 @@ def throttling_of(controller: Controller, container: Container) -> Iterator[Thro
         if spell and controller.cluster.now - spell.last_at <= LONGEST_PAUSE:
             says = f"its requests wait {duration(spell.value)} on its own client-side throttling"
             yield Throttling("client", source, spell, says)
-    if load and (spell := load.rejected) and controller.cluster.now - spell.last_at <= LONGEST_PAUSE:
+    if spell := container.rejections(controller.cluster.now):
         says = f"the API server throttles {spell.value:.0%} of its requests, with 429 Too Many Requests"
         yield Throttling("server", "metrics", spell, says)
 
