@@ -56,6 +56,8 @@ def _hung(controller: Controller, found: Standstill) -> Firing:
     own = (each.error for each in controller.errors if not each.is_a_tenants)
     errors = [each for each in own if each.first_at >= found.since - cluster.config.max_age]
     hold = ROLLOUT if may_await_a_rollout(cluster, container, bool(errors)) else OUTAGE_HOLD
+    said = (*(each.example for each in errors), found.error)
+    summary = f"No reconcile of its {_kinds(work)} finishes, so changes do not take effect"
     symptom = Firing(
         about=_about(work),
         container=container,
@@ -63,10 +65,9 @@ def _hung(controller: Controller, found: Standstill) -> Firing:
         since=found.since,
         hold=hold,
         confidence=Confidence.sure_if(cluster.now - found.since >= controller.hold(failing.id, hold)),
-        summary=f"No reconcile of its {_kinds(work)} finishes, so changes do not take effect: "
-        f"{named(found.objects, work.progress.kind)}.",
+        summary=_after(found.error, f"{summary}: {named(found.objects, work.progress.kind)}."),
         proof=proofs(found.objects, "has not been ready since then"),
-        waits_for=tuple(key for each in errors for key in cluster.named_in(each.example, controller.id)),
+        waits_for=tuple(key for text in said for key in cluster.named_in(text, controller.id)),
         detail=work.progress,
     )
     return explained(controller, symptom, controller.obstacles_of(container, "informer", "reconcile"))
@@ -109,10 +110,13 @@ def _by_tenant(work: Work, unready: Sequence[Unready]) -> Iterator[Firing]:
 
 def _firing(work: Work, lead: str, groups: Sequence[Unready], **fields: Any) -> Firing:
     objects, latest = merged(groups), max(groups, key=lambda each: each.count).some[-1]
-    summary = f"{lead}: {named(objects, work.progress.kind)}."
     return Firing(
-        summary=f"{latest.text.rstrip('.')}. {summary}" if latest.text else summary,
+        summary=_after(latest.text, f"{lead}: {named(objects, work.progress.kind)}."),
         proof=proofs(objects, "has not been ready since then"),
         detail=work.progress,
         **fields,
     )
+
+
+def _after(error: str, summary: str) -> str:
+    return f"{error.rstrip('.')}. {summary}" if error else summary

@@ -1,5 +1,6 @@
 """Attempts that hang. They have failed too, and say so only at their timeout, if they have one."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,9 +20,15 @@ class Standstill(NamedTuple):
     since: float
     holds_workers: bool  # otherwise it may be a new container, or they may only be waiting for their pods
 
+    @property
+    def error(self) -> str:
+        """Of the attempt that timed out last, if any has."""
+        failed = {one.name for each in self.work.failed for one in each.some}
+        return next((each.text for each in reversed(self.objects.some) if each.name in failed), "")
+
 
 def standstills_of(cluster: Cluster, works: Sequence[Work]) -> list[Standstill]:
-    hit = [work for work in works if work.queues and _taken_up(work)]
+    hit = [work for work in works if work.queues and _stopped(cluster, work, works)]
     if (by_kind := [found for work in hit if (found := _standstill(cluster, work))]) or len(hit) < 2:
         return by_kind
     whole = together(works, hit, tuple(each for work in hit for each in work.unready))
@@ -41,8 +48,17 @@ def _taken_up(work: Work) -> list[Unready]:
     return [each for each in work.unready if each.was_ready and not each.has_failed]
 
 
+def _stopped(cluster: Cluster, work: Work, among: Sequence[Work]) -> list[Unready]:
+    """Timeouts differ, so some attempts fail while others still hang."""
+    hanging = (group.since for each in among for group in _taken_up(each))
+    began = min(hanging, default=math.inf) - cluster.config.max_age
+    failed = (each.where(lambda one: one.since > began) for each in work.failed if each.had_worked)
+    return [*_taken_up(work), *filter(None, failed)]
+
+
 def _standstill(cluster: Cluster, work: Work) -> Standstill | None:
-    objects = merged(_taken_up(work))
+    if not (objects := merged(_stopped(cluster, work, [work]))):
+        return None
     since = max(objects.since, work.progress.succeeded_at, *(queue.succeeded_after or 0 for queue in work.queues))
     if since >= cluster.lately or not is_shared(work, objects, work.home):
         return None

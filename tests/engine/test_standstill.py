@@ -147,6 +147,27 @@ def test_one_object_each_of_two_kinds_and_tenants_is_enough():
     assert "No reconcile of its Gadgets and Widgets finishes" in subject.summary
 
 
+TIMED_OUT = "failed to fetch http://forge.git.svc/app.git: context deadline exceeded"
+
+
+def test_an_attempt_that_times_out_while_another_hangs_names_the_cause_and_ends_nothing():
+    story = settled(*BOTH)
+    hang(story, BOTH, 130)
+    story.put("b/two", failed(TIMED_OUT))
+    story.pod.queue(error=1, adds=1)
+    seen = len(story.history)
+    subject = hang(story, [], 200)
+    assert {each.status for each in story.history[seen:]} == {"failing"}
+    assert TIMED_OUT in subject.summary.partition("No reconcile of its Widgets finishes")[0]
+
+
+def test_an_object_that_had_failed_before_is_no_second_tenant():
+    story = settled(*BOTH)
+    story.put("b/two", failed(TIMED_OUT))
+    story.run(60)
+    assert hang(story, ["a/one"], 400).status == "unverified"
+
+
 @pytest.mark.parametrize(("workers", "status"), [(1, "healthy"), (2, "unverified")])
 def test_held_workers_are_a_doubt_though_every_status_says_ready(workers, status):
     story = settled(*BOTH)
