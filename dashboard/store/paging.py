@@ -11,7 +11,7 @@ from dashboard.config import Route
 from dashboard.models import Alert
 from dashboard.store import hits, outbox
 from dashboard.store.message import Message, message_of
-from probes.checks import role_of
+from probes.checks import CHECKS, role_of
 from probes.model import Incident, Restart, Role, Seat, Subject
 
 MOST_PAGES = 5  # of one severity, for one incident and receiver
@@ -109,7 +109,14 @@ def _needs_a_page(incident: Incident, receiver: str, alerts: Sequence[Alert]) ->
     # What is left of a critical incident is no news, unless its page did not cover it.
     pages = Alert.objects.filter(~outbox.NOTICE, incident=incident.id, receiver=receiver)
     graver = pages.filter(severity="critical").exclude(fired_at=None)
-    return not any(incident.root.check in (*told.checks, *told.effects) for told in map(_told_by, graver))
+    return not any(_covers(told, incident) for told in map(_told_by, graver))
+
+
+def _covers(told: Told, incident: Incident) -> bool:
+    """An effect may begin to count only as its cause ends, as `restarting` does when a crash loop slows down."""
+    root, paged = incident.root, (CHECKS[each] for each in told.checks if each in CHECKS)
+    is_its_effect = root.since <= (incident.critical_at or 0) and any(root.check in each.explains for each in paged)
+    return is_its_effect or root.check in (*told.checks, *told.effects)
 
 
 def _is_news(told: Told, incident: Incident) -> bool:

@@ -130,6 +130,20 @@ def test_a_warning_that_outlasts_an_outage_pages_unless_caused_by_it(report, del
     assert [message["severity"] for message in receiver.accepted if message["status"] == "firing"] == pages
 
 
+@pytest.mark.parametrize(
+    ("check", "later", "pages"), [("restarting", 0, 1), ("restarting", 5, 2), ("memory-short", 0, 2)]
+)
+def test_a_warning_is_no_news_if_it_began_in_an_outage_that_explains_it(
+    report, deliver, receiver, clock, check, later, pages
+):
+    report(controller("web", "failing", finding={"check": "workload-down"}))
+    deliver()
+    clock.now += later
+    report(controller("web", "degraded", finding={"check": check, "since": clock.now}))
+    deliver(61)
+    assert [message["status"] for message in receiver.accepted].count("firing") == pages
+
+
 def test_a_receiver_added_later_hears_of_an_open_incident(report, configure):
     report(controller("web", "failing"))
     configure(notify={"receivers": [{"name": "late", "webhook": "http://127.0.0.1:9"}]})
