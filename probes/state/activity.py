@@ -78,7 +78,9 @@ def _deeds(replicas: Replicas, container: Container, works: Sequence[Work], is_u
     if (canary := canary_answer(replicas)) and (canary.answered_at or 0) >= container.started_at:
         yield _Deed("canary", "it reconciled its canary", canary.answered_at or 0)
     if container.synced_at and cluster.freshness.is_whole(("log", container.seen.key)):
-        yield _Deed("log", "its caches synced", container.synced_at, is_work=not is_unread)
+        # A sync shows what it had seen by then, and nothing of a change that came later.
+        is_outdated = any(work.progress.changed_at > container.synced_at + slack.ROUNDING for work in works)
+        yield _Deed("log", "its caches synced", container.synced_at, is_work=not (is_unread or is_outdated))
 
 
 def _object_work(works: Sequence[Work], since: float) -> list[_Deed]:

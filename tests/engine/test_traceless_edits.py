@@ -7,6 +7,7 @@ import pytest
 from lab.story import Story, stamp
 from tests.engine import lines
 from tests.engine.test_objects import is_quiet, ready
+from tests.engine.test_population import Gadgets
 from tests.engine.test_thresholds import settled
 
 
@@ -69,3 +70,16 @@ def test_the_first_list_shows_whether_edits_get_a_status(status_after, status):
     for number in range(2):
         story.put(f"t{number}/db", ready(), {"size": 2}, generation=3)
     assert story.run(130, step=10).status == status
+
+
+@pytest.mark.parametrize(("has_changed", "status"), [(False, "healthy"), (True, "unverified")])
+def test_a_sync_does_not_vouch_for_a_later_change(has_changed, status):
+    story = Story()
+    gadgets = Gadgets(story, has_status=False)
+    gadgets.put("team/rule", None)
+    story.pod.log(lines.SYNCED)
+    assert story.run(200).status == "healthy"
+    if has_changed:
+        gadgets.put("team/another", None)
+    assert story.run(60).status == status
+    assert is_quiet(story)
