@@ -18,7 +18,7 @@ _KEY_FIELDS = ("request", "key", "knative.dev/key", "application", "object")
 _NO_KINDS = {"namespace", "level", "msg", "error", "err", "logger", "controller", "time"}
 _BESIDE_SYNC = re.compile(r"\b(?:(\w+) )?(?:sync|reconcil)\w*(?: (?:the )?(\w+))?")
 _KIND_FIELDS = ("controllerKind", "reconcilerKind", "reconciler kind")
-_BEFORE_A_KEY = r"(?i:sync|syncing)(?: [A-Z]\w+)?|(?i:key=|object\.ref=\S*?)"
+_BEFORE_A_KEY = r"(?i:sync|syncing)(?![\w./-])(?: [A-Z]\w+)?|(?i:key=|object\.ref=\S*?)"
 _OBJECT_IN_TEXT = (
     re.compile(rf"\[(?P<namespace>{_NAME})/(?P<name>{_NAME})\]"),  # kopf
     re.compile(rf"kopf\.objects +\[\w+ *\] \[(?P<namespace>)(?P<name>{_NAME})\]"),  # the same, with no namespace
