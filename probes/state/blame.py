@@ -8,7 +8,7 @@ from probes.parse.spells import RECONCILE_PAUSE
 from probes.state.containers import Container
 from probes.state.failures import failing_objects, named_in_errors
 from probes.state.replicas import Replicas
-from probes.state.tenants import spans_tenants
+from probes.state.tenants import is_no_tenants, spans_tenants
 from probes.state.work import FEW, Work, is_most
 
 MANY = 5  # failing objects, which are too many for accidents however many others there are
@@ -17,7 +17,7 @@ MANY = 5  # failing objects, which are too many for accidents however many other
 class Blame(Enum):
     NONE = auto()
     TENANTS = auto()
-    UNSURE = auto()  # several fail, all of one tenant, and the other tenants have asked for nothing
+    UNSURE = auto()  # several of one tenant fail, and no other has asked; or no tenant's do, and none ever worked
     CONTROLLER = auto()
 
 
@@ -40,7 +40,8 @@ def blame_since(replicas: Replicas, container: Container, queue: Queue, works: S
     if is_telling and is_most(failing, own, works):
         return Blame.CONTROLLER
     if failing < MANY and not (is_telling and _most_of_all_kinds_fail(container, works, named)):
-        return Blame.TENANTS
+        is_nobodys = any(is_no_tenants(name, replicas.namespace) for name in named)
+        return Blame.UNSURE if is_nobodys and not queue.successes else Blame.TENANTS
     has_other_tenants = any(work.progress.tenants > 1 for work in own)
     is_one_tenants = logged and has_other_tenants and not spans_tenants(logged, replicas.namespace)
     return Blame.UNSURE if is_one_tenants else Blame.CONTROLLER

@@ -168,3 +168,23 @@ def test_a_standby_gives_no_doubt_of_its_own(working):
 def test_items_that_one_sample_catches_on_their_way_to_a_worker_are_no_stall(working):
     working.pod.queue(adds=4, depth=4)
     assert [working.run(5).reason for _ in range(2)] == ["witnessed", "queue-stuck"]
+
+
+@pytest.mark.parametrize(
+    ("namespace", "successes", "status"), [("", 0, "unverified"), ("", 1, "healthy"), ("team", 0, "healthy")]
+)
+def test_a_queue_that_has_only_ever_failed_is_a_doubt_unless_for_a_tenants_object(namespace, successes, status):
+    story = operator(metrics=False)
+    for name in ("a/one", "b/two"):
+        story.put(name, ready())
+    story.pod.queue(adds=successes, success=successes)
+    story.run(10)
+
+    def fail_beside_other_work():
+        story.pod.queue(adds=1, error=1)
+        story.pod.counters['controller_runtime_reconcile_total{controller="gadget",result="success"}'] += 1
+        fields = {"controller": "widget", "namespace": namespace, "name": "rules", "reconcileID": "1f"}
+        story.pod.log(lines.zap("error", "Reconciler error", error="no such template", **fields))
+
+    assert story.run(600, fail_beside_other_work, step=60).status == status
+    assert never_alarmed(story)
