@@ -152,11 +152,10 @@ def _is_expected(replicas: Replicas, progress: Progress, waiting: Waiting) -> bo
 
 def _pending(replicas: Replicas, progress: Progress, waiting: Waiting) -> Iterator[Pending]:
     began, silences = began_at(replicas), [each.silent_since for each in replicas.at_work]
-    if waiting.excuse == Excuse.TRACELESS and silences and all(silences):
+    is_traceless = waiting.excuse == Excuse.TRACELESS or (waiting.ask == Ask.EDIT and not progress.has_generations)
+    if is_traceless and silences and all(silences):
         waiting = _unanswerable(waiting, max(filter(None, silences)) - replicas.cluster.config.interval)
-    elif waiting.excuse in (Excuse.TRACELESS, Excuse.NO_PEER) or (
-        waiting.ask == Ask.EDIT and not progress.has_generations
-    ):
+    elif is_traceless or waiting.excuse == Excuse.NO_PEER:
         waiting = _unfinished(replicas, progress, waiting)
     # A container lists everything when it starts, so what waited before that it has seen, and left.
     listed_until = min(began, replicas.cluster.evidence.readable_since) - slack.ROUNDING

@@ -399,11 +399,12 @@ def test_reconciles_that_are_shut_out_are_owed_work_though_no_status_waits(error
     assert ("writes-refused" in counting(story.run(45, fail))) == is_out
 
 
+@pytest.mark.parametrize("annotations", [{}, {"example.test/owner": "shop"}])
 @pytest.mark.parametrize(("is_silent", "checks"), [(True, {"objects-unattended", "process-hung"}), (False, set())])
-def test_an_edit_that_need_leave_no_trace_is_owed_by_a_process_that_hangs(is_silent, checks):
+def test_an_edit_that_need_leave_no_trace_is_owed_by_a_process_that_hangs(is_silent, checks, annotations):
     story = settled(metrics=False)
     story.pod.silent_since = story.now if is_silent else None
-    story.put("ops/first", ready(), {"size": 2})
+    story.put("ops/first", ready(), {"size": 2}, annotations=annotations)
     assert counting(story.run(130, step=10)) == checks
 
 
