@@ -29,7 +29,7 @@ def test_one_add_does_not_answer_two_edits_unless_they_came_together(apart, adds
         ([4, 4], 8, "healthy"),
         ([2, 2], 2, "unverified"),
         ([2, 2], 4, "healthy"),
-        ([20, 2], 4, "healthy"),
+        ([6, 4, 8], 6, "unverified"),
         ([], 4, "healthy"),
     ],
 )
@@ -37,7 +37,7 @@ def test_two_rounds_of_edits_need_more_adds_than_its_earlier_edits_show_for_one(
     story, generations = settled("ops/first", "ops/second"), count(2)
 
     def edit_both():
-        story.now += 2
+        story.now += 3
         generation = next(generations)
         for name in ("ops/first", "ops/second"):
             story.put(name, ready(), {"size": generation}, generation=generation)
@@ -49,6 +49,21 @@ def test_two_rounds_of_edits_need_more_adds_than_its_earlier_edits_show_for_one(
     edit_both()
     edit_both()
     story.pod.queue(adds=adds, success=adds)
+    assert story.run(300, step=10).status == status
+    assert is_quiet(story)
+
+
+@pytest.mark.parametrize(
+    ("usual", "before", "after", "status"),
+    [(3, 1, 2, "unverified"), (3, 0, 3, "unverified"), (3, 1, 5, "healthy"), (1, 1, 1, "healthy")],
+)
+def test_the_adds_of_an_edit_just_before_a_sample_do_not_answer_the_next(usual, before, after, status):
+    story = settled()
+    for size, adds, wait in ((2, usual, 40), (3, before, 0.2), (4, after, 8)):
+        story.now += 2
+        story.put("ops/first", ready(), {"size": size}, generation=size)
+        story.pod.queue(adds=adds, success=adds)
+        story.run(wait, step=min(wait, 10))
     assert story.run(300, step=10).status == status
     assert is_quiet(story)
 
