@@ -6,6 +6,7 @@ from typing import NamedTuple
 from probes.model import CanaryAnswer
 from probes.state import slack
 from probes.state.containers import Container
+from probes.state.failures import last_success
 from probes.state.replicas import Replicas
 from probes.state.subject import Witness
 from probes.state.work import Work
@@ -68,7 +69,7 @@ def _is_able(container: Container) -> bool:
 def _deeds(replicas: Replicas, container: Container, works: Sequence[Work], is_unread: bool) -> Iterator[_Deed]:
     cluster, working = replicas.cluster, [queue for queue in container.main_queues if queue.successes > 0]
     if working and container.metrics:
-        if at := max(queue.succeeded_after or 0 for queue in working):
+        if at := max(last_success(container, queue) for queue in working):
             yield _Deed("metrics", "last reconcile", at)
         elif container.metrics.first_at - container.acting_since <= cluster.config.max_age:
             yield _Deed("metrics", "last reconcile", container.acting_since)

@@ -30,6 +30,18 @@ def named_in_errors(containers: Sequence[Container], since: float, queue: str = 
     return {each.name for container in containers for each in _errors_of(container, since, queue)} - {""}
 
 
+def last_success(container: Container, queue: Queue) -> float:
+    """Where a queue counts no errors, each retry is a pass. It takes more passes than objects that failed then."""
+    after = queue.succeeded_after or 0
+    if queue.counts_errors or not queue.recent_adds:
+        return after
+    failed = [each for each in _errors_of(container, 0, queue.name) if not _is_passing(container, each)]
+    for adds in reversed(queue.recent_adds):
+        if adds.count > sum(adds.after < each.at <= adds.until + each.failing_for for each in failed):
+            return after if adds is queue.recent_adds[-1] else min(after, adds.after)
+    return 0
+
+
 def _errors_of(container: Container, since: float, queue: str) -> Iterator[FailedObject]:
     logged = container.log.failed_objects if container.log else ()
     return (each for each in logged if each.at >= since and (not queue or each.controller in ("", queue)))

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from lab import manifests as m
-from lab.story import Actor, as_object
+from lab.story import Actor, Story, as_object
 from probes.evidence import Reading
 from probes.kube.extensions import Crd
 from tests.engine import lines
@@ -548,3 +548,19 @@ def test_one_tenants_bad_edit_from_an_outage_does_not_keep_it_open():
     error = lines.zap("error", "Reconciler error", key="a/one", reconcileID="1f", error="its size is invalid")
     story.run(200, lambda: (story.pod.log(error), story.pod.queue(adds=3, success=2, error=1)), step=20)
     assert story.history[-1].status == "healthy"
+
+
+@pytest.mark.parametrize(("passes", "status"), [(1, "unverified"), (2, "healthy")])
+def test_a_retry_is_no_work_where_the_queue_counts_no_errors(passes, status):
+    story = Story()
+
+    def work(passes=1):
+        for series in ("adds_total", "work_duration_seconds_count"):
+            story.pod.counters[f'workqueue_{series}{{name="sync"}}'] += passes
+
+    def retry():
+        work(passes)
+        story.pod.log(lines.zap("error", "Unhandled Error", error="the hook failed: connection refused"))
+
+    story.run(200, work, step=10)
+    assert story.run(100, retry, step=10).status == status
