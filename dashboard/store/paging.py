@@ -115,7 +115,8 @@ def _needs_a_page(incident: Incident, receiver: str, alerts: Sequence[Alert]) ->
 def _covers(told: Told, incident: Incident) -> bool:
     """An effect may begin to count only as its cause ends, as `restarting` does when a crash loop slows down."""
     root, paged = incident.root, (CHECKS[each] for each in told.checks if each in CHECKS)
-    is_its_effect = root.since <= (incident.critical_at or 0) and any(root.check in each.explains for each in paged)
+    began_in_it = incident.opened_at <= root.since <= (incident.critical_at or 0)
+    is_its_effect = began_in_it and any(root.check in each.explains for each in paged)
     return is_its_effect or root.check in (*told.checks, *told.effects)
 
 

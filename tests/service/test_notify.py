@@ -131,15 +131,16 @@ def test_a_warning_that_outlasts_an_outage_pages_unless_caused_by_it(report, del
 
 
 @pytest.mark.parametrize(
-    ("check", "later", "pages"), [("restarting", 0, 1), ("restarting", 5, 2), ("memory-short", 0, 2)]
+    ("check", "later", "pages"),
+    [("restarting", 0, 1), ("restarting", 5, 2), ("restarting", -90, 2), ("memory-short", 0, 2)],
 )
 def test_a_warning_is_no_news_if_it_began_in_an_outage_that_explains_it(
     report, deliver, receiver, clock, check, later, pages
 ):
     report(controller("web", "failing", finding={"check": "workload-down"}))
     deliver()
-    clock.now += later
-    report(controller("web", "degraded", finding={"check": check, "since": clock.now}))
+    since, clock.now = clock.now + later, clock.now + 10
+    report(controller("web", "degraded", finding={"check": check, "since": since}))
     deliver(61)
     assert [message["status"] for message in receiver.accepted].count("firing") == pages
 
