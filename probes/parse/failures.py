@@ -34,3 +34,7 @@ def is_quoted(error: str, text: str) -> bool:
 def services_in(error: str) -> set[str]:
     """Those that it names by their address in the cluster, as namespace/name."""
     return {f"{namespace}/{name}" for name, namespace in _SERVICE.findall(error)}
+
+
+def is_timeout(text: str) -> bool:
+    return bool(re.search(r"(?i)deadline exceeded|timeout|timed out", text))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from probes.evidence.objects import Objects, Unready, merged
+from probes.parse.failures import is_timeout
 from probes.state.cluster import Cluster
 from probes.state.containers import Container, is_held, is_jammed
 from probes.state.population import together
@@ -52,7 +53,9 @@ def _stopped(cluster: Cluster, work: Work, among: Sequence[Work]) -> list[Unread
     """Timeouts differ, so some attempts fail while others still hang."""
     hanging = (group.since for each in among for group in _taken_up(each))
     began = min(hanging, default=math.inf) - cluster.config.max_age
-    failed = (each.where(lambda one: one.since > began) for each in work.failed if each.had_worked)
+    failed = (
+        each.where(lambda one: one.since > began and is_timeout(one.text)) for each in work.failed if each.had_worked
+    )
     return [*_taken_up(work), *filter(None, failed)]
 
 

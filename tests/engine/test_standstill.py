@@ -161,6 +161,15 @@ def test_an_attempt_that_times_out_while_another_hangs_names_the_cause_and_ends_
     assert TIMED_OUT in subject.summary.partition("No reconcile of its Widgets finishes")[0]
 
 
+def test_a_bad_edit_beside_a_long_reconcile_is_no_second_tenant():
+    story = settled(*BOTH, "c/three")
+    hang(story, ["a/one"], 200)
+    story.put("b/two", failed("spec.size: invalid value"), {"size": -1}, generation=2)
+    story.pod.queue(error=1, adds=1)
+    hang(story, [], 120)
+    assert is_quiet(story)
+
+
 def test_an_object_that_had_failed_before_is_no_second_tenant():
     story = settled(*BOTH)
     story.put("b/two", failed(TIMED_OUT))
