@@ -18,6 +18,8 @@ class _Deed(NamedTuple):
     says: str
     at: float
     is_work: bool = True  # otherwise it shows only that this container once synced
+    is_outdated: bool = False  # its objects have changed since, and it says nothing of that
+    sure_at: float | None = None  # what it has done since may have been retries
 
 
 class Activity(NamedTuple):
@@ -32,15 +34,17 @@ def witnesses_of(replicas: Replicas, works: Sequence[Work], unread: Sequence[str
     deeds = [deed for container in able for deed in _deeds(replicas, container, works, bool(unread))]
     deeds += [] if replicas.pods_known else _object_work(works, 0)
     deeds.sort(key=lambda deed: (deed.source == "log", -deed.at))
+    proof_age = cluster.config.thresholds.proof_age
     told = {deed: f"{deed.says} {span(max(0, cluster.now - deed.at))} ago" for deed in deeds}
-    recent = (each for each in deeds if each.is_work and cluster.now - each.at <= cluster.config.thresholds.proof_age)
+    work = [each for each in deeds if each.is_work]
+    recent = (each for each in work if not each.is_outdated and cluster.now - each.at <= proof_age)
     witnesses = [Witness(deed.source, f"It works: {told[deed]}.", deed.at) for deed in recent]
     witnesses += (witness for container in able for witness in _present_state(replicas, container))
     if deeds and able and not unread:
         witnesses += _idleness(works)
     witnesses.sort(key=lambda witness: witness.source == "log")
     if deeds:
-        worked_at = max((deed.at for deed in deeds if deed.is_work), default=0)
+        worked_at = max((deed.at if deed.sure_at is None else deed.sure_at for deed in work), default=0)
         return Activity(witnesses, f"There is no recent sign that it works: {told[deeds[0]]}.", worked_at)
     if replicas.acting and all(container.role.standby for container in replicas.acting):
         return Activity(witnesses, "Its replicas are on standby, waiting for the Lease.")
@@ -69,8 +73,8 @@ def _is_able(container: Container) -> bool:
 def _deeds(replicas: Replicas, container: Container, works: Sequence[Work], is_unread: bool) -> Iterator[_Deed]:
     cluster, working = replicas.cluster, [queue for queue in container.main_queues if queue.successes > 0]
     if working and container.metrics:
-        if at := max(last_success(container, queue) for queue in working):
-            yield _Deed("metrics", "last reconcile", at)
+        if at := max(queue.succeeded_after or 0 for queue in working):
+            yield _Deed("metrics", "last reconcile", at, sure_at=max(last_success(container, q) for q in working))
         elif container.metrics.first_at - container.acting_since <= cluster.config.max_age:
             yield _Deed("metrics", "last reconcile", container.acting_since)
         else:  # at some time before our first sample
@@ -79,9 +83,8 @@ def _deeds(replicas: Replicas, container: Container, works: Sequence[Work], is_u
     if (canary := canary_answer(replicas)) and (canary.answered_at or 0) >= container.started_at:
         yield _Deed("canary", "it reconciled its canary", canary.answered_at or 0)
     if container.synced_at and cluster.freshness.is_whole(("log", container.seen.key)):
-        # A sync shows what it had seen by then, and nothing of a change that came later.
         is_outdated = any(work.progress.changed_at > container.synced_at + slack.ROUNDING for work in works)
-        yield _Deed("log", "its caches synced", container.synced_at, is_work=not (is_unread or is_outdated))
+        yield _Deed("log", "its caches synced", container.synced_at, is_work=not is_unread, is_outdated=is_outdated)
 
 
 def _object_work(works: Sequence[Work], since: float) -> list[_Deed]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from enum import Enum, auto
 from itertools import pairwise
 
 from probes.evidence.objects import Entry, Progress
@@ -9,20 +10,33 @@ from probes.parse.metrics import Adds, Queue
 from probes.state import slack
 
 
-def may_be_lost(progress: Progress, entry: Entry, queues: Sequence[Queue]) -> bool:
-    """Of its last edit. It was edited twice, and the edits before the last can account for all the adds."""
+class Arrival(Enum):
+    COUNTED = auto()
+    UNSURE = auto()  # the edits before it usually bring as many adds as there were
+    MISSING = auto()  # there were fewer adds than edits
+
+
+def arrival_of(progress: Progress, entry: Entry, queues: Sequence[Queue]) -> Arrival:
+    """Of an object's last edit. Only one that closely followed another is in doubt."""
     if not (queues and all(queue.recent_adds for queue in queues)):
-        return False
+        return Arrival.COUNTED
     queue = max(queues, key=lambda each: each.recent_adds[-1].after)
     *earlier, adds = queue.recent_adds
     edits = _edits_behind(progress, adds)
     in_common = {each: len(edits & _edits_behind(progress, each)) for each in earlier}
-    usual = _adds_an_edit(progress, (each for each in earlier if not in_common[each]))
     # An edit that comes while the one before still waits in the queue adds nothing.
     repeats = _repeats(edits, apart=adds.count * (queue.wait or 0) + slack.SAME_BURST)
     others = len(repeats) + sum(repeats.values()) - 1
-    shared = sum(min(each.count, usual * in_common[each]) for each in earlier)
-    return repeats.get(entry.name, 0) > 0 and others * usual >= adds.count + shared
+
+    def are_used_up(by_each: float) -> bool:
+        return others * by_each >= adds.count + sum(min(each.count, by_each * in_common[each]) for each in earlier)
+
+    if not repeats.get(entry.name):
+        return Arrival.COUNTED
+    if are_used_up(1):
+        return Arrival.MISSING
+    usual = _adds_an_edit(progress, (each for each in earlier if not in_common[each]))
+    return Arrival.UNSURE if are_used_up(usual) else Arrival.COUNTED
 
 
 def _edits_behind(progress: Progress, adds: Adds) -> set[Entry]:
@@ -33,7 +47,10 @@ def _edits_behind(progress: Progress, adds: Adds) -> set[Entry]:
 
 def _adds_an_edit(progress: Progress, samples: Iterable[Adds]) -> float:
     """What a reconcile writes comes back to many controllers as more adds."""
-    provoked = {adds: edits for adds in samples if (edits := _edits_behind(progress, adds))}
+    # Changes before the first that is kept may be forgotten, and a creation brings more adds than an edit.
+    unknown = {*progress.changes[:1], *(each for each in progress.changes if each.since == each.latest)}
+    behind = ((adds, _edits_behind(progress, adds)) for adds in samples)
+    provoked = {adds: edits for adds, edits in behind if edits and unknown.isdisjoint(edits)}
     edits = set[Entry]().union(*provoked.values())
     return max(1, round(sum(adds.count for adds in provoked) / len(edits))) if edits else 1
 

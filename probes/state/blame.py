@@ -40,11 +40,18 @@ def blame_since(replicas: Replicas, container: Container, queue: Queue, works: S
     if is_telling and is_most(failing, own, works):
         return Blame.CONTROLLER
     if failing < MANY and not (is_telling and _most_of_all_kinds_fail(container, works, named)):
-        is_nobodys = any(is_no_tenants(name, replicas.namespace) for name in named)
-        return Blame.UNSURE if is_nobodys and not queue.successes else Blame.TENANTS
+        may_be_its_own = not (queue.successes or replicas.profile.relays_errors)
+        return Blame.UNSURE if may_be_its_own and _has_no_tenant(replicas, works, named) else Blame.TENANTS
     has_other_tenants = any(work.progress.tenants > 1 for work in own)
     is_one_tenants = logged and has_other_tenants and not spans_tenants(logged, replicas.namespace)
     return Blame.UNSURE if is_one_tenants else Blame.CONTROLLER
+
+
+def _has_no_tenant(replicas: Replicas, works: Sequence[Work], named: set[str]) -> bool:
+    """Of any of them. A log may leave out the namespace."""
+    known = (one.name for work in works for each in work.unready for one in each.some)
+    in_full = {name.rpartition("/")[2]: name for name in known}
+    return any(is_no_tenants(in_full.get(name, name), replicas.namespace) for name in named)
 
 
 def _most_of_all_kinds_fail(container: Container, works: Sequence[Work], named: set[str]) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from probes.evidence.objects import Ask, Entry, Excuse, Objects, Unready
 from probes.parse.metrics import Queue
 from probes.state.activity import canary_answer
+from probes.state.arrivals import Arrival, arrival_of
 from probes.state.blame import Blame, blame_for_errors
 from probes.state.containers import Container, is_held, is_jammed, is_stalled
 from probes.state.replicas import Replicas
@@ -41,6 +42,7 @@ def doubts_of(
         yield from _mostly_unready(lasting, work, works)
         yield from _no_new_one(replicas, work)
         yield from _unheard(replicas, work)
+        yield from _perhaps_unheard(replicas, work)
     yield from _mostly_unready_in_all([each for lasting in unready for each in lasting], works)
     for container in replicas.at_work:
         for queue in container.main_queues:
@@ -96,6 +98,17 @@ def _unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:
         latest = Objects(count=1, some=(Entry("", progress.changed_at),))
         if hearing_of(replicas, progress.kind, latest) == Hearing.UNHEARD:
             yield Doubt("objects-waiting", f"The last change to its {plural(progress.kind)} has not reached its queue.")
+
+
+def _perhaps_unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:
+    """Some edits bring fewer adds than others, so this pages nobody, and passes."""
+    cluster, progress = replicas.cluster, work.progress
+    recently = cluster.now - cluster.config.thresholds.proof_age
+    for waiting in (each for each in progress.waiting if each.ask == Ask.EDIT and not progress.has_generations):
+        recent = waiting.where(lambda each: recently < each.latest < cluster.lately)
+        if unsure := recent.where(lambda each: arrival_of(progress, each, work.queues) == Arrival.UNSURE):
+            summary = f"The last change to {named(unsure, progress.kind)} may not have reached its queue."
+            yield Doubt("objects-waiting", summary)
 
 
 def _troubled(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> Iterator[Doubt]:

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from probes.evidence.objects import MISSED_PERIODS, Ask, Entry, Excuse, Objects, Progress, Unready, Waiting
 from probes.parse.metrics import Queue
 from probes.state import slack
-from probes.state.arrivals import may_be_lost
+from probes.state.arrivals import Arrival, arrival_of
 from probes.state.containers import Container, is_stalled
 from probes.state.failures import unready_by_its_log, without_failures, without_names
 from probes.state.replicas import Replicas
@@ -195,7 +195,8 @@ def _unfinished(replicas: Replicas, progress: Progress, waiting: Waiting) -> Wai
             if queue.successes > queue.polls and container.metrics:  # at some time before our first sample, too
                 finished_at = max(finished_at, container.acting_since, container.metrics.first_at * (not is_edit))
     own = [queue for container in replicas.at_work for queue in container.queues_named(progress.kind)]
-    left = waiting.where(lambda each: each.latest > finished_at + slack.SAME_BURST or may_be_lost(progress, each, own))
+    missing = {each for each in waiting.some if arrival_of(progress, each, own) == Arrival.MISSING}
+    left = waiting.where(lambda each: each.latest > finished_at + slack.SAME_BURST or each in missing)
     again = (structs.replace(each, since=each.latest) if each.since <= finished_at else each for each in left.some)
     return structs.replace(left, some=tuple(sorted(again, key=lambda each: each.since)))
 

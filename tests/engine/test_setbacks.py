@@ -564,3 +564,12 @@ def test_a_retry_is_no_work_where_the_queue_counts_no_errors(passes, status):
 
     story.run(200, work, step=10)
     assert story.run(100, retry, step=10).status == status
+
+
+def test_one_tenants_retries_cast_no_doubt_on_a_queue_that_counts_no_errors(story):
+    def retry():
+        for series in ("adds_total", "work_duration_seconds_count"):
+            story.pod.counters[f'workqueue_{series}{{name="sync"}}'] += 1
+        story.pod.log(lines.zap("error", "Unhandled Error", key="team/bad", error="its secret is not there"))
+
+    assert story.run(2400, retry, step=30).status == "healthy"

@@ -51,6 +51,7 @@ def test_two_rounds_of_edits_need_more_adds_than_its_earlier_edits_show_for_one(
     story.pod.queue(adds=adds, success=adds)
     assert story.run(300, step=10).status == status
     assert is_quiet(story)
+    assert story.run(1800, step=300).status == ("healthy" if adds >= 4 else "unverified")
 
 
 @pytest.mark.parametrize(
