@@ -83,7 +83,10 @@ def _deeds(replicas: Replicas, container: Container, works: Sequence[Work], is_u
     if (canary := canary_answer(replicas)) and (canary.answered_at or 0) >= container.started_at:
         yield _Deed("canary", "it reconciled its canary", canary.answered_at or 0)
     if container.synced_at and cluster.freshness.is_whole(("log", container.seen.key)):
-        is_outdated = any(work.progress.changed_at > container.synced_at + slack.ROUNDING for work in works)
+        # One that writes no status owns no kind, and only watches it.
+        watched = filter(None, map(cluster.evidence.progress.get, replicas.seen.watches))
+        kinds = [work.progress for work in works] or watched
+        is_outdated = any(each.changed_at > container.synced_at + slack.ROUNDING for each in kinds)
         yield _Deed("log", "its caches synced", container.synced_at, is_work=not is_unread, is_outdated=is_outdated)
 
 

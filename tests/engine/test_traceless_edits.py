@@ -3,6 +3,7 @@
 from itertools import count
 
 import pytest
+from msgspec.structs import replace
 
 from lab.story import Story, stamp
 from tests.engine import lines
@@ -99,3 +100,20 @@ def test_a_sync_does_not_vouch_for_a_later_change(has_changed, status):
         gadgets.put("team/another", None)
     assert story.run(60).status == status
     assert is_quiet(story)
+
+
+@pytest.mark.parametrize(("has_changed", "status"), [(False, "healthy"), (True, "unverified")])
+def test_a_sync_does_not_vouch_for_a_change_to_a_kind_that_it_only_watches(story, has_changed, status):
+    evidence = story.evidence
+
+    def without_rights_to_write():
+        seen = evidence()
+        return replace(seen, controllers=(replace(seen.controllers[0], may_own=(), watches=(*seen.progress,)),))
+
+    story.evidence = without_rights_to_write
+    story.put("team/rule")
+    story.pod.log(lines.SYNCED)
+    story.run(200)
+    if has_changed:
+        story.put("team/rule", spec={"size": 2}, generation=2)
+    assert story.run(60).status == status
