@@ -57,12 +57,13 @@ def as_one(finding: Finding, others: Iterable[Finding]) -> Finding:
     by_kind = {other.about: other for other in (*others, finding) if _is_alike(finding, other)}
     alike = sorted(by_kind.values(), key=lambda other: (other.subject != finding.subject, other.about))
     missing = [other for other in alike if other.seat != Seat.MENDED]
-    if len(missing) < 2:
-        return next((other for other in (*missing, *alike) if other.subject == finding.subject), finding)
-    names = some(other.about.partition(".")[0] for other in missing)
-    first = missing[0] if missing[0].subject == finding.subject else finding
+    kinds = [other for other in missing if "/" not in other.about]  # an error may name only the group's version
+    if len(kinds) < 2:
+        return next((other for other in (*kinds, *missing, *alike) if other.subject == finding.subject), finding)
+    names = some(other.about.partition(".")[0] for other in kinds)
+    first = kinds[0] if kinds[0].subject == finding.subject else finding
     return structs.replace(
-        first, summary=f"The cluster lacks {len(missing)} kinds of the API group {finding.group}: {names}."
+        first, summary=f"The cluster lacks {len(kinds)} kinds of the API group {finding.group}: {names}."
     )
 
 

@@ -109,6 +109,18 @@ def test_a_crash_loop_keeps_its_verdict(story, line, lifetime):
     assert {subject.restart for subject in story.history} == {"useless"}
 
 
+def test_an_error_that_names_only_the_groups_version_is_no_second_kind(story):
+    del story.installed["Widget"]
+    errors = (
+        "unable to retrieve the complete list of server APIs: example.test/v1: no matches for example.test/v1, Resource=",
+        'no matches for kind "Widget" in version "example.test/v1"',
+    )
+    story.run(30, lambda: [story.pod.log(lines.failed_list(error)) for error in errors])
+    (incident,) = story.report.incidents
+    assert "Widget" in incident.summary
+    assert "2 kinds" not in incident.summary
+
+
 def test_kinds_that_have_been_installed_are_no_longer_said_to_be_missing(story):
     missing = [lines.failed_list(lines.NOT_FOUND.replace("widgets", f"kind{n}s"), f"Kind{n}") for n in range(4)]
     story.run(30, lambda: [story.pod.log(line) for line in missing])
