@@ -102,8 +102,9 @@ def test_a_sync_does_not_vouch_for_a_later_change(has_changed, status):
     assert is_quiet(story)
 
 
+@pytest.mark.parametrize("is_listed_anew", [False, True])
 @pytest.mark.parametrize(("has_changed", "status"), [(False, "healthy"), (True, "unverified")])
-def test_a_sync_does_not_vouch_for_a_change_to_a_kind_that_it_only_watches(story, has_changed, status):
+def test_a_sync_does_not_vouch_for_a_change_to_a_kind_that_it_only_watches(story, has_changed, status, is_listed_anew):
     evidence = story.evidence
 
     def without_rights_to_write():
@@ -116,4 +117,6 @@ def test_a_sync_does_not_vouch_for_a_change_to_a_kind_that_it_only_watches(story
     story.run(200)
     if has_changed:
         story.put("team/rule", spec={"size": 2}, generation=2)
+    if is_listed_anew:
+        story.list_anew()
     assert story.run(60).status == status

@@ -108,6 +108,8 @@ class ProgressTracker:
         if created_at == self._now:
             self._changes.append(Entry(name_of(metadata.key), created_at, created_at))
         if not self._has_status(metadata, facts):
+            if metadata.generation > 1 and metadata.edited:  # no status will tell of this edit
+                self._changed_at = max(self._changed_at, self._local(metadata.edited))
             return
         edited_at, written_at = self._local(metadata.edited), self._written_at(metadata)
         self._asks.answered_at = max(self._asks.answered_at, created_at)
