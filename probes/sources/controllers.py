@@ -143,7 +143,9 @@ class Controllers:
         profiles = {key: self.profile_of(each.workload, each.own_profile) for key, each in self._members.items()}
         self._profiles = profiles
         self._observe_pods(crds)
-        owned = {name for key, member in self._members.items() for name in (*member.may_own, *profiles[key].resources)}
+        # One that writes no status works on the kinds that it watches.
+        owned = {name for member in self._members.values() for name in member.may_own or member.watches}
+        owned.update(name for profile in profiles.values() for name in profile.resources)
         self.objects.follow(
             owned, [profile for profile in profiles.values() if profile.resources or profile.status_optional]
         )

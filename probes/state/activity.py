@@ -18,7 +18,7 @@ class _Deed(NamedTuple):
     says: str
     at: float
     is_work: bool = True  # otherwise it shows only that this container once synced
-    is_outdated: bool = False  # its objects have changed since, and it says nothing of that
+    caveat: str = ""  # why it says nothing of the present
     sure_at: float | None = None  # what it has done since may have been retries
 
 
@@ -35,9 +35,9 @@ def witnesses_of(replicas: Replicas, works: Sequence[Work], unread: Sequence[str
     deeds += [] if replicas.pods_known else _object_work(works, 0)
     deeds.sort(key=lambda deed: (deed.source == "log", -deed.at))
     proof_age = cluster.config.thresholds.proof_age
-    told = {deed: f"{deed.says} {span(max(0, cluster.now - deed.at))} ago" for deed in deeds}
+    told = {deed: f"{deed.says} {span(max(0, cluster.now - deed.at))} ago{deed.caveat}" for deed in deeds}
     work = [each for each in deeds if each.is_work]
-    recent = (each for each in work if not each.is_outdated and cluster.now - each.at <= proof_age)
+    recent = (each for each in work if not each.caveat and cluster.now - each.at <= proof_age)
     witnesses = [Witness(deed.source, f"It works: {told[deed]}.", deed.at) for deed in recent]
     witnesses += (witness for container in able for witness in _present_state(replicas, container))
     if deeds and able and not unread:
@@ -83,11 +83,19 @@ def _deeds(replicas: Replicas, container: Container, works: Sequence[Work], is_u
     if (canary := canary_answer(replicas)) and (canary.answered_at or 0) >= container.started_at:
         yield _Deed("canary", "it reconciled its canary", canary.answered_at or 0)
     if container.synced_at and cluster.freshness.is_whole(("log", container.seen.key)):
-        # One that writes no status owns no kind, and only watches it.
-        watched = filter(None, map(cluster.evidence.progress.get, replicas.seen.watches))
-        kinds = [work.progress for work in works] or watched
-        is_outdated = any(each.changed_at > container.synced_at + slack.ROUNDING for each in kinds)
-        yield _Deed("log", "its caches synced", container.synced_at, is_work=not is_unread, is_outdated=is_outdated)
+        caveat = next(_changes(replicas, works, since=container.synced_at + slack.ROUNDING), "")
+        yield _Deed("log", "its caches synced", container.synced_at, is_work=not is_unread, caveat=caveat)
+
+
+def _changes(replicas: Replicas, works: Sequence[Work], since: float) -> Iterator[str]:
+    """Known and possible ones. A controller that writes no status owns no kind, and works on those that it watches."""
+    cluster, watched = replicas.cluster, () if works else replicas.seen.watches
+    for progress in (*(work.progress for work in works), *map(cluster.evidence.progress.get, watched)):
+        if progress and progress.changed_at > since:
+            yield f", but its {plural(progress.kind)} have changed since"
+    for name in watched:
+        if not cluster.freshness.is_whole(("objects", name)):
+            yield f", but kubevitals cannot see whether its {name} have changed since"
 
 
 def _object_work(works: Sequence[Work], since: float) -> list[_Deed]:

@@ -6,6 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from lab.story import Story, stamp
+from probes.evidence import Reading
+from probes.model import Gap
 from tests.engine import lines
 from tests.engine.test_objects import is_quiet, ready
 from tests.engine.test_population import Gadgets
@@ -98,20 +100,38 @@ def test_a_sync_does_not_vouch_for_a_later_change(has_changed, status):
     assert story.run(200).status == "healthy"
     if has_changed:
         gadgets.put("team/another", None)
-    assert story.run(60).status == status
+    controller = story.run(60)
+    assert (controller.status, "its Gadgets have changed since" in controller.summary) == (status, has_changed)
     assert is_quiet(story)
+
+
+def only_watches(story, *kinds):
+    evidence = story.evidence
+
+    def without_rights_to_write():
+        seen = evidence()
+        return replace(seen, controllers=(replace(seen.controllers[0], may_own=(), watches=kinds),))
+
+    story.evidence = without_rights_to_write
+
+
+@pytest.mark.parametrize(("kind", "status"), [("hidden", "unverified"), ("uninstalled", "healthy")])
+def test_a_sync_does_not_vouch_for_a_watched_kind_that_cannot_be_read(story, kind, status):
+    only_watches(story, f"{kind}.example.test")
+    denied = Gap("objects", "kubevitals may not list it", "")
+    story.more["readings"] = (
+        Reading(source="objects", key="hidden.example.test", observed_at=None, max_age=0, gaps=(denied,)),
+    )
+    story.pod.log(lines.SYNCED)
+    controller = story.run(200)
+    assert controller.status == status
+    assert ("cannot see whether its hidden.example.test have changed" in controller.summary) == (kind == "hidden")
 
 
 @pytest.mark.parametrize("is_listed_anew", [False, True])
 @pytest.mark.parametrize(("has_changed", "status"), [(False, "healthy"), (True, "unverified")])
 def test_a_sync_does_not_vouch_for_a_change_to_a_kind_that_it_only_watches(story, has_changed, status, is_listed_anew):
-    evidence = story.evidence
-
-    def without_rights_to_write():
-        seen = evidence()
-        return replace(seen, controllers=(replace(seen.controllers[0], may_own=(), watches=(*seen.progress,)),))
-
-    story.evidence = without_rights_to_write
+    only_watches(story, "widgets.example.test")
     story.put("team/rule")
     story.pod.log(lines.SYNCED)
     story.run(200)

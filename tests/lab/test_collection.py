@@ -288,6 +288,22 @@ def test_managed_fields_name_both_sides_of_a_fight(lab):
     )
 
 
+def test_an_empty_kind_is_followed_for_a_controller_that_only_watches_it(lab):
+    group = "statusless.example.test"
+    lab.api.apply(m.crd("Rule", group), m.crd("Bystander", group), m.namespace("statusless"))
+    lab.api.apply(
+        *m.account("reader", "statusless", m.rule(group, "rules")),
+        m.deployment("reader", "statusless", {"image": "stage-prop:1.0"}, replicas=0),
+    )
+
+    async def watch():
+        async with watcher(lab.kubeconfig) as watching:
+            await until(watching.reports(), lambda _: f"rules.{group}" in watching.collector.evidence().progress)
+            return watching.collector.evidence().progress
+
+    assert f"bystanders.{group}" not in asyncio.run(watch())
+
+
 def test_warning_events_are_read_from_both_of_their_apis(lab):
     now, about = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}", {"kind": "Widget", "namespace": "hostile", "name": "w"}
     common = {"type": "Warning", "reason": "SyncFailed"}
