@@ -228,10 +228,10 @@ class CertificateProbe(Source):
             connection = await forward(self.client, service.namespace, address.pod, address.port)
         except ApiError as error:
             return error
+        bundle, timeout = self._backend.webhook.ca_bundle, self.client.timeout
         try:
-            with connection:
-                bundle, timeout = self._backend.webhook.ca_bundle, self.client.timeout
-                return await shake_hands(service.host, bundle, timeout, ask, sock=connection)
+            # asyncio closes the socket. Closing it here too would fail the next connection that gets its descriptor.
+            return await shake_hands(service.host, bundle, timeout, ask, sock=connection)
         except NoAnswer as error:
             return None if await self.client.answers_promptly() else error
         except ApiError as error:
