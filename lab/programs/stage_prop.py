@@ -24,6 +24,7 @@ parser.add_argument("--page", help="a metrics page, word for word")
 parser.add_argument("--status", type=int, default=200, help="with which that page is served")
 parser.add_argument("--say", help="lines to log every second")
 parser.add_argument("--listen", type=int, default=8080)
+parser.add_argument("--own-port", type=int, help="of a second page, with no series that kubevitals knows")
 options, _ = parser.parse_known_args()
 
 
@@ -58,6 +59,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         with suppress(OSError):
             match options.metrics:
+                case _ if self.connection.getsockname()[1] == options.own_port:
+                    self.answer(200, b"# TYPE own_changes_total counter\nown_changes_total 4\n")
                 case "typical":
                     page = (CONSTANT + COUNTERS.replace("N", str(int(time.time() - STARTED) + 1))).encode()
                     if "gzip" in self.headers.get("Accept-Encoding", ""):
@@ -117,6 +120,9 @@ if options.log_junk:
     sys.stdout.buffer.write(os.urandom(200_000) + b"\n" + b"E0101 failed " * 800_000 + b"\n")
 print("ready", flush=True)
 ThreadingHTTPServer.request_queue_size = 128
+if options.own_port:
+    own = ThreadingHTTPServer((os.environ["POD_IP"], options.own_port), Handler)
+    threading.Thread(target=own.serve_forever, daemon=True).start()
 server = ThreadingHTTPServer((os.environ["POD_IP"], options.listen), Handler)
 if options.listen == 8443:
     identity, bundle = pki.issue("localhost"), Path(os.environ["POD_ROOT"], "self-signed.pem")

@@ -48,13 +48,17 @@ def metrics_endpoints(pod: Pod, services: Iterable[Service], profile: Profile) -
     return list(endpoints.values())[:3]
 
 
-def guessed_endpoints(pod: Pod, profile: Profile, logged_port: int = 0) -> list[MetricsEndpoint]:
-    """To try where none is declared, unless another container, or a program of the node, may have that port."""
+def guessed_endpoints(
+    pod: Pod, profile: Profile, declared: Iterable[MetricsEndpoint] = (), logged_port: int = 0
+) -> list[MetricsEndpoint]:
+    """To try where no declared port shows work, unless another container, or a program of the node, may have it."""
     guess = logged_port or _USUAL_PORT
+    if profile.metrics_port or any(each.port == guess for each in declared):
+        return []
     others = (each for each in pod.spec.lasting_containers if each.name != main_container(pod, profile))
     if pod.spec.host_network or any(port.container_port == guess for each in others for port in each.ports):
         return []
-    return metrics_endpoints(pod, [], profile.model_copy(update={"metrics_port": guess}))
+    return metrics_endpoints(pod, [], profile.model_copy(update={"metrics_port": guess}))[:1]
 
 
 def _ports(pod: Pod, services: Iterable[Service], profile: Profile) -> Iterator[tuple[int, str]]:

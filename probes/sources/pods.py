@@ -203,18 +203,28 @@ class MetricsSource(Source):
             raise Unreadable(*lacking, *unreadable.gaps) from None
 
     async def _scrape(self) -> Metrics:
-        """Where no port is declared, one is guessed; only now and then, once it has had the time to open."""
+        """An operator may declare only its own page, and leave its framework's where that is by default."""
+        container, scraper = self._container, self._container.scraper
+        try:
+            return await scraper.read(self.value, container.endpoints, container.profile, self.put_off)
+        except Unreadable:
+            if (scraper.has_answered or not container.endpoints) and (metrics := await self._guess()):
+                return metrics
+            raise
+
+    async def _guess(self) -> Metrics | None:
+        """Only now and then, once the port has had the time to open."""
         container, log = self._container, self._container.log.value
         logged = log.metrics_port if log else 0
-        may_guess = not container.endpoints and time.time() >= self._next_guess_at.get(logged, 0)
-        if may_guess and (guessed := guessed_endpoints(container.pod, container.profile, logged)):
+        guessed = guessed_endpoints(container.pod, container.profile, container.endpoints, logged)
+        if guessed and time.time() >= self._next_guess_at.get(logged, 0):
             try:
                 return await container.scraper.read(self.value, guessed, container.profile, self.put_off)
             except Unreadable:
-                if self.value or container.scraper.has_answered:
+                if not container.endpoints and (self.value or container.scraper.has_answered):
                     raise
-                self._next_guess_at[logged] = 0 if container.is_young else time.time() + _GUESS_PAUSE
-        return await container.scraper.read(self.value, container.endpoints, container.profile, self.put_off)
+                self._next_guess_at[logged] = 0 if container.is_young or self.value else time.time() + _GUESS_PAUSE
+        return None
 
 
 class LogSource(Source):

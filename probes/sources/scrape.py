@@ -92,6 +92,7 @@ class Scraper:
                 self.unknown_counters = counters_in(answer.body)
             if metrics:
                 self._route, self._blank = route, {}
+                self.unknown_counters = () if metrics.queues else self.unknown_counters
                 self._access.proxy_blocked = route.forwarded and (proxy_hung or self._access.proxy_blocked)
                 return metrics
             follow_up, reason = self._next_after(route, answer)

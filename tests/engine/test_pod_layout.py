@@ -1,4 +1,4 @@
-"""Where a pod that declares no metrics port is asked."""
+"""Where a pod is asked for its metrics, if no port that it declares shows work."""
 
 import pytest
 
@@ -6,11 +6,15 @@ from lab.story import as_object
 from probes.config import Profile
 from probes.kube.objects import Pod
 from probes.parse.logs.digest import LogReader
-from probes.sources.pod_layout import guessed_endpoints
+from probes.sources.pod_layout import guessed_endpoints, metrics_endpoints
 from tests.engine.lines import zap
 
 MANAGER = {"name": "manager"}
 SIDECAR = {"name": "reloader", "ports": [{"name": "web", "containerPort": 8080}]}
+
+
+def declaring(port):
+    return {**MANAGER, "ports": [{"name": "metrics", "containerPort": port}]}
 
 
 @pytest.mark.parametrize(
@@ -18,12 +22,16 @@ SIDECAR = {"name": "reloader", "ports": [{"name": "web", "containerPort": 8080}]
     [
         ({"containers": [MANAGER]}, {}, [(8080, "http", "/metrics")]),
         ({"containers": [MANAGER]}, {"metrics_path": "/q/metrics"}, [(8080, "http", "/q/metrics")]),
+        ({"containers": [declaring(8042)]}, {}, [(8080, "http", "/metrics")]),
+        ({"containers": [declaring(8080)]}, {}, []),
+        ({"containers": [MANAGER]}, {"metrics_port": 8042}, []),
         ({"containers": [MANAGER, SIDECAR]}, {}, []),
         ({"containers": [MANAGER], "hostNetwork": True}, {}, []),
     ],
 )
-def test_the_usual_port_is_tried_unless_it_may_be_anothers(spec, profile, endpoints):
-    assert guessed_endpoints(as_object({"spec": spec}, Pod), Profile(**profile)) == endpoints
+def test_the_usual_port_is_tried_unless_it_was_already_or_may_be_anothers(spec, profile, endpoints):
+    pod, profile = as_object({"spec": spec}, Pod), Profile(**profile)
+    assert guessed_endpoints(pod, profile, metrics_endpoints(pod, [], profile)) == endpoints
 
 
 @pytest.mark.parametrize(
@@ -43,6 +51,6 @@ def test_the_port_on_which_it_says_that_it_serves_metrics_is_tried_instead(line,
     reader = LogReader()
     reader.feed(line, 1)
     (endpoint,) = guessed_endpoints(
-        as_object({"spec": {"containers": [MANAGER]}}, Pod), Profile(), reader.digest(1).metrics_port
+        as_object({"spec": {"containers": [MANAGER]}}, Pod), Profile(), logged_port=reader.digest(1).metrics_port
     )
     assert endpoint.port == port

@@ -19,6 +19,7 @@ SHAPES = {
     "scaffold": ("example/operator", None, [], 8443, QUEUE, {"shapes/1a2b3c4d.example.test": "_0f6c"}),
     "undeclared": ("example/other-operator", None, [], 8080, QUEUE, {}),
     "logged": ("example/third-operator", None, ["--say=INFO Serving metrics server addr=:9999"], 9999, QUEUE, {}),
+    "two-pages": ("example/fourth-operator", "metrics", ["--own-port=8042", "--listen=8080"], 8042, QUEUE, {}),
     "cert-manager": (
         "jetstack/cert-manager-controller",
         "http-metrics",
