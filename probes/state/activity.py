@@ -89,7 +89,7 @@ def _deeds(replicas: Replicas, container: Container, works: Sequence[Work], is_u
 
 def _changes(replicas: Replicas, works: Sequence[Work], since: float) -> Iterator[str]:
     """Known and possible ones. A controller that writes no status owns no kind, and works on those that it watches."""
-    cluster, watched = replicas.cluster, () if works else replicas.seen.watches
+    cluster, watched = replicas.cluster, () if works and replicas.seen.may_own else replicas.seen.watches
     for progress in (*(work.progress for work in works), *map(cluster.evidence.progress.get, watched)):
         if progress and progress.changed_at > since:
             yield f", but its {plural(progress.kind)} have changed since"

@@ -18,7 +18,7 @@ from probes.state.elections import with_named_leases
 from probes.state.errors import Repeated, recurring_errors
 from probes.state.lags import Slowness, slowness_of
 from probes.state.obstacles import Obstacle, obstacles_of
-from probes.state.ownership import finalizer_owner, owners_of
+from probes.state.ownership import finalizer_owner, owners_of, read_only_kinds
 from probes.state.replicas import Replicas, listing_of, replicas_of
 from probes.state.reserves import lost_volumes, reserves_of
 from probes.state.restarts import past_restarts_of
@@ -204,7 +204,8 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
     parts = [replicas_of(cluster, seen, name) for name in names]
     past_restarts = past_restarts_of((each for part in (replicas, *parts) for each in part.containers), cluster, memory)
     helpers = tuple(structs.replace(_with_obstacles(part, (), ()), past_restarts=past_restarts) for part in parts)
-    works = [work_of(replicas, progress[resource]) for resource in owns if resource in progress]
+    reconciled = dict.fromkeys((*owns, *read_only_kinds(replicas)))
+    works = [work_of(replicas, progress[resource]) for resource in reconciled if resource in progress]
     containers = [container for part in (replicas, *helpers) for container in part.acting]
     kinds = [("objects", resource) for resource in dict.fromkeys((*owns, *seen.may_own, *replicas.profile.resources))]
     others = [

@@ -6,8 +6,9 @@ from probes.evidence.objects import Ask, Entry, Excuse, Objects, Unready
 from probes.parse.metrics import Queue
 from probes.state.activity import canary_answer
 from probes.state.arrivals import Arrival, arrival_of
-from probes.state.blame import Blame, blame_for_errors
+from probes.state.blame import Blame, blame_for_errors, blame_since
 from probes.state.containers import Container, is_held, is_jammed, is_stalled
+from probes.state.failures import failing_objects, uncounted_failures_since
 from probes.state.replicas import Replicas
 from probes.state.stragglers import hopeless_newcomers
 from probes.state.subject import Doubt
@@ -47,6 +48,7 @@ def doubts_of(
     for container in replicas.at_work:
         for queue in container.main_queues:
             yield from _troubled(replicas, container, queue, works)
+            yield from _failing_uncounted(replicas, container, queue, works)
             yield from _gone_flat(replicas, container, queue, works)
         for kind in filter(None, map(cluster.kinds.get, unread)):
             yield from _unproven(replicas, container, kind)
@@ -95,8 +97,9 @@ def _unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     takes_each = any(queue.adds >= progress.total > 0 for queue in work.queues)
     is_recent = cluster.now - cluster.config.thresholds.proof_age < progress.changed_at < cluster.lately
     if takes_each and is_recent and not progress.answered:
-        latest = Objects(count=1, some=(Entry("", progress.changed_at),))
-        if hearing_of(replicas, progress.kind, latest) == Hearing.UNHEARD:
+        hearing = hearing_of(replicas, progress.kind, Objects(count=1, some=(Entry("", progress.changed_at),)))
+        is_missing = any(arrival_of(progress, each, work.queues) == Arrival.MISSING for each in progress.changes[-1:])
+        if hearing == Hearing.UNHEARD or (is_missing and hearing != Hearing.BUSY):
             yield Doubt("objects-waiting", f"The last change to its {plural(progress.kind)} has not reached its queue.")
 
 
@@ -123,6 +126,17 @@ def _troubled(replicas: Replicas, container: Container, queue: Queue, works: Seq
         yield Doubt("queue-failing", f"The latest reconciles of {queue.name} have all failed.")
     elif container.young and queue.errors and not queue.successes:  # too early to tell whose fault that is
         yield Doubt("queue-failing", f"No reconcile of {queue.name} has succeeded since it started.")
+
+
+def _failing_uncounted(
+    replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]
+) -> Iterator[Doubt]:
+    """Where statuses are written, they tell."""
+    has_statuses = any(work.progress.answered for work in works if queue in work.queues)
+    since = None if has_statuses else uncounted_failures_since(container, queue)
+    if since and blame_since(replicas, container, queue, works, since) == Blame.CONTROLLER:
+        error = min(each.text for each in failing_objects([container], since, queue.name).values())
+        yield Doubt("queue-failing", f"The latest reconciles of {queue.name} have each logged an error: {error}")
 
 
 def _gone_flat(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> Iterator[Doubt]:

@@ -8,7 +8,7 @@ from probes.evidence.objects import ROLLOUT, Ask, Entry, Excuse, Objects, Progre
 from probes.parse.failures import innermost
 from probes.parse.logs.errors import is_conflict, is_harmless
 from probes.parse.logs.mentions import FailedObject
-from probes.parse.metrics import Queue
+from probes.parse.metrics import Adds, Queue
 from probes.parse.spells import FIRST_PAUSE, RECONCILE_PAUSE, next_retry_within
 from probes.state import slack
 from probes.state.containers import Container
@@ -40,6 +40,20 @@ def last_success(container: Container, queue: Queue) -> float:
         if adds.count > sum(adds.after < each.at <= adds.until + each.failing_for for each in failed):
             return after if adds is queue.recent_adds[-1] else min(after, adds.after)
     return 0
+
+
+def uncounted_failures_since(container: Container, queue: Queue) -> float | None:
+    """Many reconcilers log an error and return none, so that the last passes count as successes though all failed."""
+    if queue.failing_since or not (queue.adds and container.metrics):
+        return None
+    last = (
+        queue.recent_adds[-1]
+        if queue.recent_adds
+        else Adds(container.started_at, container.metrics.first_at, queue.adds)
+    )
+    logged = failing_objects([container], last.after, queue.name).values()
+    failed = sum(each.since <= last.until + slack.IN_FLIGHT for each in logged if each.name)
+    return last.after if failed >= last.count else None
 
 
 def _errors_of(container: Container, since: float, queue: str) -> Iterator[FailedObject]:

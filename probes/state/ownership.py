@@ -44,6 +44,17 @@ def owners_of(cluster: Cluster, controllers: Sequence[Replicas], known: Mapping[
     return owners
 
 
+def read_only_kinds(controller: Replicas) -> list[str]:
+    """Kinds with no status that it has a queue for. They have no one owner: each reader must hear of each change."""
+    cluster, seen = controller.cluster, controller.seen
+    watched = filter(None, map(cluster.evidence.progress.get, () if seen.may_own else seen.watches))
+    return [
+        each.resource
+        for each in watched
+        if each.total and not (each.answered or each.waiting) and controller.has_queue_for(each.kind)
+    ]
+
+
 def finalizer_owner(controllers: Sequence[Replicas], owner: str, resource: str, finalizer: str) -> str:
     """The kind's owner, unless the finalizer's domain is that of another's API group. Empty if that does not run."""
     running = [each for each in controllers if each.workload.wanted]

@@ -1,0 +1,85 @@
+"""A controller that writes no status, so that only its queue and its log show what became of a change."""
+
+import pytest
+
+from lab.story import Story
+from tests.engine import lines
+from tests.engine.test_objects import is_quiet
+from tests.engine.test_population import Gadgets
+from tests.engine.test_traceless_edits import only_watches
+
+BOTH = ("first", "second")
+
+
+def reconcile(story, passes, queue="gadget"):
+    story.pod.counters[f'workqueue_adds_total{{name="{queue}"}}'] += passes
+    story.pod.counters[f'controller_runtime_reconcile_total{{controller="{queue}",result="success"}}'] += passes
+
+
+def reader(names=BOTH, has_status=False, queue="gadget"):
+    story = Story()
+    gadgets = Gadgets(story, has_status)
+    only_watches(story, "gadgets.example.test")
+    for name in names:
+        gadgets.put(name)
+    story.pod.log(lines.SYNCED)
+    reconcile(story, len(names), queue)
+    assert story.run(200).status == "healthy"
+    return story, gadgets
+
+
+def swallow(story, name):
+    story.pod.log(lines.zap("error", "Error creating a binding", name=name, error="a change freeze is in force"))
+
+
+@pytest.mark.parametrize(("adds", "status"), [(0, "unverified"), (1, "healthy")])
+def test_a_change_must_reach_the_queue_of_a_kind_that_it_may_only_read(adds, status):
+    story, gadgets = reader()
+    story.now += 2
+    gadgets.put("first", generation=2)
+    reconcile(story, adds)
+    assert story.run(60, lambda: reconcile(story, 1, "namespace")).status == status
+    assert is_quiet(story)
+
+
+@pytest.mark.parametrize("difference", [{"has_status": True}, {"queue": "ingress"}])
+def test_a_kind_that_is_anothers_to_reconcile_is_not_asked_of_a_reader(difference):
+    story, gadgets = reader(**difference)
+    gadgets.put("first", generation=2)
+    assert story.run(200).status == "healthy"
+
+
+@pytest.mark.parametrize(("adds", "status"), [(1, "unverified"), (2, "healthy")])
+def test_one_add_does_not_answer_two_edits(adds, status):
+    story, gadgets = reader()
+    for generation in (2, 3):
+        story.now += 2
+        gadgets.put("first", generation=generation)
+    reconcile(story, adds)
+    assert story.run(60).status == status
+
+
+@pytest.mark.parametrize(
+    ("failing", "passes", "status"), [(BOTH, 2, "unverified"), (BOTH, 3, "healthy"), (BOTH[:1], 1, "healthy")]
+)
+def test_reconciles_that_log_an_error_and_return_none_are_no_proof(failing, passes, status):
+    story, _ = reader()
+    story.now += 2
+    reconcile(story, passes)
+    for name in failing:
+        swallow(story, name)
+    controller = story.run(600, lambda: reconcile(story, 1, "namespace"), step=10)
+    assert (controller.status, "a change freeze" in controller.summary) == (status, status == "unverified")
+    assert is_quiet(story)
+    reconcile(story, 1)
+    assert story.run(10).status == "healthy"
+
+
+def test_nor_are_those_before_its_first_sample():
+    story, _ = reader()
+    story.pod.start()
+    story.pod.log(lines.SYNCED)
+    reconcile(story, 2)
+    for name in BOTH:
+        swallow(story, name)
+    assert story.run(200).reason == "queue-failing"
