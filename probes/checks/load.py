@@ -82,8 +82,8 @@ def _slow_finishes(controller: Controller, works: Sequence[Work]) -> Answers:
             f"Its reconciles are slow: most changes to its {kinds} take more than {duration(found.limit)} to finish."
         )
         yield _late(controller, works, found.changes, found.since, summary)
-    elif found:
-        yield CannotTell(_about(works))
+    elif found:  # what slowed another kind down may well go on in this one
+        yield CannotTell()
 
 
 def _slow_reconciles(controller: Controller) -> Answers:

@@ -1,11 +1,14 @@
 """Changes that a controller says it has taken up, as Flux does, and that are slow to finish or never do."""
 
+from itertools import count
+
 import pytest
 
 from lab.story import Actor
 from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_objects import is_quiet
+from tests.engine.test_population import Gadgets
 from tests.engine.test_thresholds import settled
 
 BOTH = ("a/one", "b/two")
@@ -219,3 +222,25 @@ def test_lagging_ends_after_three_changes_within_the_limit():
     change(story, BOTH, *[0.1] * 8)
     assert change(story, BOTH, *[8] * 24).reason == "lagging"
     assert change(story, BOTH, 3, 3).status == "healthy"
+
+
+@pytest.mark.parametrize(("times", "reason"), [([8, 8, 60], "lagging"), ([0.1] * 3, "witnessed")])
+def test_lagging_goes_on_until_the_slowest_kind_could_have_shown_a_recovery(times, reason):
+    story = operator()
+    gadgets, generations = Gadgets(story), count(1)
+
+    def change_a_gadget(takes):
+        generation = next(generations)
+        gadgets.put("a/one", {"observedGeneration": generation - 1}, generation)
+        story.now += takes
+        gadgets.put("a/one", {"observedGeneration": generation}, generation)
+        story.run(5)
+
+    for _ in range(12):
+        change_a_gadget(0.1)
+    change(story, BOTH, *[0.1] * 8)
+    change(story, BOTH, *[8] * 24)
+    for seconds in times:
+        change_a_gadget(seconds)
+    assert change(story, BOTH, 8).reason == "lagging"
+    assert story.run(150).reason == reason
