@@ -9,6 +9,7 @@ from msgspec import structs
 
 from probes.checks import check_of, role_of
 from probes.judge.causes import Findings
+from probes.judge.incidents import outages_beside
 from probes.model import CUSTOM, SEVERITIES, Finding, Memory, Role, Severity, is_covered_by
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state.cluster import Cluster
@@ -101,18 +102,22 @@ def align_causes(findings: Findings) -> Findings:
 
 
 def await_outages(findings: Findings, subjects: Mapping[str, SubjectState], holds: Holds) -> Findings:
-    """A new warning waits while it is open whether its subject works at all, so that one fault is one page."""
+    """A new warning waits while it is open whether its incident is an outage, so that one fault is one page."""
+    counted = {key for key, each in holds.before.items() if not each.pending}
+    new = {key: each for key, each in findings.items() if each.severity == "warning" and not each.pending}
+    if not (new := {key: each for key, each in new.items() if key not in counted}):
+        return findings
     symptoms = (each for each in findings.values() if role_of(each.check) == Role.SYMPTOM and each.may_soon_fail)
     due = {each.id for each in symptoms if each.proven or _is_about_to_count(each, subjects[each.subject].cluster)}
     about_to_fail = {subject for key in due for subject in (findings[key].subject, *findings[key].waits_for)}
+    beside = outages_beside(findings, due)
 
-    def waits(key: str, finding: Finding) -> bool:
-        if finding.severity != "warning" or (key in holds.before and not holds.before[key].pending):
-            return False
-        is_due = finding.subject in about_to_fail or not due.isdisjoint(finding.caused_by)
-        return is_due or _may_have_stopped(subjects[finding.subject], finding.since)
+    def waits(finding: Finding) -> bool:
+        if outages := beside.get(finding.id):
+            return outages <= due
+        return finding.subject in about_to_fail or _may_have_stopped(subjects[finding.subject], finding.since)
 
-    return {key: structs.replace(each, pending=True) if waits(key, each) else each for key, each in findings.items()}
+    return findings | {key: structs.replace(each, pending=True) for key, each in new.items() if waits(each)}
 
 
 def _is_about_to_count(finding: Finding, cluster: Cluster) -> bool:

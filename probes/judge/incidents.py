@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec import structs
@@ -50,6 +50,19 @@ def group(
             )
     incidents += [_incident(cluster, root, component.members, findings, now) for component, root in free.items()]
     return tuple(incidents)
+
+
+def outages_beside(findings: Findings, counting: Collection[str]) -> dict[str, set[str]]:
+    """For each finding, the critical symptoms that would be in its incident if these counted too."""
+    foreseen = {
+        key: structs.replace(each, pending=False) if key in counting else each for key, each in findings.items()
+    }
+    beside = dict[str, set[str]]()
+    for component in _components(foreseen):
+        symptoms = (each for each in component.members if role_of(each.check) == Role.SYMPTOM)
+        outages = {each.id for each in symptoms if each.severity == "critical"}
+        beside |= {each.id: outages for each in component.members}
+    return beside
 
 
 def _is_old_warning(known: Incident, before: float) -> bool:

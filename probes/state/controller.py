@@ -88,12 +88,12 @@ class Controller(Replicas, frozen=True, kw_only=True):
         return is_recent and (bool(is_refused and not self.witnesses) or self._owes_from_before(began))
 
     def _owes_from_before(self, began: float) -> bool:
-        """Changes that were seen to come before it began still wait, too many for a tenant's mistake."""
+        """Changes from before it began still wait. A few may be a tenant's mistake, but only if it shows work."""
         if self.written_at >= began:
             return False
         asked = (one for work in self.works for each in work.unanswered for one in each.some)
         owed = [one.name for one in asked if self.cluster.evidence.readable_since < one.since < began]
-        return spans_tenants(owed) or is_most(len(owed), self.works, self.works)
+        return bool(owed and not self.witnesses) or spans_tenants(owed) or is_most(len(owed), self.works, self.works)
 
     def has_succeeded_since(self, time: float) -> bool:
         return self.succeeded_at > time + slack.IN_FLIGHT or any(each.worked_after(time) for each in self.at_work)

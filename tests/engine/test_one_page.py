@@ -3,8 +3,10 @@
 import pytest
 
 from lab.story import Actor
+from probes.evidence import Backend
 from tests.engine import lines
 from tests.engine.conftest import counting
+from tests.engine.test_extensions import CLIENT, failing, serve_webhook
 from tests.engine.test_objects import fail, ready
 from tests.engine.test_setbacks import NO_LEASE, replace_the_pod
 from tests.engine.test_thresholds import settled
@@ -168,3 +170,46 @@ def test_a_dead_leader_is_no_warning_while_its_lease_has_yet_to_be_taken(working
         working.pod.crash()
     working.run(150)
     assert alarms(working) == ["failing"]
+
+
+@pytest.mark.parametrize(("works", "status"), [(False, "failing"), (True, "degraded")])
+def test_a_new_container_that_shows_no_work_ends_no_outage_while_a_change_waits(works, status):
+    story = operator()
+    write(story, BOTH[0], 2, 1, 1)
+    assert story.run(130).status == "failing"
+    story.pod.start()
+
+    def live():
+        story.pod.log(lines.zap("info", "Waiting for certificates"))
+        if works:
+            story.pod.queue(adds=1, success=1)
+
+    assert story.run(300, live).status == status
+
+
+@pytest.mark.parametrize(("namespace", "severities"), [("ops", ["critical"]), ("other", ["warning", "critical"])])
+def test_a_warning_waits_for_another_subjects_outage_only_if_they_share_a_cause(working, namespace, severities):
+    crd = working.crd("Widget", {**CLIENT, "service": {"namespace": namespace, "name": "webhook", "port": 8443}})
+    serve_webhook(working)
+    (admission,), began, seen = working.more["backends"], working.now, []
+    for _ in range(8):
+        working.now += 5
+        ages = {admission: working.now - began, crd.converter.key: working.now - began + 10}
+        backends = {key: Backend(ready_endpoints=1, call=failing(working, age)) for key, age in ages.items()}
+        working.more |= {"crds": (crd,), "backends": backends}
+        seen += sorted({each.severity for each in working.judge().incidents}, reverse=True)
+    assert list(dict.fromkeys(seen)) == severities
+
+
+def test_restarts_join_the_outage_of_its_webhook_though_it_may_yet_lose_its_leader(working):
+    for _ in range(2):
+        working.pod.crash()
+        working.pod.start()
+        working.pod.log(lines.SYNCED)
+        working.run(150, lambda: working.pod.queue(adds=1, success=1))
+    working.lease_seconds, working.renewing, began = 60, False, working.now
+    working.pod.crash()
+    working.pod.start()
+    working.run(25, lambda: serve_webhook(working, call=failing(working, working.now - began)))
+    assert [(each.severity, len(each.subjects)) for each in working.report.incidents] == [("critical", 2)]
+    assert counting(working.history[-1]) == {"restarting"}
