@@ -82,8 +82,10 @@ def _slow_finishes(controller: Controller, works: Sequence[Work]) -> Answers:
             f"Its reconciles are slow: most changes to its {kinds} take more than {duration(found.limit)} to finish."
         )
         yield _late(controller, works, found.changes, found.since, summary)
-    elif found:  # what slowed another kind down may well go on in this one
-        yield CannotTell()
+    elif found:
+        yield CannotTell(_about(works))
+        # What slowed another kind down takes longer to show in this one.
+        yield CannotTell(since=found.changes[-1][0])
 
 
 def _slow_reconciles(controller: Controller) -> Answers:

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from probes.checks import check_of, role_of
 from probes.judge.causes import Findings
-from probes.judge.incidents import outages_beside
+from probes.judge.incidents import in_an_outage
 from probes.model import CUSTOM, SEVERITIES, Finding, Memory, Role, Severity, is_covered_by
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state.cluster import Cluster
@@ -110,12 +110,12 @@ def await_outages(findings: Findings, subjects: Mapping[str, SubjectState], hold
     symptoms = (each for each in findings.values() if role_of(each.check) == Role.SYMPTOM and each.may_soon_fail)
     due = {each.id for each in symptoms if each.proven or _is_about_to_count(each, subjects[each.subject].cluster)}
     about_to_fail = {subject for key in due for subject in (findings[key].subject, *findings[key].waits_for)}
-    beside = outages_beside(findings, due)
+    aligned = align_causes(findings)
+    are_in, will_be_in = in_an_outage(aligned), in_an_outage(aligned, due)
 
     def waits(finding: Finding) -> bool:
-        if outages := beside.get(finding.id):
-            return outages <= due
-        return finding.subject in about_to_fail or _may_have_stopped(subjects[finding.subject], finding.since)
+        is_due = finding.id in will_be_in or finding.subject in about_to_fail
+        return finding.id not in are_in and (is_due or _may_have_stopped(subjects[finding.subject], finding.since))
 
     return findings | {key: structs.replace(each, pending=True) for key, each in new.items() if waits(each)}
 

@@ -25,14 +25,17 @@ class _Component:
     members: list[Finding]
     marks: set[str]
 
+    @property
+    def is_an_outage(self) -> bool:
+        return any(found.severity == "critical" for found in self.members)
+
 
 def group(
     cluster: str, findings: Findings, earlier: Sequence[Incident], now: float, grace: float = 0, apart: float = math.inf
 ) -> tuple[Incident, ...]:
     """An outage is no part of an incident that has been only a warning for longer than `apart`."""
     free = {component: _root(component.members, findings) for component in _components(findings)}
-    outages = (each for each in free if any(found.severity == "critical" for found in each.members))
-    down = {found.subject for each in outages for found in each.members}
+    down = {found.subject for each in free if each.is_an_outage for found in each.members}
     earlier = [each for each in earlier if down.isdisjoint(each.subjects) or not _is_old_warning(each, now - apart)]
     earlier = sorted(earlier, key=lambda incident: incident.opened_at)
     successors = {known.id: _take_successor(known, free) for known in earlier}
@@ -52,17 +55,10 @@ def group(
     return tuple(incidents)
 
 
-def outages_beside(findings: Findings, counting: Collection[str]) -> dict[str, set[str]]:
-    """For each finding, the critical symptoms that would be in its incident if these counted too."""
-    foreseen = {
-        key: structs.replace(each, pending=False) if key in counting else each for key, each in findings.items()
-    }
-    beside = dict[str, set[str]]()
-    for component in _components(foreseen):
-        symptoms = (each for each in component.members if role_of(each.check) == Role.SYMPTOM)
-        outages = {each.id for each in symptoms if each.severity == "critical"}
-        beside |= {each.id: outages for each in component.members}
-    return beside
+def in_an_outage(findings: Findings, due: Collection[str] = ()) -> set[str]:
+    """The findings whose incident would be critical, if those that are `due` counted too."""
+    foreseen = findings | {key: structs.replace(findings[key], pending=False) for key in due}
+    return {found.id for each in _components(foreseen) if each.is_an_outage for found in each.members}
 
 
 def _is_old_warning(known: Incident, before: float) -> bool:

@@ -208,7 +208,8 @@ class MetricsSource(Source):
         try:
             return await scraper.read(self.value, container.endpoints, container.profile, self.put_off)
         except Unreadable:
-            if (scraper.has_answered or not container.endpoints) and (metrics := await self._guess()):
+            may_be_elsewhere = scraper.shows_no_work and not container.profile.work_counter  # which may yet appear
+            if (may_be_elsewhere or not container.endpoints) and (metrics := await self._guess()):
                 return metrics
             raise
 

@@ -49,6 +49,7 @@ class Scraper:
         self._blank: dict[MetricsEndpoint, Metrics] = {}  # a counter with labels appears only with its first count
         self.unknown_counters: tuple[str, ...] = ()
         self.has_answered = False  # at the last read that failed, the pod did, with something else
+        self.shows_no_work = False  # that was a metrics page, with no series that is known
         self.is_silent = False  # at the last read, a port-forward timed out and the pod answered in no other way
 
     async def close(self) -> None:
@@ -103,7 +104,7 @@ class Scraper:
                 tried.add(route._replace(forwarded=not route.forwarded))
                 has_answered = True
             routes = follow_up + routes
-        self.has_answered = has_answered
+        self.has_answered, self.shows_no_work = has_answered, bool(page_found)
         self.is_silent = tunnel_hung and not has_answered and await self._access.client.answers_promptly()
         reasons = dict.fromkeys([page_found] if page_found else gaps.values())
         raise Unreadable(*(_advised(each, profile) for each in reasons))

@@ -93,7 +93,8 @@ class Controller(Replicas, frozen=True, kw_only=True):
             return False
         asked = (one for work in self.works for each in work.unanswered for one in each.some)
         owed = [one.name for one in asked if self.cluster.evidence.readable_since < one.since < began]
-        return bool(owed and not self.witnesses) or spans_tenants(owed) or is_most(len(owed), self.works, self.works)
+        is_untried = bool(owed) and not self.witnesses and any(work.owed for work in self.works)
+        return is_untried or spans_tenants(owed) or is_most(len(owed), self.works, self.works)
 
     def has_succeeded_since(self, time: float) -> bool:
         return self.succeeded_at > time + slack.IN_FLIGHT or any(each.worked_after(time) for each in self.at_work)

@@ -48,8 +48,9 @@ def doubts_of(
     for container in replicas.at_work:
         for queue in container.main_queues:
             yield from _troubled(replicas, container, queue, works)
-            yield from _failing_uncounted(replicas, container, queue, works)
             yield from _gone_flat(replicas, container, queue, works)
+        for work in works:
+            yield from _failing_uncounted(replicas, container, work, works)
         for kind in filter(None, map(cluster.kinds.get, unread)):
             yield from _unproven(replicas, container, kind)
 
@@ -128,15 +129,16 @@ def _troubled(replicas: Replicas, container: Container, queue: Queue, works: Seq
         yield Doubt("queue-failing", f"No reconcile of {queue.name} has succeeded since it started.")
 
 
-def _failing_uncounted(
-    replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]
-) -> Iterator[Doubt]:
-    """Where statuses are written, they tell."""
-    has_statuses = any(work.progress.answered for work in works if queue in work.queues)
-    since = None if has_statuses else uncounted_failures_since(container, queue)
-    if since and blame_since(replicas, container, queue, works, since) == Blame.CONTROLLER:
-        error = min(each.text for each in failing_objects([container], since, queue.name).values())
-        yield Doubt("queue-failing", f"The latest reconciles of {queue.name} have each logged an error: {error}")
+def _failing_uncounted(replicas: Replicas, container: Container, work: Work, works: Sequence[Work]) -> Iterator[Doubt]:
+    """Where statuses are written, they tell. Many log an error for an object that has been deleted."""
+    progress, recently = work.progress, replicas.cluster.now - replicas.cluster.config.thresholds.proof_age
+    for queue in () if progress.answered or not progress.total else container.queues_of(progress.kind):
+        since = uncounted_failures_since(container, queue) or 0
+        was_a_deletion = progress.changed_at > max((since, *(each.latest for each in progress.changes)))
+        is_news = since > recently and not was_a_deletion
+        if is_news and blame_since(replicas, container, queue, works, since) == Blame.CONTROLLER:
+            error = min(each.text for each in failing_objects([container], since, queue.name).values())
+            yield Doubt("queue-failing", f"The latest reconciles of {queue.name} have each logged an error: {error}")
 
 
 def _gone_flat(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> Iterator[Doubt]:

@@ -83,3 +83,23 @@ def test_nor_are_those_before_its_first_sample():
     for name in BOTH:
         swallow(story, name)
     assert story.run(200).reason == "queue-failing"
+
+
+@pytest.mark.parametrize("names", [BOTH, (*BOTH, "third")])
+def test_an_error_for_each_object_that_was_deleted_is_no_doubt(names):
+    story, gadgets = reader(names)
+    story.now += 2
+    for name in BOTH:
+        gadgets.tracker.note(gadgets.known[name], None, story.now, 0)
+        swallow(story, name)
+    reconcile(story, 2)
+    assert story.run(100).status == "healthy"
+
+
+def test_logged_errors_are_a_doubt_for_as_long_as_a_success_is_a_proof():
+    story, _ = reader()
+    reconcile(story, 2)
+    for name in BOTH:
+        swallow(story, name)
+    assert story.run(100).reason == "queue-failing"
+    assert story.run(1800, lambda: reconcile(story, 1, "namespace"), step=100).status == "healthy"

@@ -172,8 +172,8 @@ def test_a_dead_leader_is_no_warning_while_its_lease_has_yet_to_be_taken(working
     assert alarms(working) == ["failing"]
 
 
-@pytest.mark.parametrize(("works", "status"), [(False, "failing"), (True, "degraded")])
-def test_a_new_container_that_shows_no_work_ends_no_outage_while_a_change_waits(works, status):
+@pytest.mark.parametrize(("does", "is_out"), [("nothing", True), ("work", False), ("try it", False)])
+def test_a_new_container_that_shows_no_work_ends_no_outage_while_a_change_waits(does, is_out):
     story = operator()
     write(story, BOTH[0], 2, 1, 1)
     assert story.run(130).status == "failing"
@@ -181,10 +181,12 @@ def test_a_new_container_that_shows_no_work_ends_no_outage_while_a_change_waits(
 
     def live():
         story.pod.log(lines.zap("info", "Waiting for certificates"))
-        if works:
+        if does == "work":
             story.pod.queue(adds=1, success=1)
+        elif does == "try it":
+            story.pod.log(lines.zap("error", "Reconciler error", namespace="a", name="one", error="invalid size"))
 
-    assert story.run(300, live).status == status
+    assert (story.run(300, live).status == "failing") == is_out
 
 
 @pytest.mark.parametrize(("namespace", "severities"), [("ops", ["critical"]), ("other", ["warning", "critical"])])
@@ -213,3 +215,16 @@ def test_restarts_join_the_outage_of_its_webhook_though_it_may_yet_lose_its_lead
     working.run(25, lambda: serve_webhook(working, call=failing(working, working.now - began)))
     assert [(each.severity, len(each.subjects)) for each in working.report.incidents] == [("critical", 2)]
     assert counting(working.history[-1]) == {"restarting"}
+
+
+def test_a_warning_waits_for_what_would_join_it_to_an_outage(working):
+    working.lease_seconds = 60
+    working.pods.append(other := Actor(working, "operator-b"))
+    other.log(lines.STANDING_BY)
+    working.run(200, step=10)
+    working.pod.crash()
+    began, opened = working.now, set()
+    for _ in range(30):
+        working.run(5, lambda: serve_webhook(working, call=failing(working, working.now - began)))
+        opened.update(each.id for each in working.report.incidents)
+    assert len(opened) == 1

@@ -244,3 +244,7 @@ def test_lagging_goes_on_until_the_slowest_kind_could_have_shown_a_recovery(time
         change_a_gadget(seconds)
     assert change(story, BOTH, 8).reason == "lagging"
     assert story.run(150).reason == reason
+    for _ in range(3):  # one tenant's slow objects alone do not keep it going
+        change_a_gadget(8)
+        change(story, BOTH, 0.1)
+    assert story.history[-1].status == "healthy"
