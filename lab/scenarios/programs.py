@@ -186,9 +186,16 @@ class WorkingCoredns(CoreDns, LookAlike):
         wait_for(lambda: self.own_health() == "200", "CoreDNS", every=0.5)
 
     def stir(self) -> None:
+        """It counts none whose endpoints reach it before the Service does."""
+        wait_for(self._has_counted_after_a_change, "CoreDNS to count a change", every=1)
+
+    def _has_counted_after_a_change(self) -> bool:
         headless = m.service(f"peers-{secrets.token_hex(3)}", self.namespace, "coredns")
         headless["spec"]["clusterIP"] = "None"
         self.api.apply(headless)
+        pod = self.api.pods(self.namespace)[0]["metadata"]["name"]
+        page = self.api.open("GET", f"/api/v1/namespaces/{self.namespace}/pods/{pod}:9153/proxy/metrics")
+        return b"dns_programming_duration_seconds_count" in page.data
 
 
 class Traefik(Scenario):
