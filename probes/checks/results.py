@@ -119,4 +119,4 @@ def _firing(work: Work, lead: str, groups: Sequence[Unready], **fields: Any) -> 
 
 
 def _after(error: str, summary: str) -> str:
-    return f"{error.rstrip('.')}. {summary}" if error else summary
+    return f"{error.rstrip('.: ')}. {summary}" if error else summary

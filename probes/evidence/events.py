@@ -11,6 +11,7 @@ class Reported(Struct, frozen=True):
     reporter: str
     kind: str  # of the objects that it is about
     error: Recurrence
+    objects: int = 0  # how many
 
 
 class FailedMount(Struct, frozen=True):

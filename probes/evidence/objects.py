@@ -81,6 +81,7 @@ class Unready(Objects, frozen=True, kw_only=True):
     """Objects that were answered, and are not as they should be."""
 
     has_failed: bool = False  # they say so; otherwise they may only be on their way
+    has_ended: bool = False  # in the phase `Failed`, which for a kind that runs once is an outcome like any other
     had_worked: bool = False
     was_ready: bool = False  # until an edit, perhaps, after which they are expected to be on their way for a while
     is_unprovoked: bool = False  # nobody had made or edited them just before

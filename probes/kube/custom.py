@@ -1,16 +1,13 @@
 """Custom resources. Their spec and status may have any shape, so each is reduced as soon as it is decoded."""
 
-import re
-from contextlib import suppress
-from datetime import datetime
 from functools import cache, lru_cache
-from sys import intern
 from typing import Any, ClassVar
 
 import msgspec
 from msgspec import Struct, field
 
 from probes.kube.objects import Metadata, Object, Workload
+from probes.kube.statuses import ConditionState, condition_of, error_in, phase_of
 
 # The names that Kubernetes' APIs and well-known operators use. Each is matched whole.
 _PAUSE_FIELDS = ("paused", "pause", "suspend", "suspended")
@@ -20,17 +17,6 @@ _ROUTING_FIELDS = (
     *("class", "className", "ingressClassName", "gatewayClassName", "loadBalancerClass", "parentRefs"),
     *("controller", "controllerName", "managedBy", "shard", "type"),
 )
-ABNORMAL = ("Stalled", "Degraded", "NotReady")  # conditions that are bad when they are True
-_ERROR_CONDITION = re.compile(r"(?!No[A-Z])\w*(?:Errors?|Failure)")  # not `Failed`, which is how a run may end
-_PHASE_FIELDS = ("phase", "state", "status")
-_END_FIELDS = ("completionTime", "completionTimestamp", "finishedAt", "stoppedAt", "terminationTime")
-_LONGEST_TEXT, _LONGEST_PHASE = 1500, 40
-
-
-class ConditionState(Struct, frozen=True, gc=False):
-    status: str
-    since: float | None  # on its writer's clock
-    text: str = ""  # its reason and message, unless all is well; not yet redacted
 
 
 class Facts(Struct, frozen=True, kw_only=True, gc=False):
@@ -42,7 +28,8 @@ class Facts(Struct, frozen=True, kw_only=True, gc=False):
     is_under_way: bool = False  # a condition tells of a newer generation than the status as a whole
     conditions: dict[str, ConditionState] = {}
     are_verdicts: bool = False  # its conditions judge what its user wrote, so no failure in them is its controller's
-    phase: str = ""  # the word in which its status sums itself up
+    phase: str = ""  # the word in which its status sums itself up, with the reason if that word is a failure
+    error: ConditionState | None = None  # what its status calls one, apart from any main condition
     values: dict[str, str] = {}  # by path
 
 
@@ -67,6 +54,7 @@ class CustomObject(Object):
         observed = [_generation(part.get("observedGeneration"), self.metadata) for part in (status, *conditions)]
         newest = max((number for number in observed if isinstance(number, int)), default=0)
         values = {path: _at({"spec": self.spec, "status": self.status}, path) for path in self.paths}
+        states = {str(each.get("type")): condition_of(each) for each in conditions[:30] or verdicts}
         facts = Facts(
             is_paused=any(spec.get(name) is True for name in _PAUSE_FIELDS) or _is_marked_as_paused(self.metadata),
             routing=" ".join(f"{name}={spec[name]}"[:200] for name in _ROUTING_FIELDS if name in spec),
@@ -74,9 +62,10 @@ class CustomObject(Object):
             status_digest=None if self.status in (None, "", {}, []) else hash(msgspec.json.encode(self.status)),
             observed_generation=newest,
             is_under_way=isinstance(observed[0], int) and observed[0] < newest,
-            conditions={str(each.get("type")): _condition(each) for each in conditions[:30] or verdicts} or _shared(),
+            conditions=states or _shared(),
             are_verdicts=bool(verdicts),
-            phase=_phase(status),
+            phase=phase_of(status),
+            error=None if verdicts else error_in(status, states),
             values={path: str(value)[:200] for path, value in values.items() if value is not None} or _shared(),
         )
         self.spec, self.status = None, facts
@@ -101,19 +90,6 @@ def keeping(paths: tuple[str, ...]) -> type[CustomObject]:
     return type("CustomObject", (CustomObject,), {"paths": paths})
 
 
-@lru_cache(maxsize=1000)
-def tells_of_errors(condition: str) -> bool:
-    """Such as `HasErrors` or `ReconcileError`."""
-    return bool(_ERROR_CONDITION.fullmatch(condition))
-
-
-def time_of(text: object) -> float | None:
-    with suppress(ValueError, OverflowError):
-        time = datetime.fromisoformat(str(text))
-        return time.timestamp() if time.tzinfo and time.year > 1970 else None  # earlier ones stand for "never"
-    return None
-
-
 def _listed(part: dict[str, Any], key: str) -> list[dict[str, Any]]:
     return [each for each in part[key] if isinstance(each, dict)] if isinstance(part.get(key), list) else []
 
@@ -132,22 +108,6 @@ def _generation(stated: object, metadata: Metadata) -> object:
     """Some kinds write it as text, and some of those a hash of the spec instead."""
     is_a_number = isinstance(stated, str) and stated.isdecimal() and len(stated) < 20
     return number if is_a_number and (number := int(str(stated))) <= metadata.generation else stated
-
-
-def _phase(status: dict[str, Any]) -> str:
-    """Such as `phase`, `state` or `PostgresClusterStatus`. How a finished run went is its owner's affair."""
-    if any(map(status.get, _END_FIELDS)):
-        return ""
-    words = (word for key, word in status.items() if isinstance(word, str) and key.lower().endswith(_PHASE_FIELDS))
-    return intern(next((word for word in words if len(word) <= _LONGEST_PHASE and word.isalpha()), ""))
-
-
-def _condition(stated: dict[str, Any]) -> ConditionState:
-    name, status = str(stated.get("type")), str(stated.get("status"))
-    is_well = (status == "True") != (name in ABNORMAL or tells_of_errors(name))
-    words = (stated.get(part) for part in (() if is_well else ("reason", "message")))
-    text = ": ".join(part[:_LONGEST_TEXT] for part in words if part and isinstance(part, str))
-    return ConditionState(status, time_of(stated.get("lastTransitionTime")), text)
 
 
 def _pauses(key: str, value: str) -> bool:

@@ -13,7 +13,7 @@ from probes.state import slack
 from probes.state.activity import canary_answer, witnesses_of
 from probes.state.cluster import Cluster
 from probes.state.containers import Container
-from probes.state.doubts import doubts_of
+from probes.state.doubts import doubts_of, warned_about
 from probes.state.elections import with_named_leases
 from probes.state.errors import Repeated, recurring_errors
 from probes.state.lags import Slowness, slowness_of
@@ -223,6 +223,7 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
     )
     slowness = slowness_of(replicas, works)
     doubts = [*doubts_of(replicas, works, deletions, unread), *slowness.doubts, *unrefuted(setbacks, worked_at)]
+    doubts += warned_about(replicas, works, controller.errors)
     doubts += despite_work(replicas, controller.is_throttled, uses)
     if any(container.waits for helper in helpers for container in helper.acting):
         witnesses, unproven = [], ""

@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from probes.evidence.objects import Ask, Entry, Excuse, Objects, Unready
+from probes.parse.failures import reports_failure
 from probes.parse.metrics import Queue
 from probes.state.activity import canary_answer
 from probes.state.arrivals import Arrival, arrival_of
 from probes.state.blame import Blame, blame_for_errors, blame_since
 from probes.state.containers import Container, is_held, is_jammed, is_stalled
+from probes.state.errors import Repeated
 from probes.state.failures import failing_objects, uncounted_failures_since
 from probes.state.replicas import Replicas
 from probes.state.stragglers import hopeless_newcomers
 from probes.state.subject import Doubt
-from probes.state.tenants import spans_tenants
+from probes.state.tenants import is_no_tenants, spans_tenants
 from probes.state.work import Hearing, Pending, Work, hearing_of, is_most
 from probes.text import count, plural, some, span
 
@@ -40,7 +42,7 @@ def doubts_of(
         yield Doubt("objects-waiting", f"{_AWAITED[each.objects.ask]} {named(each.objects, each.progress.kind)}.")
     unready = [_lasting(replicas, work) for work in works]
     for work, lasting in zip(works, unready, strict=True):
-        yield from _mostly_unready(lasting, work, works)
+        yield from _mostly_unready(replicas, lasting, work, works)
         yield from _no_new_one(replicas, work)
         yield from _unheard(replicas, work)
         yield from _perhaps_unheard(replicas, work)
@@ -68,9 +70,14 @@ def _lasting(replicas: Replicas, work: Work) -> list[Unready]:
     return [each if each.has_failed else each.where(lambda entry: entry.since < lately) for each in work.unready]
 
 
-def _mostly_unready(lasting: Sequence[Unready], work: Work, works: Sequence[Work]) -> Iterator[Doubt]:
+def _mostly_unready(
+    replicas: Replicas, lasting: Sequence[Unready], work: Work, works: Sequence[Work]
+) -> Iterator[Doubt]:
+    """The only object of a kind counts too, if it has broken and no tenant would hear of it."""
     unready, judged = sum(each.count for each in lasting), work.progress.judged
-    if is_most(unready, [work], works):
+    broken = (one.name for each in lasting if each.has_failed and each.had_worked for one in each.some)
+    is_its_only_one = judged == 1 and any(is_no_tenants(name, replicas.namespace) for name in broken)
+    if is_its_only_one or is_most(unready, [work], works):
         first = max(lasting, key=lambda each: each.count).some[0]
         says = f" {first.name} says: {first.text}" if first.text else ""
         yield Doubt("objects-unready", f"Not ready: {unready} of its {count(judged, work.progress.kind)}.{says}")
@@ -90,6 +97,16 @@ def _no_new_one(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     for each in (each.where(lambda one: one.since > recently) for each in hopeless_newcomers(replicas.cluster, work)):
         if (each.cause or not each.has_failed) and spans_tenants(one.name for one in each.some):
             yield Doubt("new-objects-unready", f"No new object becomes ready: {named(each, work.progress.kind)}.")
+
+
+def warned_about(replicas: Replicas, works: Sequence[Work], errors: Sequence[Repeated]) -> Iterator[Doubt]:
+    """Events are all that some kinds have for a status. Many are mere advice, so alone they page nobody."""
+    for found in (each for each in errors if not each.is_a_tenants and reports_failure(each.error.example)):
+        for work in (each for each in works if found.reported and found.reported.kind == each.progress.kind):
+            is_unrefuted = work.progress.succeeded_at <= found.error.first_at + replicas.cluster.config.max_age
+            if found.reported and is_unrefuted and is_most(found.reported.objects, [work], works):
+                summary = f"It keeps reporting a failure for most of its {plural(work.progress.kind)}"
+                yield Doubt("objects-unready", f"{summary}: {found.error.example}")
 
 
 def _unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:

@@ -17,7 +17,8 @@ from probes.text import count
 class Repeated(NamedTuple):
     source: str
     error: Recurrence
-    container: Container | None = None
+    container: Container | None = None  # whose log has it
+    reported: Reported | None = None  # or else its events
 
     @property
     def proof(self) -> Proof:
@@ -37,8 +38,10 @@ def recurring_errors(replicas: Replicas, owns: Sequence[str]) -> list[Repeated]:
         for error in container.log.recurring
         if _goes_on(error, container.log.read_at)
     ]
-    reported = (each.error for each in replicas.cluster.warnings.reported if _is_its_own(replicas, owns, each))
-    found += (Repeated("events", error) for error in reported if _goes_on(error, replicas.cluster.now))
+    reported = (each for each in replicas.cluster.warnings.reported if _is_its_own(replicas, owns, each))
+    found += (
+        Repeated("events", each.error, None, each) for each in reported if _goes_on(each.error, replicas.cluster.now)
+    )
     return sorted(found, key=lambda each: -each.error.per_minute)
 
 

@@ -34,5 +34,7 @@ def stuck(cluster: Cluster, objects: Unready) -> Unready:
     """Those that have failed, or are far beyond the usual time. A status that changes shows progress."""
     if objects.has_failed:
         return objects
+    if objects.has_ended:  # failed runs are often kept, so old ones say nothing of now
+        return objects.where(lambda each: cluster.now - each.latest <= cluster.config.thresholds.proof_age)
     limit = max(cluster.config.max_age, SLOWER * max(objects.settled)) if len(objects.settled) >= FEW else math.inf
     return objects.where(lambda each: cluster.now - each.latest > limit)

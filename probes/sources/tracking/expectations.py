@@ -9,7 +9,8 @@ import durationpy
 
 from probes.config.profile import Deadline, Profile
 from probes.evidence.objects import MISSED_PERIODS, Ask, Entry, Excuse, Objects, Waiting
-from probes.kube.custom import Facts, time_of
+from probes.kube.custom import Facts
+from probes.kube.statuses import time_of
 from probes.sources.tracking.entries import sample
 
 _LONGEST_ATTEMPT = 3 * 86400  # cert-manager backs off for up to 32 h between two tries

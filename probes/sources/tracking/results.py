@@ -1,12 +1,13 @@
 """What the objects of one kind say of themselves, by the conventions of kstatus: current, on their way, or failed."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from probes.evidence.objects import ROLLOUT, Entry, Unready
-from probes.kube.custom import ABNORMAL, ConditionState, Facts, tells_of_errors
+from probes.kube.custom import Facts
 from probes.kube.objects import Metadata
+from probes.kube.statuses import ABNORMAL, ConditionState
 from probes.parse.failures import innermost, reports_failure
 from probes.sources.tracking.entries import sample
 from probes.text import clean
@@ -26,6 +27,7 @@ _MOST_CAUSES, _MOST_TYPES = 10, 100  # both come from free text, so each object 
 
 class _Trouble(NamedTuple):
     has_failed: bool
+    has_ended: bool
     had_worked: bool
     cause: str
     entry: Entry
@@ -92,7 +94,8 @@ class Results:
             since = since if before.had_worked else written_at
         self._set_current(key, False)
         entry, cause = Entry(key, since, written_at, text), innermost(text) if has_failed else ""
-        self._troubles[key] = _Trouble(has_failed, had_worked, cause, entry, was_ready, is_unprovoked)
+        has_ended = not has_failed and reports_failure(facts.phase)
+        self._troubles[key] = _Trouble(has_failed, has_ended, had_worked, cause, entry, was_ready, is_unprovoked)
 
     def forget(self, key: str) -> None:
         self._troubles.pop(key, None)
@@ -106,13 +109,15 @@ class Results:
     def unready(self) -> Iterator[Unready]:
         """By cause, of which the rarest are lumped together."""
         common = dict(Counter(trouble.cause for trouble in self._troubles.values()).most_common(_MOST_CAUSES))
-        groups: dict[tuple[bool, bool, bool, str], list[_Trouble]] = defaultdict(list)
+        groups: dict[tuple[bool, bool, bool, bool, str], list[_Trouble]] = defaultdict(list)
         for each in self._troubles.values():
             cause = each.cause if each.cause in common else ""
-            groups[each.has_failed, each.had_worked, each.had_worked or each.was_ready, cause].append(each)
-        for (has_failed, had_worked, was_ready, cause), troubles in groups.items():
+            was_ready = each.had_worked or each.was_ready
+            groups[each.has_failed, each.has_ended, each.had_worked, was_ready, cause].append(each)
+        for (has_failed, has_ended, had_worked, was_ready, cause), troubles in groups.items():
             yield Unready(
                 has_failed=has_failed,
+                has_ended=has_ended,
                 had_worked=had_worked,
                 was_ready=was_ready,
                 is_unprovoked=all(each.is_unprovoked for each in troubles),
@@ -132,7 +137,9 @@ class Results:
         judged = [*named[:1], *filter(None, [conditions.get("Synced")])]
         if judged:
             bad = next((state for state in judged if state.status != "True"), None)
-            return bad and _with_its_error(bad, conditions), not facts.are_verdicts
+            return bad and _with_its_error(bad, facts.error), not facts.are_verdicts
+        if facts.error and not _is_superseded(facts.error, facts):
+            return facts.error, True
         usual = next((name for name, _ in self._often_true.most_common(1) if name not in ABNORMAL), "")
         if not any(state.status == "True" for state in conditions.values()) and usual not in conditions:
             # In an outage that began before our first list, there is no good object to learn from.
@@ -145,16 +152,18 @@ class Results:
         return (ConditionState("False", None, facts.phase) if is_unfinished else None), False
 
 
-def _with_its_error(unready: ConditionState, conditions: Mapping[str, ConditionState]) -> ConditionState:
-    """Another condition may tell why it is not ready. Alone that says little, since some are never cleared."""
-    if unready.status == "False" and reports_failure(unready.text):
+def _with_its_error(unready: ConditionState, error: ConditionState | None) -> ConditionState:
+    """An error may tell why it is not ready. Beside being ready it says little, since some are never cleared."""
+    has_its_own = unready.status == "False" and reports_failure(unready.text)
+    if has_its_own or not error or (error.since and error.since < (unready.since or 0)):
         return unready
-    errors = (
-        ConditionState("False", unready.since, f"{name}: {state.text}")
-        for name, state in conditions.items()
-        if state.status == "True" and tells_of_errors(name) and (state.since or 0) >= (unready.since or 0)
-    )
-    return next(errors, unready)
+    return ConditionState("False", unready.since, error.text)
+
+
+def _is_superseded(error: ConditionState, facts: Facts) -> bool:
+    """Some kinds keep their conditions as a history."""
+    later = (each.since or 0 for each in facts.conditions.values() if each.status == "True")
+    return bool(error.since and max(later, default=0) > error.since)
 
 
 def _is_named_as_main(condition: str) -> bool:

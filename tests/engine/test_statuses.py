@@ -1,0 +1,103 @@
+"""Objects that tell of a failure without a Ready condition."""
+
+import pytest
+
+from lab.story import EPOCH, stamp
+from tests.engine.test_objects import is_quiet, ready
+from tests.engine.test_population import Gadgets, failed
+from tests.engine.test_thresholds import settled
+
+TEAMS = ("a/db", "b/db", "c/db", "d/db")
+WHY = "the repository server has gone away"
+WELL = {"revision": 1}
+
+
+def conditions(*each):
+    return {"conditions": list(each)}
+
+
+def condition(name, status="True", at=EPOCH + 1000):
+    return {"type": name, "status": status, "message": WHY, "lastTransitionTime": stamp(at)}
+
+
+def after_writing(status, names=TEAMS):
+    story = settled(*TEAMS)
+    for name in TEAMS:
+        story.put(name, WELL)
+    story.run(700, step=100)
+    for name in names:
+        story.put(name, status)
+    story.run(400, step=20)
+    return story
+
+
+ERRORS = [
+    conditions({"type": "ComparisonError", "message": WHY}),
+    conditions(condition("ResolutionFailed"), condition("SourcesUnhealthy", "False", EPOCH + 1001)),
+    conditions(condition("ready", at=EPOCH), condition("error")),
+    {"phase": "Error", "message": WHY},
+    {"jobState": {"state": "SubmitFailed", "errorMessage": WHY}},
+    {"error": WHY},
+]
+
+
+@pytest.mark.parametrize("status", ERRORS)
+def test_an_error_that_stands_alone_is_a_failure(status):
+    story = after_writing(status)
+    assert (story.history[-1].status, WHY in story.history[-1].summary) == ("failing", True)
+    for name in TEAMS:
+        story.put(name, WELL)
+    assert story.run(20).status == "healthy"
+
+
+@pytest.mark.parametrize("status", ERRORS)
+def test_one_tenants_error_is_named_to_that_tenant(status):
+    story = after_writing(status, TEAMS[:1])
+    assert (story.history[-1].status, is_quiet(story)) == ("healthy", True)
+    assert [(each.tenant, WHY in each.summary) for each in story.history[-1].findings] == [("a", True)]
+
+
+@pytest.mark.parametrize(
+    "status",
+    [
+        conditions(condition("ResolutionFailed", "False")),
+        conditions(condition("NoErrors"), condition("NotFailed")),
+        conditions({"type": "OrphanedResourceWarning", "message": WHY}),
+        conditions(condition("error", at=EPOCH), condition("ready")),
+        conditions(condition("Ready"), condition("ReconcileError")),
+        conditions(condition("BackupFailed")) | {"completionTime": stamp(EPOCH)},
+        {"operationState": {"phase": "Error", "message": WHY, "finishedAt": stamp(EPOCH)}},
+        {"phase": "Running", "error": WHY},
+        {"error": "", "lastError": WHY},
+    ],
+)
+def test_an_error_that_is_over_or_that_ended_a_run_is_none(status):
+    story = after_writing(status)
+    assert (story.history[-1].status, story.history[-1].findings) == ("healthy", ())
+
+
+@pytest.mark.parametrize(
+    ("namespaces", "one_runs", "pages"), [("abc", False, True), ("aaa", False, False), ("abc", True, False)]
+)
+def test_new_runs_that_all_end_in_failure_before_they_begin_are_a_warning(namespaces, one_runs, pages):
+    story = settled(*TEAMS, "e/db", "f/db")
+    for number, namespace in enumerate(namespaces):
+        story.put(f"{namespace}/job-{number}", {"jobState": {"state": "FAILED", "errorMessage": WHY}})
+        story.run(30)
+    if one_runs:
+        story.put("a/good", {"jobState": {"state": "RUNNING"}})
+    subject = story.run(300, step=20)
+    assert (subject.status == "degraded" and WHY in subject.summary, is_quiet(story)) == (pages, not pages)
+    assert story.run(1800, step=300).status == "healthy"
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("ops/store", "unverified"), ("store", "unverified"), ("a/store", "healthy")]
+)
+def test_work_on_other_kinds_does_not_vouch_for_the_one_object_that_is_no_tenants(name, status):
+    story = settled(*TEAMS)
+    gadgets = Gadgets(story)
+    gadgets.put(name, ready())
+    story.run(100, step=50)
+    gadgets.put(name, failed(WHY))
+    assert (story.run(400, lambda: story.pod.queue(success=1), step=20).status, is_quiet(story)) == (status, True)
