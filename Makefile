@@ -21,7 +21,7 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/python -m lab build
 	$(BIN)/pytest $(CROWDED)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(addprefix --ignore=,$(CROWDED))
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(addprefix --ignore=,$(CROWDED))
 
 check: lint
 	$(BIN)/pytest --numprocesses 2 --ignore=tests/lab

@@ -17,6 +17,6 @@ def browser():
 
 
 def pytest_collection_modifyitems(items):
-    """The longest files start first, so that the two processes finish together."""
+    """The longest files start first, so that the processes finish together."""
     longest = ("test_default_timings", "test_resilience", "test_sources", "test_preflight", "test_commands")
     items.sort(key=lambda item: longest.index(item.path.stem) if item.path.stem in longest else len(longest))

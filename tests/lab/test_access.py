@@ -311,4 +311,4 @@ def an_open_tab_lasts_while_its_owner_is_in_the_group(browser, web):
     wait_for(lambda: shows("location.pathname == '/history' && (window.isFirstLoad = true)"), "the login")
     wait_for(lambda: shows("location.pathname == '/history' && !window.isFirstLoad"), "the session to be renewed")
     browser.add_cookie({"name": "moved-to", "value": "none"})
-    wait_for(lambda: "none of the allowed groups" in browser.page_source, "the refusal")
+    wait_for(lambda: shows("document.body?.innerText.includes('none of the allowed groups')"), "the refusal")
