@@ -107,6 +107,7 @@ HARMLESS = [
     "I0115 08:00:00.0 1 request.go:1] Waited for 1.1s due to client-side throttling, not priority and fairness",
     lines.failed_reconcile('Operation cannot be fulfilled on widgets.example.test "a": the object has been modified'),
     lines.failed_reconcile('Get "https://backend.example/items": dial tcp 10.1.1.1:443: connect: connection refused'),
+    "E0115 08:00:00.0 1 informer_loop.go:9] rpc error: code = Unavailable desc = dial tcp 10.1.1.1:50051: connect: connection refused",
     lines.STANDING_BY,
     lines.zap("debug", "trying", error=DENIED),
     f"{KLOG}The watchlist request ended with an error, falling back to the standard LIST/WATCH: {DENIED}",

@@ -188,10 +188,13 @@ def test_a_silent_container_is_past_start_up_once_its_log_is_read_beyond_the_las
     assert ("restarting" in counting(after(story, lived))) == expected
 
 
-@either_side("lived", 251, 249)
-def test_a_container_may_crash_again_until_it_has_outlived_the_last_by_a_quarter(story, lived, expected):
-    die(story, 200, 200)
-    story.now += lived
+@pytest.mark.parametrize(("last", "outlived"), [(100, 125), (500, 150)])
+@either_side("later", 1, -1)
+def test_a_container_may_crash_again_until_it_has_outlived_the_last_or_its_start_up_by_a_quarter(
+    story, last, outlived, later, expected
+):
+    die(story, last, last)
+    story.now += outlived + later
     assert state(story).pods[0].may_crash_again == expected
 
 

@@ -14,9 +14,20 @@ from tests.engine.test_population import Gadgets
 from tests.engine.test_thresholds import settled
 
 
-@pytest.mark.parametrize(("apart", "adds", "status"), [(2, 1, "unverified"), (2, 2, "healthy"), (0.1, 1, "healthy")])
-def test_one_add_does_not_answer_two_edits_unless_they_came_together(apart, adds, status):
+@pytest.mark.parametrize(
+    ("apart", "echoes", "adds", "status"),
+    [
+        (2, 0, 1, "unverified"),
+        (2, 0, 2, "healthy"),
+        (0.1, 0, 1, "healthy"),
+        (2, 1, 2, "unverified"),
+        (2, 1, 3, "healthy"),
+    ],
+)
+def test_the_adds_of_one_edit_do_not_answer_two_unless_they_came_together(apart, echoes, adds, status):
     story = settled()
+    story.pod.queue(adds=echoes, success=echoes)
+    story.run(20)
     for size in (1, 2):
         story.now += apart
         story.put("ops/first", ready(), {"size": size}, generation=size + 1)
