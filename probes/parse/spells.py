@@ -14,6 +14,22 @@ class Spell(Struct, frozen=True):
     value: float  # the latest
 
 
+class BackOff(Struct, frozen=True):
+    """Failures that each came no later than a retry would have."""
+
+    lasted: float = 0
+    pause: float = 0  # the longest
+
+    def after(self, pause: float) -> "BackOff":
+        is_a_retry = pause <= next_retry_within(self.lasted)
+        return BackOff(self.lasted + pause, max(self.pause, pause)) if is_a_retry else BackOff()
+
+    @property
+    def is_unbroken(self) -> bool:
+        """Its pauses have grown with it. A success in between would have reset them."""
+        return self.lasted > LONGEST_PAUSE and GROWTH * self.pause >= min(self.lasted / 2, RECONCILE_PAUSE)
+
+
 def prolonged(spell: Spell | None, at: float, value: float, due_at: float | None = None) -> Spell:
     """`due_at` is when it would have been seen, had no look been skipped."""
     return Spell(spell.since if spell and at - spell.last_at <= LONGEST_PAUSE else due_at or at, at, value)

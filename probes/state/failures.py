@@ -103,12 +103,12 @@ def without_failures(replicas: Replicas, queues: Sequence[Queue], waiting: Waiti
 
 def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:
     """A status that cannot be written goes on saying what it did: that the object is on its way, or ready."""
-    if not queues or not all(_has_only_failures(replicas, queue) for queue in queues):
-        yield from progress.unready
-        return
-    counting = [queue for queue in queues if queue.counts_errors]
-    recurring, since = _retried_in_vain(replicas), max((queue.succeeded_after or 0 for queue in counting), default=0)
-    failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
+    failures, onsets = _while_none_succeeds(replicas, queues)
+    for each in _left_behind(replicas, progress, queues):
+        failures[each.name], onsets[each.name] = (
+            Entry(each.name, each.at, text=each.text),
+            each.at - each.back_off.lasted,
+        )
     for objects in progress.unready:
         failed = objects.where(lambda each: each.name in failures and failures[each.name].since >= each.since)
         if objects.has_failed or not failed:
@@ -116,19 +116,48 @@ def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[
         else:
             yield from filter(None, [without_names(objects, {each.name for each in failed.some})])
             yield _as_failed(failed, failures, objects.was_ready)
+    if onsets and (unwritten := _said_to_be_well(replicas, progress, onsets)):
+        failed = _as_failed(unwritten, failures, had_worked=True)
+        failed = structs.replace(failed, is_unprovoked=progress.changed_at < failed.since - ROLLOUT)
+        # Against their own word, it takes most of them to page.
+        yield structs.replace(failed, cause="") if progress.answered else failed
+
+
+def _while_none_succeeds(replicas: Replicas, queues: Sequence[Queue]) -> tuple[dict[str, Entry], dict[str, float]]:
+    """The objects that keep failing in queues with no success of late, and since when those that are counted do."""
+    if not queues or not all(_has_only_failures(replicas, queue) for queue in queues):
+        return {}, {}
+    counting = [queue for queue in queues if queue.counts_errors]
+    recurring, since = _retried_in_vain(replicas), max((queue.succeeded_after or 0 for queue in counting), default=0)
+    failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
     began = max((queue.failing_since or 0 for queue in counting), default=0)
     own = {name for queue in counting for name in failing_objects(replicas.at_work, began, queue.name)}
-    waiting = {entry.name for each in progress.waiting for entry in each.some}  # those are told of with their waits
-    older = (
-        each.name for each in progress.changes if each.name and each.since < began - replicas.cluster.config.max_age
-    )
-    failing = own & failures.keys() - waiting
-    known = progress.current if progress.answered else dict.fromkeys(older)  # a new one has never worked
-    if some := tuple(Entry(name, began) for name in known if name in failing):
-        unwritten = _as_failed(Objects(count=len(some), some=some), failures, had_worked=True)
-        unwritten = structs.replace(unwritten, is_unprovoked=progress.changed_at < began - ROLLOUT)
-        # Against their own word, it takes most of them to page.
-        yield structs.replace(unwritten, cause="") if progress.answered else unwritten
+    return failures, dict.fromkeys(own & failures.keys(), began)
+
+
+def _left_behind(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[FailedObject]:
+    """Those that have gone on backing off while others succeeded. A further success says nothing of them."""
+    for container in replicas.at_work:
+        for queue in (each for each in queues if each.failed_beside and each in container.queues):
+            for each in _errors_of(container, 0, queue.name):
+                began, is_due = each.at - each.back_off.lasted, _is_retried(container, each, each.back_off.lasted)
+                is_beside = began + replicas.cluster.config.max_age < (queue.failed_beside or 0)
+                if each.back_off.is_unbroken and is_due and is_beside and not _is_edited_since(progress, each):
+                    yield each
+
+
+def _is_edited_since(progress: Progress, error: FailedObject) -> bool:
+    return any(each.name == error.name and each.latest > error.at for each in progress.changes)
+
+
+def _said_to_be_well(replicas: Replicas, progress: Progress, onsets: Mapping[str, float]) -> Objects:
+    """Those that wait are told of with their waits. Where there is no status, a new one has never worked."""
+    waiting = {entry.name for each in progress.waiting for entry in each.some}
+    moment = replicas.cluster.config.max_age
+    older = (each.name for each in progress.changes if each.name and each.since < onsets.get(each.name, 0) - moment)
+    names = set(progress.current if progress.answered else older).intersection(onsets) - waiting
+    some = sorted((Entry(name, onsets[name]) for name in names), key=lambda each: (each.since, each.name))
+    return Objects(count=len(some), some=tuple(some))
 
 
 def _has_only_failures(replicas: Replicas, queue: Queue) -> bool:
@@ -140,14 +169,18 @@ def _has_only_failures(replicas: Replicas, queue: Queue) -> bool:
 
 def _retried_in_vain(replicas: Replicas) -> set[str]:
     """The objects that have failed more than once, and whose next retry is not overdue."""
-    logs = (each.log for each in replicas.at_work if each.log)
     return {
         each.name
-        for log in logs
-        for each in log.failed_objects
-        if each.failing_for > slack.SAME_BURST and log.read_at - each.at <= next_retry_within(each.failing_for)
-        if not is_harmless(each.text)  # a conflict comes again and again between successes
+        for container in replicas.at_work
+        for each in _errors_of(container, 0, "")
+        if each.failing_for > slack.SAME_BURST and _is_retried(container, each, each.failing_for)
     }
+
+
+def _is_retried(container: Container, error: FailedObject, failing_for: float) -> bool:
+    """A conflict comes again and again between successes."""
+    is_due = container.log and container.log.read_at - error.at <= next_retry_within(failing_for)
+    return bool(is_due) and not is_harmless(error.text)
 
 
 def _as_failed(objects: Objects, failures: Mapping[str, Entry], had_worked: bool) -> Unready:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from probes.evidence.objects import Entry, Objects, Unready, merged
 from probes.parse.failures import innermost
-from probes.parse.spells import RECONCILE_PAUSE
+from probes.parse.spells import LONGEST_PAUSE, RECONCILE_PAUSE
 from probes.state import slack
 from probes.state.blame import MANY
 from probes.state.cluster import Cluster
@@ -66,6 +66,8 @@ def outage(work: Work) -> Spread | None:
     is_one_error = len(causes) == 1 and all(causes)
     if not (is_shared(work, objects, work.home if is_one_error else "") and (had_worked or progress.tenants > 1)):
         return None
+    if objects.count < progress.judged and progress.succeeded_at > objects.some[-1].since + LONGEST_PAUSE:
+        return None  # another has succeeded well after they all broke, so their fault spares some
     hit = objects.count + sum(each.count for each in work.unready if not each.has_failed)
     hit += sum(each.objects.count for each in work.pending if not each.objects.excuse)
     is_wide = is_most(hit, [work], [work]) and (is_one_error or hit >= min(FEW, progress.judged))

@@ -8,7 +8,7 @@ from msgspec import Struct
 from probes.config.profile import LogRule
 from probes.parse.logs.errors import controller_of, is_conflict
 from probes.parse.logs.line import Line
-from probes.parse.spells import RECONCILE_PAUSE
+from probes.parse.spells import RECONCILE_PAUSE, BackOff
 from probes.text import clean
 
 MOST_OBJECTS, MOST_ABSENCES = 200, 20
@@ -38,6 +38,7 @@ class FailedObject(Struct, frozen=True):
     at: float
     text: str = ""  # the error, redacted
     failing_for: float = 0  # since the first failure of this run
+    back_off: BackOff = BackOff()
 
 
 class Absence(Struct, frozen=True):
@@ -86,7 +87,8 @@ class Mentions:
             error = before.text
         self._last_with_an_error = key if line.error else None
         lasted = before.failing_for + at - before.at if before and at - before.at <= RECONCILE_PAUSE else 0
-        self.failed[key] = FailedObject(*key, at, clean(error), lasted)
+        back_off = before.back_off.after(at - before.at) if before else BackOff()
+        self.failed[key] = FailedObject(*key, at, clean(error), lasted, back_off)
         if len(self.failed) > MOST_OBJECTS:
             del self.failed[next(iter(self.failed))]
 
