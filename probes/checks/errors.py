@@ -61,17 +61,8 @@ def _work_suffers(controller: Controller, found: Repeated, hold: float) -> bool:
         _has_only_its_log(controller)
         and steady
         and steady.last_at - steady.since >= hold
-        and _share_with_its_company(controller, found) >= FAILING_SHARE
+        and steady.value >= FAILING_SHARE
         and cluster.now - steady.last_at <= LONGEST_PAUSE
-    )
-
-
-def _share_with_its_company(controller: Controller, found: Repeated) -> float:
-    """Of its log's lines. One failure is often told in several, which began together."""
-    began, moment = found.error.first_at, controller.cluster.config.max_age
-    own = (each.error for each in controller.errors if each.container is found.container and not each.is_a_tenants)
-    return sum(
-        each.steady.value for each in own if each.is_grave and each.steady and abs(each.first_at - began) <= moment
     )
 
 

@@ -28,7 +28,8 @@ class Facts(Struct, frozen=True, kw_only=True, gc=False):
     is_under_way: bool = False  # a condition tells of a newer generation than the status as a whole
     conditions: dict[str, ConditionState] = {}
     are_verdicts: bool = False  # its conditions judge what its user wrote, so no failure in them is its controller's
-    phase: str = ""  # the word in which its status sums itself up, with the reason if that word is a failure
+    phase: str = ""  # the word in which its status sums itself up
+    phase_reason: str = ""
     error: ConditionState | None = None  # what its status calls one, apart from any main condition
     values: dict[str, str] = {}  # by path
 
@@ -55,6 +56,7 @@ class CustomObject(Object):
         newest = max((number for number in observed if isinstance(number, int)), default=0)
         values = {path: _at({"spec": self.spec, "status": self.status}, path) for path in self.paths}
         states = {str(each.get("type")): condition_of(each) for each in conditions[:30] or verdicts}
+        phase, phase_reason = phase_of(status)
         facts = Facts(
             is_paused=any(spec.get(name) is True for name in _PAUSE_FIELDS) or _is_marked_as_paused(self.metadata),
             routing=" ".join(f"{name}={spec[name]}"[:200] for name in _ROUTING_FIELDS if name in spec),
@@ -64,8 +66,9 @@ class CustomObject(Object):
             is_under_way=isinstance(observed[0], int) and observed[0] < newest,
             conditions=states or _shared(),
             are_verdicts=bool(verdicts),
-            phase=phase_of(status),
-            error=None if verdicts else error_in(status, states),
+            phase=phase,
+            phase_reason=phase_reason,
+            error=None if verdicts else error_in(status, states, phase),
             values={path: str(value)[:200] for path, value in values.items() if value is not None} or _shared(),
         )
         self.spec, self.status = None, facts

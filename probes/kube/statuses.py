@@ -1,10 +1,11 @@
 """What a status says of its object, in its conditions, its phase or a field for errors. Texts are not yet redacted."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
+from itertools import chain
 from sys import intern
 from typing import Any
 
@@ -13,6 +14,7 @@ from msgspec import Struct
 ABNORMAL = ("Stalled", "Degraded", "NotReady")  # conditions that are bad when they are True
 # Such as `HasErrors`, `error` or `SyncFailed`. Plain `Failed` is how a run may end.
 _ERROR_WORD = re.compile(r"(?!Not?[A-Z])[A-Za-z]*(?:(?i:errors?)|Failure|[a-z]Failed)")
+_BAD_PHASE = re.compile(r"(?i)error|fail|^(?:un|not_?)(?:ready|available|healthy)$")
 _WORD = re.compile(r"[A-Za-z_]{1,40}")
 _PHASE_FIELDS = ("phase", "state", "status")
 _ERROR_FIELDS = ("error", "errorMessage")
@@ -41,27 +43,30 @@ def condition_of(stated: Status) -> ConditionState:
     return ConditionState(status, time_of(stated.get("lastTransitionTime")), text)
 
 
-def phase_of(status: Status) -> str:
-    word, part = _summed_up(status)
-    return _explained(word, part) if _names_an_error(word) or "fail" in word.lower() else intern(word)
+def phase_of(status: Status) -> tuple[str, str]:
+    """Its `phase`, `PostgresClusterStatus` or `applicationState.state`, and the reason if that word is a failure."""
+    inner = (part for part in _phases_in(status) if isinstance(part, dict) and not _has_ended(part))
+    for part in () if _has_ended(status) else chain([status], inner):
+        for word in (each for each in _phases_in(part) if isinstance(each, str) and _WORD.fullmatch(each)):
+            return intern(word), _text_of(part, _REASON_FIELDS) if is_bad_phase(word) else ""
+    return "", ""
 
 
-def error_in(status: Status, conditions: Mapping[str, ConditionState]) -> ConditionState | None:
-    """The newest condition that is named for one; or else such a phase; or else a field for errors."""
-    if _has_ended(status):
-        return None
-    errors = (
+@lru_cache(maxsize=1000)
+def is_bad_phase(word: str) -> bool:
+    return word in ABNORMAL or bool(_BAD_PHASE.search(word))
+
+
+def error_in(status: Status, conditions: Mapping[str, ConditionState], phase: str) -> ConditionState | None:
+    """The newest condition that is named for one, or with no phase, a field for errors."""
+    errors = [
         ConditionState("False", state.since, f"{name}: {state.text}")
         for name, state in conditions.items()
         if state.status == "True" and _names_an_error(name)
-    )
-    if newest := max(errors, key=lambda each: each.since or 0, default=None):
-        return newest
-    word, part = _summed_up(status)
-    if _names_an_error(word):
-        return ConditionState("False", None, _explained(word, part))
-    text = "" if word else _text_of(status, _ERROR_FIELDS)
-    return ConditionState("False", None, f"Error: {text}") if text else None
+    ]
+    if not (errors or phase) and (text := _text_of(status, _ERROR_FIELDS)):
+        errors.append(ConditionState("False", None, f"Error: {text}"))
+    return max(errors, key=lambda each: each.since or 0) if errors and not _has_ended(status) else None
 
 
 def time_of(text: object) -> float | None:
@@ -71,27 +76,13 @@ def time_of(text: object) -> float | None:
     return None
 
 
-def _summed_up(status: Status) -> tuple[str, Status]:
-    """Its `phase`, `PostgresClusterStatus` or `applicationState.state`, and the part of the status that holds it."""
-    inner = (part for part in _under_a_phase_field(status) if isinstance(part, dict))
-    for part in () if _has_ended(status) else (status, *inner):
-        for word in () if _has_ended(part) else _under_a_phase_field(part):
-            if isinstance(word, str) and _WORD.fullmatch(word):
-                return word, part
-    return "", status
-
-
-def _under_a_phase_field(part: Status) -> list[Any]:
-    return [value for key, value in part.items() if key.lower().endswith(_PHASE_FIELDS)]
+def _phases_in(part: Status) -> Iterator[Any]:
+    return (value for key, value in part.items() if key.lower().endswith(_PHASE_FIELDS))
 
 
 def _has_ended(part: Status) -> bool:
     """How a finished run went is its owner's affair."""
     return any(map(part.get, _END_FIELDS))
-
-
-def _explained(word: str, part: Status) -> str:
-    return ": ".join(filter(None, (word, _text_of(part, _REASON_FIELDS))))
 
 
 def _text_of(part: Status, fields: tuple[str, ...]) -> str:

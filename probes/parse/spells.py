@@ -25,9 +25,9 @@ class BackOff(Struct, frozen=True):
         return BackOff(self.lasted + pause, max(self.pause, pause)) if is_a_retry else BackOff()
 
     @property
-    def is_unbroken(self) -> bool:
+    def has_grown(self) -> bool:
         """Its pauses have grown with it. A success in between would have reset them."""
-        return self.lasted > LONGEST_PAUSE and GROWTH * self.pause >= min(self.lasted / 2, RECONCILE_PAUSE)
+        return GROWTH * self.pause >= min(self.lasted / 2, RECONCILE_PAUSE)
 
 
 def prolonged(spell: Spell | None, at: float, value: float, due_at: float | None = None) -> Spell:

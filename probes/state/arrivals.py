@@ -35,9 +35,9 @@ def arrival_of(progress: Progress, entry: Entry, queues: Sequence[Queue]) -> Arr
         return Arrival.COUNTED
     if are_used_up(1):
         return Arrival.MISSING
-    # With no edit to go by, each may bring as many as each object has brought so far.
     usual = _adds_an_edit(progress, (each for each in earlier if not in_common[each]))
-    usual = max(1, round(usual or (queue.adds - adds.count) / max(1, progress.total)))
+    # With no edit to go by, each may have an echo, unless the queue has had just one add for each object.
+    usual = usual or 1 + (queue.adds - adds.count > progress.total)
     return Arrival.UNSURE if are_used_up(usual) else Arrival.COUNTED
 
 
@@ -54,7 +54,7 @@ def _adds_an_edit(progress: Progress, samples: Iterable[Adds]) -> float:
     behind = ((adds, _edits_behind(progress, adds)) for adds in samples)
     provoked = {adds: edits for adds, edits in behind if edits and unknown.isdisjoint(edits)}
     edits = set[Entry]().union(*provoked.values())
-    return sum(adds.count for adds in provoked) / len(edits) if edits else 0
+    return max(1, round(sum(adds.count for adds in provoked) / len(edits))) if edits else 0
 
 
 def _repeats(edits: Iterable[Entry], apart: float) -> dict[str, int]:

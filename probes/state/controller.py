@@ -13,12 +13,13 @@ from probes.state import slack
 from probes.state.activity import canary_answer, witnesses_of
 from probes.state.cluster import Cluster
 from probes.state.containers import Container
-from probes.state.doubts import doubts_of, warned_about
+from probes.state.doubts import doubts_of
 from probes.state.elections import with_named_leases
 from probes.state.errors import Repeated, recurring_errors
 from probes.state.lags import Slowness, slowness_of
 from probes.state.obstacles import Obstacle, obstacles_of
 from probes.state.ownership import finalizer_owner, owners_of, read_only_kinds
+from probes.state.queue_doubts import queue_doubts_of
 from probes.state.replicas import Replicas, listing_of, replicas_of
 from probes.state.reserves import lost_volumes, reserves_of
 from probes.state.restarts import past_restarts_of
@@ -222,9 +223,13 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
         replicas, controller.obstacles, controller.shut_out, controller.errors, controller.missing_rights, uses
     )
     slowness = slowness_of(replicas, works)
-    doubts = [*doubts_of(replicas, works, deletions, unread), *slowness.doubts, *unrefuted(setbacks, worked_at)]
-    doubts += warned_about(replicas, works, controller.errors)
-    doubts += despite_work(replicas, controller.is_throttled, uses)
+    doubts = [
+        *doubts_of(replicas, works, deletions, controller.errors),
+        *queue_doubts_of(replicas, works, unread),
+        *slowness.doubts,
+        *unrefuted(setbacks, worked_at),
+        *despite_work(replicas, controller.is_throttled, uses),
+    ]
     if any(container.waits for helper in helpers for container in helper.acting):
         witnesses, unproven = [], ""
     doubts += lost(cluster, [*others, ("lease", ""), *(("objects", resource) for resource in owns)])

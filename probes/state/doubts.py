@@ -1,24 +1,18 @@
-"""What keeps a controller from being healthy although no check fires. Each kind and each queue answers for itself."""
+"""The objects that keep a controller from being healthy although no check fires. Each kind answers for itself."""
 
 from collections.abc import Iterator, Sequence
 
 from probes.evidence.objects import Ask, Entry, Excuse, Objects, Unready
 from probes.parse.failures import reports_failure
-from probes.parse.metrics import Queue
-from probes.state.activity import canary_answer
 from probes.state.arrivals import Arrival, arrival_of
-from probes.state.blame import Blame, blame_for_errors, blame_since
-from probes.state.containers import Container, is_held, is_jammed, is_stalled
 from probes.state.errors import Repeated
-from probes.state.failures import failing_objects, uncounted_failures_since
 from probes.state.replicas import Replicas
 from probes.state.stragglers import hopeless_newcomers
 from probes.state.subject import Doubt
 from probes.state.tenants import is_no_tenants, spans_tenants
 from probes.state.work import Hearing, Pending, Work, hearing_of, is_most
-from probes.text import count, plural, some, span
+from probes.text import count, plural, some
 
-STEADY_BEATS, MISSED_BEATS = 10, 5  # successes that make a rhythm, and pauses that end it
 MOST_NAMED = 3  # objects, so that a summary stays one sentence
 _AWAITED = {
     Ask.NEW: "No status has been written for",
@@ -29,7 +23,7 @@ _AWAITED = {
 
 
 def doubts_of(
-    replicas: Replicas, works: Sequence[Work], deletions: Sequence[Pending], unread: Sequence[str]
+    replicas: Replicas, works: Sequence[Work], deletions: Sequence[Pending], errors: Sequence[Repeated]
 ) -> Iterator[Doubt]:
     cluster = replicas.cluster
     if not replicas.workload.wanted:
@@ -47,14 +41,8 @@ def doubts_of(
         yield from _unheard(replicas, work)
         yield from _perhaps_unheard(replicas, work)
     yield from _mostly_unready_in_all([each for lasting in unready for each in lasting], works)
-    for container in replicas.at_work:
-        for queue in container.main_queues:
-            yield from _troubled(replicas, container, queue, works)
-            yield from _gone_flat(replicas, container, queue, works)
-        for work in works:
-            yield from _failing_uncounted(replicas, container, work, works)
-        for kind in filter(None, map(cluster.kinds.get, unread)):
-            yield from _unproven(replicas, container, kind)
+    for work in works:
+        yield from _warned_about(replicas, work, works, errors)
 
 
 def named(objects: Objects, kind: str) -> str:
@@ -73,10 +61,10 @@ def _lasting(replicas: Replicas, work: Work) -> list[Unready]:
 def _mostly_unready(
     replicas: Replicas, lasting: Sequence[Unready], work: Work, works: Sequence[Work]
 ) -> Iterator[Doubt]:
-    """The only object of a kind counts too, if it has broken and no tenant would hear of it."""
+    """The only object of a kind counts too, if it used to be ready and no tenant would hear of it."""
     unready, judged = sum(each.count for each in lasting), work.progress.judged
-    broken = (one.name for each in lasting if each.has_failed and each.had_worked for one in each.some)
-    is_its_only_one = judged == 1 and any(is_no_tenants(name, replicas.namespace) for name in broken)
+    lapsed = (one.name for each in lasting if each.was_ready for one in each.some)
+    is_its_only_one = judged == 1 and any(is_no_tenants(name, replicas.namespace) for name in lapsed)
     if is_its_only_one or is_most(unready, [work], works):
         first = max(lasting, key=lambda each: each.count).some[0]
         says = f" {first.name} says: {first.text}" if first.text else ""
@@ -99,14 +87,15 @@ def _no_new_one(replicas: Replicas, work: Work) -> Iterator[Doubt]:
             yield Doubt("new-objects-unready", f"No new object becomes ready: {named(each, work.progress.kind)}.")
 
 
-def warned_about(replicas: Replicas, works: Sequence[Work], errors: Sequence[Repeated]) -> Iterator[Doubt]:
+def _warned_about(replicas: Replicas, work: Work, works: Sequence[Work], errors: Sequence[Repeated]) -> Iterator[Doubt]:
     """Events are all that some kinds have for a status. Many are mere advice, so alone they page nobody."""
-    for found in (each for each in errors if not each.is_a_tenants and reports_failure(each.error.example)):
-        for work in (each for each in works if found.reported and found.reported.kind == each.progress.kind):
-            is_unrefuted = work.progress.succeeded_at <= found.error.first_at + replicas.cluster.config.max_age
-            if found.reported and is_unrefuted and is_most(found.reported.objects, [work], works):
-                summary = f"It keeps reporting a failure for most of its {plural(work.progress.kind)}"
-                yield Doubt("objects-unready", f"{summary}: {found.error.example}")
+    progress, moment = work.progress, replicas.cluster.config.max_age
+    for reported in (each.reported for each in errors if each.reported and not each.is_a_tenants):
+        is_about_most = reported.kind == progress.kind and is_most(reported.objects, [work], works)
+        error = reported.error
+        if is_about_most and reports_failure(error.example) and progress.succeeded_at <= error.first_at + moment:
+            summary = f"It keeps reporting a failure for most of its {plural(progress.kind)}: {error.example}"
+            yield Doubt("objects-unready", summary)
 
 
 def _unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:
@@ -130,59 +119,3 @@ def _perhaps_unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:
         if unsure := recent.where(lambda each: arrival_of(progress, each, work.queues) == Arrival.UNSURE):
             summary = f"The last change to {named(unsure, progress.kind)} may not have reached its queue."
             yield Doubt("objects-waiting", summary)
-
-
-def _troubled(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> Iterator[Doubt]:
-    cluster, blame = replicas.cluster, blame_for_errors(replicas, container, queue, works)
-    if is_jammed(cluster, queue):
-        yield Doubt("queue-stuck", f"Every worker of {queue.name} has been on one item for {span(queue.longest)}.")
-    elif is_held(cluster, queue) and queue.active > 1 and (queue.succeeded_after or 0) < cluster.now - queue.longest:
-        yield Doubt("queue-stuck", f"No reconcile of {queue.name} has succeeded for {span(queue.longest)}.")
-    elif is_stalled(cluster, container, queue):
-        yield Doubt("queue-stuck", f"The queue {queue.name} holds {count(queue.depth, 'item')} that no worker takes.")
-    elif blame in (Blame.UNSURE, Blame.CONTROLLER) and (queue.failing_since or 0) < cluster.lately:
-        yield Doubt("queue-failing", f"The latest reconciles of {queue.name} have all failed.")
-    elif container.young and queue.errors and not queue.successes:  # too early to tell whose fault that is
-        yield Doubt("queue-failing", f"No reconcile of {queue.name} has succeeded since it started.")
-
-
-def _failing_uncounted(replicas: Replicas, container: Container, work: Work, works: Sequence[Work]) -> Iterator[Doubt]:
-    """Where statuses are written, they tell. Many log an error for an object that has been deleted."""
-    progress, recently = work.progress, replicas.cluster.now - replicas.cluster.config.thresholds.proof_age
-    for queue in () if progress.answered or not progress.total else container.queues_of(progress.kind):
-        since = uncounted_failures_since(container, queue) or 0
-        was_a_deletion = progress.changed_at > max((since, *(each.latest for each in progress.changes)))
-        is_news = since > recently and not was_a_deletion
-        if is_news and blame_since(replicas, container, queue, works, since) == Blame.CONTROLLER:
-            error = min(each.text for each in failing_objects([container], since, queue.name).values())
-            yield Doubt("queue-failing", f"The latest reconciles of {queue.name} have each logged an error: {error}")
-
-
-def _gone_flat(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> Iterator[Doubt]:
-    """Steady work has ended, and the changes that drove it did not end with it."""
-    cluster, rhythm, ended_at = replicas.cluster, queue.rhythm, queue.succeeded_after or 0
-    silence = cluster.config.thresholds.silent_watch
-    if not rhythm or rhythm.beats < STEADY_BEATS or ended_at - rhythm.since < MISSED_BEATS * silence:
-        return
-    own = [work.progress for work in works if queue in work.queues]
-    changed_at = max((each.changed_at for each in own or [work.progress for work in works]), default=0)
-    load_ended = changed_at >= ended_at - MISSED_BEATS * max(rhythm.pause, cluster.config.interval)
-    canary = canary_answer(replicas)
-    # Where its kind is not known, other work may show that only this queue's load has ended.
-    others_at = max((canary.answered_at or 0) if canary else 0, *(q.succeeded_after or 0 for q in container.queues))
-    is_missed = cluster.now - ended_at > max(silence, MISSED_BEATS * rhythm.pause)
-    if is_missed and not load_ended and (any(each.total for each in own) or others_at <= ended_at):
-        yield Doubt(
-            "gone-flat", f"It used to reconcile {queue.name} regularly, but has not for {span(cluster.now - ended_at)}."
-        )
-
-
-def _unproven(replicas: Replicas, container: Container, kind: str) -> Iterator[Doubt]:
-    """Work on one kind does not vouch for another whose objects cannot be seen."""
-    cluster, metrics = replicas.cluster, container.metrics
-    seen_from_its_start = metrics and metrics.first_at - container.acting_since <= cluster.config.max_age
-    for queue in (each for each in container.queues_named(kind) if each.done and each in container.main_queues):
-        at = queue.succeeded_after or (container.acting_since if queue.successes and seen_from_its_start else 0)
-        if cluster.now - at > cluster.config.thresholds.proof_age:
-            summary = f"Its {plural(kind)} cannot be read, and their queue shows no recent success."
-            yield Doubt("kind-unproven", summary)

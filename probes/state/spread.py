@@ -51,8 +51,7 @@ def spreads_of(replicas: Replicas, works: Sequence[Work]) -> list[Spread]:
 
 def _widest(replicas: Replicas, work: Work, works: Sequence[Work]) -> Spread:
     found = outage(work) or _one_error(work) or _every_new_one(replicas.cluster, work) or _lapsed(work)
-    # One that passes on its users' mistakes, such as a bad commit, fails its objects by design.
-    found = found or (None if replicas.profile.relays_errors else _all_it_has(work, works))
+    found = found or (None if work.relays_errors else _all_it_has(work, works))
     return found or Spread(Extent.TENANTS, work, [*work.failed, *stragglers(replicas.cluster, work)])
 
 
@@ -64,10 +63,9 @@ def outage(work: Work) -> Spread | None:
     # Where only two fail, or only its own, it takes the same error to show that they are not two mistakes.
     causes = {innermost(each.text) for each in objects.some}
     is_one_error = len(causes) == 1 and all(causes)
-    if not (is_shared(work, objects, work.home if is_one_error else "") and (had_worked or progress.tenants > 1)):
+    home = work.home if is_one_error or objects.count >= FEW else ""
+    if not (is_shared(work, objects, home) and (had_worked or progress.tenants > 1)) or _spares_some(work, objects):
         return None
-    if objects.count < progress.judged and progress.succeeded_at > objects.some[-1].since + LONGEST_PAUSE:
-        return None  # another has succeeded well after they all broke, so their fault spares some
     hit = objects.count + sum(each.count for each in work.unready if not each.has_failed)
     hit += sum(each.objects.count for each in work.pending if not each.objects.excuse)
     is_wide = is_most(hit, [work], [work]) and (is_one_error or hit >= min(FEW, progress.judged))
@@ -76,13 +74,28 @@ def outage(work: Work) -> Spread | None:
     is_spreading = only_errors and any(each.had_worked and each.cause and each.count >= FEW for each in tried)
     if not (is_wide or is_spreading):
         return None
-    return Spread(Extent.NONE_SUCCEEDS, work, tried, max(objects.since, progress.succeeded_at))
+    return Spread(Extent.NONE_SUCCEEDS, work, tried, max(_spread_at(objects), progress.succeeded_at))
+
+
+def _spares_some(work: Work, failed: Objects) -> bool:
+    """Another has succeeded well after the last of them broke, and within a back-off of their latest attempt."""
+    tried_at = max(each.latest for each in failed.some)
+    earliest = max(failed.some[-1].since + LONGEST_PAUSE, tried_at - RECONCILE_PAUSE)
+    return failed.count < work.progress.judged and work.progress.succeeded_at > earliest
+
+
+def _spread_at(failed: Objects) -> float:
+    """A few that had been failing for long are no part of it."""
+    middle = failed.some[len(failed.some) // 2].since
+    return next(each.since for each in failed.some if each.since >= middle - LONGEST_PAUSE)
 
 
 def is_shared(work: Work, objects: Objects, home: str = "") -> bool:
-    """By several tenants; or, where there is only one, by too many objects for an accident."""
+    """By several tenants; or, where there is only one, by too many objects for an accident, unless it relays errors."""
     names = (entry.name for entry in objects.some)
-    return spans_tenants(names, home) or (work.progress.tenants == 1 and objects.count >= FEW)
+    return spans_tenants(names, home) or (
+        work.progress.tenants == 1 and objects.count >= FEW and not work.relays_errors
+    )
 
 
 def _one_error(work: Work) -> Spread | None:
@@ -113,8 +126,11 @@ def _every_new_one(cluster: Cluster, work: Work) -> Spread | None:
 
 
 def _lapsed(work: Work) -> Spread | None:
-    """With or without a word of failure."""
-    objects = merged(turned := [each for each in work.unready if each.had_worked])
+    """With no word of failure, they may only be passing through a state that others have since come out of."""
+    recovered_at = work.progress.recovered_at
+    had_worked = (each for each in work.unready if each.had_worked)
+    lasting = (each if each.has_failed else each.where(lambda one: one.since >= recovered_at) for each in had_worked)
+    objects = merged(turned := list(filter(None, lasting)))
     if objects.count >= FEW and is_most(objects.count, [work], [work]) and is_shared(work, objects):
         return Spread(Extent.MOST_LAPSED, work, turned, objects.some[FEW - 1].since)
     return None

@@ -10,8 +10,8 @@ from probes.parse.metrics import Queue
 from probes.state import slack
 from probes.state.arrivals import Arrival, arrival_of
 from probes.state.containers import Container, is_stalled
-from probes.state.failures import unready_by_its_log, without_failures, without_names
 from probes.state.replicas import Replicas
+from probes.state.unwritten import unready_by_its_log, without_failures, without_names
 
 FEW = 3  # objects, from which what they have in common is no accident
 LONGEST_TURN = 5  # silent_watch periods for which a backlog on some other queue explains a wait
@@ -41,6 +41,7 @@ class Work(Struct, frozen=True, kw_only=True):
     queues: tuple[Queue, ...]  # those that work on the kind
     pending: tuple[Pending, ...]
     unready: tuple[Unready, ...]  # also those that wait because their reconcile fails
+    relays_errors: bool = False  # its controller passes on its users' mistakes, and so fails objects by design
     parts: tuple["Work", ...] = ()  # where it stands for several kinds, those that have failed
 
     @property
@@ -85,7 +86,14 @@ def work_of(replicas: Replicas, progress: Progress) -> Work:
                 names = {each.name for each in failed.some}
                 unready = [*filter(None, (without_names(each, names) for each in unready)), failed]
     home = replicas.namespace if progress.tenants == 1 else ""
-    return Work(progress=progress, home=home, queues=queues, pending=tuple(pending), unready=tuple(unready))
+    return Work(
+        progress=progress,
+        home=home,
+        queues=queues,
+        pending=tuple(pending),
+        unready=tuple(unready),
+        relays_errors=replicas.profile.relays_errors,
+    )
 
 
 def deletion_of(replicas: Replicas | None, progress: Progress, waiting: Waiting) -> Pending:

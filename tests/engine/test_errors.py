@@ -307,3 +307,15 @@ def test_retries_are_put_down_to_tenants_as_errors_are(teams, checks):
 )
 def test_a_failed_sync_may_give_the_kind_before_the_object(text, name):
     assert object_in(parse_line(f"ERROR {text}")) == name
+
+
+def test_the_functions_of_a_go_stack_trace_are_no_errors():
+    story = script()
+
+    def fail():
+        story.pod.log('2027-01-15T08:00:00Z\tERROR\tcontroller\tFailed to update\t{"error": "the status is invalid"}')
+        story.pod.log("github.com/go-logr/zapr.(*zapLogger).Error")
+        story.pod.log("\t/go/pkg/mod/github.com/go-logr/zapr@v0.1.0/zapr.go:128")
+
+    story.run(30, fail)
+    assert ["the status is invalid" in each.example for each in story.pod.reader.digest(story.now).recurring] == [True]

@@ -125,7 +125,7 @@ def not_ready(reason):
     [
         (ready(), not_ready("TimeoutException"), "failing"),
         (None, not_ready("Creating"), "unverified"),
-        ({"PostgresClusterStatus": "Running"}, {"PostgresClusterStatus": "SyncFailed"}, "failing"),
+        ({"PostgresClusterStatus": "Running"}, {"PostgresClusterStatus": "SyncFailed"}, "unverified"),
         ({"phase": "Running"}, {"phase": "Failed"}, "unverified"),
         ({"phase": "Running"}, {"phase": "PartiallyFailed", "completionTimestamp": stamp(DAY)}, "healthy"),
         (None, {"phase": "Pending"}, "unverified"),

@@ -8,7 +8,6 @@ from probes.kube.objects import Event
 from probes.sources.events import warnings_in
 from tests.engine import lines
 from tests.engine.conftest import never_alarmed
-from tests.engine.test_errors import script
 from tests.engine.test_objects import is_quiet, ready
 from tests.engine.test_population import EXPIRED, Gadgets, failed
 from tests.engine.test_thresholds import settled
@@ -53,14 +52,24 @@ def test_an_edit_that_brings_no_new_failure_has_cured_them():
     assert play(story, 60, HIT, (), 10).status == "healthy"
 
 
-@pytest.mark.parametrize(
-    ("names", "failing_at"),
-    [(HIT[:1], BACKING_OFF), (HIT, range(0, 1500, 20)), (HIT, range(0, 1500, 10)), (HIT, range(0, 1500, 200))],
-    ids=["one tenant", "often", "in each sample", "now and then"],
-)
-def test_failures_between_successes_or_of_one_tenant_page_nobody(names, failing_at):
+def test_so_has_a_status_that_turns_ready():
     story = settled(*HIT, *SPARED)
-    assert (play(story, 1500, names, failing_at, 10).status, is_quiet(story)) == ("healthy", True)
+    for name in HIT:
+        story.put(name, ready("Unknown"))
+    assert play(story, 700, HIT, BACKING_OFF, 10).status == "degraded"
+    for name in HIT:
+        story.put(name, ready())
+    assert play(story, 20, HIT, (), 10).status == "healthy"
+
+
+@pytest.mark.parametrize(
+    ("names", "failing_at", "status"),
+    [(HIT[:1], BACKING_OFF, "healthy"), (HIT, range(0, 1500, 200), "healthy"), (HIT, range(0, 1500, 10), "unverified")],
+    ids=["one tenant", "now and then", "on each pass"],
+)
+def test_errors_between_successes_or_of_one_tenant_page_nobody(names, failing_at, status):
+    story = settled(*HIT, *SPARED)
+    assert (play(story, 1500, names, failing_at, 10).status, is_quiet(story)) == (status, True)
 
 
 def test_the_first_success_ends_an_outage_that_only_the_log_tells_of():
@@ -87,26 +96,28 @@ def test_a_fault_that_spares_an_object_is_no_outage_between_its_successes():
     assert fail_on(story, 160, (*HIT, SPARED[0])).status == "failing"
 
 
-@pytest.mark.parametrize(
-    ("served", "new", "spec", "answers", "status"),
-    [
-        ("abc", "xyz", None, False, "failing"),
-        ("abc", "xxy", None, False, "unverified"),
-        ("ab", "xyz", None, False, "unverified"),
-        ("abc", "xyz", {"className": "other"}, False, "unverified"),
-        ("abc", "xyz", None, True, "unverified"),
-    ],
-)
-def test_a_new_namespace_is_no_excuse_once_none_is_answered(served, new, spec, answers, status):
-    story = settled(*(f"{namespace}/db" for namespace in served), metrics=False)
-    for number, namespace in enumerate(new):
-        story.put(f"{namespace}/new-{number}", None, spec)
-        story.run(10)
-    if answers:
-        story.put("a/another")
-        story.run(5)
-        story.put("a/another", ready())
-    assert story.run(200, step=10).status == status
+def test_it_is_one_when_that_success_lies_a_whole_back_off_behind():
+    story = settled(*HIT, *SPARED)
+    fail_on(story, 100, HIT)
+    story.put(SPARED[0], ready(seen=story.now))
+    assert [fail_on(story, seconds, HIT).status for seconds in (1080, 60)] == ["degraded", "failing"]
+
+
+def test_an_old_failure_does_not_shorten_the_hold_of_an_outage():
+    story = settled(*HIT, *SPARED)
+    fail_on(story, 600, HIT[:1])
+    assert (fail_on(story, 100, HIT).status, is_quiet(story)) == ("unverified", True)
+    assert fail_on(story, 60, HIT).status == "failing"
+
+
+@pytest.mark.parametrize(("one_comes_out", "status"), [(False, "degraded"), (True, "unverified")])
+def test_objects_with_no_word_of_failure_have_not_lapsed_while_others_come_out_of_that_state(one_comes_out, status):
+    story = settled(*HIT, *SPARED)
+    for name in (*HIT, SPARED[0]):
+        story.put(name, ready("False"))
+    story.run(200, step=20)
+    story.put(SPARED[0], ready(str(one_comes_out)))
+    assert story.run(200, step=20).status == status
 
 
 @pytest.mark.parametrize(
@@ -130,18 +141,3 @@ def test_events_about_most_objects_of_a_kind_with_no_status_are_a_doubt(about, m
         events.append(as_object(event, Event))
     story.more["values"] = {"warnings": msgspec.to_builtins(warnings_in(events, story.now, 0))}
     assert (story.run(20, lambda: story.pod.queue(success=1)).status, is_quiet(story)) == (status, True)
-
-
-@pytest.mark.parametrize(
-    ("errors", "status"), [(("No zone", "Bad batch", "Gave up"), "degraded"), (("No zone",), "unverified")]
-)
-def test_errors_that_began_together_count_as_one_share_of_the_log(errors, status):
-    story = script()
-
-    def run():
-        for number in range(6):
-            story.pod.log(lines.zap("info", f"Desired change {number}"))
-        for error in errors:
-            story.pod.log(lines.zap("error", error))
-
-    assert story.run(420, run, step=30).status == status

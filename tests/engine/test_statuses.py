@@ -34,9 +34,6 @@ def after_writing(status, names=TEAMS):
 ERRORS = [
     conditions({"type": "ComparisonError", "message": WHY}),
     conditions(condition("ResolutionFailed"), condition("SourcesUnhealthy", "False", EPOCH + 1001)),
-    conditions(condition("ready", at=EPOCH), condition("error")),
-    {"phase": "Error", "message": WHY},
-    {"jobState": {"state": "SubmitFailed", "errorMessage": WHY}},
     {"error": WHY},
 ]
 
@@ -63,7 +60,7 @@ def test_one_tenants_error_is_named_to_that_tenant(status):
         conditions(condition("ResolutionFailed", "False")),
         conditions(condition("NoErrors"), condition("NotFailed")),
         conditions({"type": "OrphanedResourceWarning", "message": WHY}),
-        conditions(condition("error", at=EPOCH), condition("ready")),
+        conditions(condition("error"), condition("ReconcileSuccess", at=EPOCH)),
         conditions(condition("Ready"), condition("ReconcileError")),
         conditions(condition("BackupFailed")) | {"completionTime": stamp(EPOCH)},
         {"operationState": {"phase": "Error", "message": WHY, "finishedAt": stamp(EPOCH)}},
@@ -74,6 +71,39 @@ def test_one_tenants_error_is_named_to_that_tenant(status):
 def test_an_error_that_is_over_or_that_ended_a_run_is_none(status):
     story = after_writing(status)
     assert (story.history[-1].status, story.history[-1].findings) == ("healthy", ())
+
+
+@pytest.mark.parametrize(
+    "status",
+    [
+        {"phase": "Error", "message": WHY},
+        {"phase": "Unavailable", "reason": WHY},
+        {"jobState": {"state": "SUBMIT_FAILED", "errorMessage": WHY}},
+    ],
+)
+def test_a_bad_phase_is_a_doubt_with_its_reason_since_a_run_may_end_so(status):
+    story = after_writing(status)
+    assert (story.history[-1].status, WHY in story.history[-1].summary, is_quiet(story)) == ("unverified", True, True)
+
+
+@pytest.mark.parametrize(("name", "status"), [("ResourceSynced", "unverified"), ("Leading", "healthy")])
+def test_a_usual_condition_that_is_named_as_a_main_one_needs_no_word_of_failure(name, status):
+    story = settled()
+    story.remove("ops/first")
+    gadgets = Gadgets(story)
+    for value in ("True", "False"):
+        for team in TEAMS:
+            gadgets.put(team, conditions({"type": name, "status": value}))
+    assert story.run(100, step=20).status == status
+
+
+@pytest.mark.parametrize(("relays_errors", "status"), [(False, "degraded"), (True, "healthy")])
+def test_three_mistakes_in_the_only_namespace_are_relayed_ones_where_a_profile_says_so(relays_errors, status):
+    story = settled(*(f"ops/app-{number}" for number in range(8)), relays_errors=relays_errors)
+    for name in ("dev", "stage", "prod"):
+        story.put(f"ops/{name}", ERRORS[0])
+    story.run(5)
+    assert story.run(400, lambda: story.pod.queue(success=1), step=20).status == status
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ _THROTTLED = re.compile(
     r"(?:(?P<minutes>\d{1,4})m(?!s))?(?P<seconds>\d{1,6}(?:\.\d+)?)(?P<unit>m?s)"
 )
 _NOTICEABLE = 1  # seconds of waiting, below which client-go logs only when it is asked to be verbose
+_GO_FUNCTION = re.compile(r"[\w.-]{1,100}/[\w./%@-]{1,200}\.[\w.()*\[\]]{1,200}\s*$")
 _CRASH = re.compile(r"""(panic|fatal error): |Exception in thread "|thread '.*' .*panicked at""")
 
 
@@ -114,7 +115,8 @@ class LogReader:
         self._last_line_at = at
         self._mentions.match_rules(raw[:MAX_LENGTH], at)
         lowered = raw[:MAX_LENGTH].lower()
-        is_a_frame = raw[:1] in " \t" or raw.rstrip().endswith(":")  # of a stack trace, or a heading in one
+        # Of a stack trace, or a heading in one.
+        is_a_frame = raw[:1] in " \t" or raw.rstrip().endswith(":") or _GO_FUNCTION.match(raw)
         self._recurring.lines += not is_a_frame
         if "throttling" in lowered:
             self._note_throttling(lowered, at)

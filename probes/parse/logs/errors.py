@@ -255,8 +255,8 @@ def _sync_timeout(text: str, _: Origin) -> LoggedError | None:
 
 def _unreachable(text: str, origin: Origin) -> LoggedError | None:
     api_call = re.search(r"https://[^/\s\"]+/(apis?(/(v1/|\S+/v\d)|[?\"])|version\b)", text)
-    is_grpc = "rpc error: " in text  # which the API server does not speak
-    if _NETWORK.search(text) and ((origin in ("informer", "election") and not is_grpc) or api_call):
+    is_a_watch = origin == "informer" and "rpc error: " not in text  # the API server does not speak gRPC
+    if _NETWORK.search(text) and (is_a_watch or origin == "election" or api_call):
         host = re.search(r"https://(?:[^\s/]{1,2000}@)?([\w.:\[\]-]+)", text)
         return structs.replace(_about(text, "apiserver-unreachable"), subject=host[1] if host else "", kind="")
     return None

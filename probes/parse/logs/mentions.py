@@ -40,6 +40,10 @@ class FailedObject(Struct, frozen=True):
     failing_for: float = 0  # since the first failure of this run
     back_off: BackOff = BackOff()
 
+    @property
+    def retried_since(self) -> float:
+        return self.at - self.back_off.lasted
+
 
 class Absence(Struct, frozen=True):
     at: float

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from probes.evidence.objects import Ask, Entry, Excuse, Lags, Waiting
 from probes.model import LAG_BUCKETS
 from probes.sources.tracking.entries import MOST_NAMED, sample
-from probes.sources.tracking.peers import SEVERAL_PLACES, Marks, Peers
+from probes.sources.tracking.peers import Marks, Peers
 from probes.text import clean
 
 HAD_TO_WAIT = 5  # seconds; an answer that took longer shows a backlog being worked off
@@ -80,25 +80,15 @@ class Asks:
 
     def waiting(self, peers: Peers) -> Iterator[Waiting]:
         groups: dict[tuple[Ask, Excuse, str], list[Entry]] = defaultdict(list)
-        left_out = self._left_out_everywhere(peers)
-        for key, each in self.open.items():
+        for each in self.open.values():
             if each.ask != Ask.DELETION:
-                groups[each.ask, Excuse.NONE if key in left_out else _excuse(each, peers), ""].append(each.entry)
+                groups[each.ask, _excuse(each, peers), ""].append(each.entry)
             for position, finalizer in enumerate(each.finalizers):
                 if finalizer not in _GARBAGE_COLLECTORS:
                     entry = Entry(each.entry.name, each.entry.since, position=position)
                     groups[each.ask, Excuse.NONE, finalizer].append(entry)
         for (ask, excuse, finalizer), entries in sorted(groups.items(), reverse=True)[:_MOST_GROUPS]:
             yield Waiting(ask=ask, excuse=excuse, finalizer=clean(finalizer), **sample(entries))
-
-    def _left_out_everywhere(self, peers: Peers) -> set[str]:
-        """A namespace may be another's. That is no excuse for all the new ones, while it answers none anywhere."""
-        new = {
-            key: each.marks
-            for key, each in self.open.items()
-            if each.ask == Ask.NEW and each.entry.since > self.answered_at and peers.are_like_elsewhere(each.marks)
-        }
-        return set(new) if len({marks.place for marks in new.values()}) >= SEVERAL_PLACES else set()
 
 
 def _with(lags: Lags, now: float, seconds: float) -> Lags:

@@ -2,14 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import NamedTuple
 
 from probes.kube.custom import CustomObject
 from probes.kube.objects import Workload
 
 _TOOLS = re.compile(r"([\w.-]+\.)?(kubernetes\.io|helm\.sh|toolkit\.fluxcd\.io|argocd\.argoproj\.io)/")
-SEVERAL_PLACES = 3  # namespaces, from which a controller is taken to serve any
 _MOST_KEYS = 200  # namespaces come and go, and some labels and annotations have an object's name in their key
 
 
@@ -39,10 +37,6 @@ class _Group:
     keys: set[str] = field(default_factory=set)
     size: int = 0
 
-    def is_like(self, marks: Marks) -> bool:
-        """It has every label that they share, and no label or annotation that is new among them."""
-        return self.shared_labels <= marks.labels.items() and marks.keys <= self.keys
-
 
 class Peers:
     def __init__(self) -> None:
@@ -61,13 +55,9 @@ class Peers:
         return key in self._places
 
     def are_like(self, marks: Marks) -> bool:
-        return marks.place in self._groups and self._groups[marks.place].is_like(marks)
-
-    def are_like_elsewhere(self, marks: Marks) -> bool:
-        """Only its namespace is new, and its like are answered in several."""
-        same_class = (group for place, group in self._groups.items() if place[1] == marks.place[1])
-        alike = islice((group for group in same_class if group.is_like(marks)), SEVERAL_PLACES)
-        return marks.place not in self._groups and len(list(alike)) == SEVERAL_PLACES
+        """It has every label that they share, and no label or annotation that is new among them."""
+        group = self._groups.get(marks.place)
+        return group is not None and group.shared_labels <= marks.labels.items() and marks.keys <= group.keys
 
     def add(self, key: str, as_it_came: Marks, answered_with: Marks) -> None:
         """A controller may label an object as it answers, and others come without that label."""

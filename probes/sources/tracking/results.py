@@ -7,9 +7,9 @@ from typing import NamedTuple
 from probes.evidence.objects import ROLLOUT, Entry, Unready
 from probes.kube.custom import Facts
 from probes.kube.objects import Metadata
-from probes.kube.statuses import ABNORMAL, ConditionState
+from probes.kube.statuses import ABNORMAL, ConditionState, is_bad_phase
 from probes.parse.failures import innermost, reports_failure
-from probes.sources.tracking.entries import sample
+from probes.sources.tracking.entries import MOST_NAMED, name_of, sample
 from probes.text import clean
 
 # Conditions that are good when they are True. An object's main one is the first that it has.
@@ -43,6 +43,7 @@ class Results:
         self._often_true: Counter[str] = Counter()
         # By whether they had been ready before: the seconds that the latest objects were on their way.
         self._settled = {was_ready: deque[float](maxlen=_MOST_SETTLED) for was_ready in (False, True)}
+        self.recoveries: deque[Entry] = deque(maxlen=MOST_NAMED)
         self.succeeded_at = self.recovered_at = 0.0
 
     def is_current(self, key: str) -> bool:
@@ -69,6 +70,8 @@ class Results:
             self.succeeded_at = max(self.succeeded_at, written_at)
             if key not in self._current:
                 self.recovered_at = max(self.recovered_at, written_at)
+            if before:
+                self.recoveries.append(Entry(name_of(key), before.entry.since, written_at))
             # A run that is over has neither, and took as long as its work did.
             if before and not before.has_failed and (facts.phase or facts.conditions):
                 self._settled[before.was_ready].append(max(0, written_at - before.entry.since))
@@ -94,7 +97,7 @@ class Results:
             since = since if before.had_worked else written_at
         self._set_current(key, False)
         entry, cause = Entry(key, since, written_at, text), innermost(text) if has_failed else ""
-        has_ended = not has_failed and reports_failure(facts.phase)
+        has_ended = not has_failed and is_bad_phase(facts.phase)
         self._troubles[key] = _Trouble(has_failed, has_ended, had_worked, cause, entry, was_ready, is_unprovoked)
 
     def forget(self, key: str) -> None:
@@ -138,9 +141,12 @@ class Results:
         if judged:
             bad = next((state for state in judged if state.status != "True"), None)
             return bad and _with_its_error(bad, facts.error), not facts.are_verdicts
-        if facts.error and not _is_superseded(facts.error, facts):
+        # Some errors are never cleared, so one counts only while no other condition says that all is well.
+        if facts.error and all(state.text or state.status != "True" for state in conditions.values()):
             return facts.error, True
         usual = next((name for name, _ in self._often_true.most_common(1) if name not in ABNORMAL), "")
+        if usual in conditions and conditions[usual].status != "True" and _is_named_as_main(usual):
+            return conditions[usual], True
         if not any(state.status == "True" for state in conditions.values()) and usual not in conditions:
             # In an outage that began before our first list, there is no good object to learn from.
             usual = next((name for name in conditions if _is_named_as_main(name)), "")
@@ -148,22 +154,17 @@ class Results:
         if learned and learned.status != "True" and reports_failure(learned.text):
             return learned, _is_named_as_main(usual)
         # For a kind that runs once, `Failed` is an outcome like any other.
-        is_unfinished = facts.phase.lower() in _PASSING or reports_failure(facts.phase)
-        return (ConditionState("False", None, facts.phase) if is_unfinished else None), False
+        is_unfinished = facts.phase.lower() in _PASSING or reports_failure(facts.phase) or is_bad_phase(facts.phase)
+        text = ": ".join(filter(None, (facts.phase, facts.phase_reason)))
+        return (ConditionState("False", None, text) if is_unfinished else None), False
 
 
 def _with_its_error(unready: ConditionState, error: ConditionState | None) -> ConditionState:
-    """An error may tell why it is not ready. Beside being ready it says little, since some are never cleared."""
+    """An error that is no older may tell why it is not ready."""
     has_its_own = unready.status == "False" and reports_failure(unready.text)
     if has_its_own or not error or (error.since and error.since < (unready.since or 0)):
         return unready
     return ConditionState("False", unready.since, error.text)
-
-
-def _is_superseded(error: ConditionState, facts: Facts) -> bool:
-    """Some kinds keep their conditions as a history."""
-    later = (each.since or 0 for each in facts.conditions.values() if each.status == "True")
-    return bool(error.since and max(later, default=0) > error.since)
 
 
 def _is_named_as_main(condition: str) -> bool:

@@ -1,0 +1,125 @@
+"""The objects that have failed by their controller's log, though their statuses do not say so."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import structs
+
+from probes.evidence.objects import ROLLOUT, Ask, Entry, Excuse, Objects, Progress, Unready, Waiting
+from probes.parse.failures import innermost
+from probes.parse.logs.mentions import FailedObject
+from probes.parse.metrics import Queue
+from probes.parse.spells import RECONCILE_PAUSE
+from probes.state import slack
+from probes.state.failures import failing_beside_successes, failing_objects, named_in_errors, retried_in_vain
+from probes.state.replicas import Replicas
+
+
+def without_failures(replicas: Replicas, queues: Sequence[Queue], waiting: Waiting) -> tuple[Waiting, Unready | None]:
+    """An object whose reconcile fails has had attention."""
+    failures = failing_objects(replicas.at_work, waiting.since - slack.IN_FLIGHT)
+    lately = max(waiting.since, replicas.cluster.now - RECONCILE_PAUSE)
+    failed_at = max((queue.failed_at or 0 for queue in queues), default=0)
+    if waiting.excuse == Excuse.TRACELESS:  # no status will show that a retry has succeeded
+        succeeded_after = min((queue.succeeded_after or 0 for queue in queues if queue.failed_at), default=0)
+        lasting = retried_in_vain(replicas)
+        failures = {name: each for name, each in failures.items() if each.since > succeeded_after or name in lasting}
+        failed_at = failed_at if failed_at > succeeded_after else 0
+    unnamed = failures.pop("", None)
+    # Failures that name no object may be of these, for as long as they recur.
+    is_named = failures or named_in_errors(replicas.at_work, failed_at - replicas.cluster.config.max_age)
+    is_any = (failed_at > lately and not is_named) or (waiting.count == 1 and unnamed and unnamed.since > lately)
+    if not (failures or is_any):
+        return waiting, None
+
+    def failure_of(each: Entry) -> Entry | None:
+        named = failures.get(each.name) or failures.get(each.name.rpartition("/")[2])
+        if named and named.since >= each.since - slack.IN_FLIGHT:
+            return named
+        return (unnamed or Entry("", failed_at)) if is_any else None
+
+    found = {each.name: failure for each in waiting.some if (failure := failure_of(each))}
+    hit = waiting.where(lambda each: each.name in found)
+    if waiting.excuse == Excuse.TRACELESS:  # such an edit may have been answered long before the failures began
+        began = min(filter(None, (queue.failing_since for queue in queues)), default=None)
+        dated = (structs.replace(one, since=max(one.since, began or found[one.name].since)) for one in hit.some)
+        hit = structs.replace(hit, some=tuple(dated))
+    failed = _as_failed(hit, found, waiting.ask != Ask.NEW)
+    return waiting.where(lambda each: each.name not in found), failed
+
+
+def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:
+    """A status that cannot be written goes on saying what it did: that the object is on its way, or ready."""
+    failures, onsets = _while_none_succeeds(replicas, queues)
+    for each in _left_behind(replicas, progress, queues):
+        failures[each.name], onsets[each.name] = Entry(each.name, each.at, text=each.text), each.retried_since
+    for objects in progress.unready:
+        failed = objects.where(lambda each: each.name in failures and failures[each.name].since >= each.since)
+        if objects.has_failed or not failed:
+            yield objects
+        else:
+            yield from filter(None, [without_names(objects, {each.name for each in failed.some})])
+            yield _as_failed(failed, failures, objects.was_ready)
+    if onsets and (unwritten := _said_to_be_well(replicas, progress, onsets)):
+        failed = _as_failed(unwritten, failures, had_worked=True)
+        failed = structs.replace(failed, is_unprovoked=progress.changed_at < failed.since - ROLLOUT)
+        # Against their own word, it takes most of them to page.
+        yield structs.replace(failed, cause="") if progress.answered else failed
+
+
+def without_names(objects: Unready, names: set[str]) -> Unready:
+    kept = tuple(each for each in objects.some if each.name not in names)
+    return structs.replace(objects, count=objects.count - len(objects.some) + len(kept), some=kept)
+
+
+def _while_none_succeeds(replicas: Replicas, queues: Sequence[Queue]) -> tuple[dict[str, Entry], dict[str, float]]:
+    """The objects that keep failing in queues with no success of late, and since when those that are counted do."""
+    if not queues or not all(_has_only_failures(replicas, queue) for queue in queues):
+        return {}, {}
+    counting = [queue for queue in queues if queue.counts_errors]
+    recurring, since = retried_in_vain(replicas), max((queue.succeeded_after or 0 for queue in counting), default=0)
+    failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
+    began = max((queue.failing_since or 0 for queue in counting), default=0)
+    own = {name for queue in counting for name in failing_objects(replicas.at_work, began, queue.name)}
+    return failures, dict.fromkeys(own & failures.keys(), began)
+
+
+def _has_only_failures(replicas: Replicas, queue: Queue) -> bool:
+    """Of late. Where it counts none, its latest pass has failed if the log has a failure from then."""
+    if queue.counts_errors:
+        return bool(queue.failing_since)
+    return bool(failing_objects(replicas.at_work, (queue.succeeded_after or 0) - slack.IN_FLIGHT))
+
+
+def _left_behind(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[FailedObject]:
+    """Those that go on backing off, with errors that count. A further success of others says nothing of them."""
+    for queue in queues:
+        failing = failing_beside_successes(replicas, progress, queue)
+        yield from (
+            each for each in failing if each.back_off.has_grown and (queue.failed_at or 0) >= each.retried_since
+        )
+
+
+def _said_to_be_well(replicas: Replicas, progress: Progress, onsets: Mapping[str, float]) -> Objects:
+    """Those that wait are told of with their waits. Where there is no status, a new one has never worked."""
+    waiting = {entry.name for each in progress.waiting for entry in each.some}
+    moment = replicas.cluster.config.max_age
+    older = (each.name for each in progress.changes if each.name and each.since < onsets.get(each.name, 0) - moment)
+    names = set(progress.current if progress.answered else older).intersection(onsets) - waiting
+    some = sorted((Entry(name, onsets[name]) for name in names), key=lambda each: (each.since, each.name))
+    return Objects(count=len(some), some=tuple(some))
+
+
+def _as_failed(objects: Objects, failures: Mapping[str, Entry], had_worked: bool) -> Unready:
+    causes = {innermost(failures[each.name].text) for each in objects.some}
+    return Unready(
+        count=objects.count,
+        some=tuple(_with_failure(each, failures[each.name]) for each in objects.some),
+        has_failed=True,
+        had_worked=had_worked,
+        was_ready=had_worked,
+        cause=causes.pop() if len(causes) == 1 else "",
+    )
+
+
+def _with_failure(entry: Entry, failure: Entry) -> Entry:
+    return Entry(entry.name, entry.since, failure.since, failure.text, is_hearsay=failure.name != entry.name)
