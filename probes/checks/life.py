@@ -5,12 +5,12 @@ from probes.checks.causes import explained
 from probes.model import Proof, Seat, Sign
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state.controller import Controller
-from probes.state.pods import LONGEST_BACK_OFF
 from probes.state.restarts import DAY, IRREGULARITY, recent_deaths
 from probes.state.signs.life import Death, death_of
 from probes.text import span
 
 AGAIN_AND_AGAIN = 3  # two deaths may be two accidents
+LONGEST_BACK_OFF = 300  # seconds that a kubelet waits; after a longer pause, the node was away
 
 
 @check(

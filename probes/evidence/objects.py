@@ -81,7 +81,7 @@ class Unready(Objects, frozen=True, kw_only=True):
     """Objects that were answered, and are not as they should be."""
 
     has_failed: bool = False  # they say so; otherwise they may only be on their way
-    has_ended: bool = False  # in a phase such as `Failed`, which for a run is an outcome like any other
+    has_bad_phase: bool = False  # such as `Failed`, which for a run is an outcome like any other
     had_worked: bool = False
     was_ready: bool = False  # until an edit, perhaps, after which they are expected to be on their way for a while
     is_unprovoked: bool = False  # nobody had made or edited them just before
@@ -114,7 +114,6 @@ class Progress(Struct, frozen=True, kw_only=True):
     has_generations: bool = False  # its statuses give an observedGeneration
     answers_edits: bool = False  # or else every edit so far has had an answer that showed
     changes: tuple[Entry, ...] = ()  # the latest creations and edits, each `since` its object was created
-    recoveries: tuple[Entry, ...] = ()  # the latest objects that became ready, each at its `latest`
     writes: Rate = Rate()  # of statuses
     restless: Objects = Objects()  # their statuses are rewritten without end, though nobody edits them
     changed_at: float = 0  # the latest creation, edit or deletion

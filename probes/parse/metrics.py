@@ -99,7 +99,6 @@ class Queue(Struct, frozen=True, kw_only=True):
     succeeded_after: float | None = None  # the latest success came after this time
     finished_after: float | None = None  # the same for one that left nothing to come back to
     failed_at: float | None = None
-    failed_beside: float | None = None  # `succeeded_after`, as it stood before that sample
     polled_at: float | None = None
     failing_since: float | None = None  # errors, and no success since
     retrying_since: float | None = None  # the same for passes that ask to be tried again
@@ -356,7 +355,6 @@ def _queue(
         recent_adds=(*before.recent_adds, *added)[-_MOST_ADDS:],
         succeeded_after=then if succeeded else before.succeeded_after,
         failed_at=at if failed else before.failed_at,
-        failed_beside=before.succeeded_after if failed else before.failed_beside,
         polled_at=at if polls > before.polls else before.polled_at,
         failing_since=failing_since,
         retrying_since=None if succeeded else before.retrying_since or (due_at if retries > before.retries else None),

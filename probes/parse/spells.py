@@ -14,20 +14,18 @@ class Spell(Struct, frozen=True):
     value: float  # the latest
 
 
-class BackOff(Struct, frozen=True):
-    """Failures that each came no later than a retry would have."""
+class Retries(Struct, frozen=True):
+    """Failures that each came no later than a retry would have, so that there may be no success between them."""
 
     lasted: float = 0
     pause: float = 0  # the longest
 
-    def after(self, pause: float) -> "BackOff":
+    def after(self, pause: float) -> "Retries":
         is_a_retry = pause <= next_retry_within(self.lasted)
-        return BackOff(self.lasted + pause, max(self.pause, pause)) if is_a_retry else BackOff()
+        return Retries(self.lasted + pause, max(self.pause, pause)) if is_a_retry else Retries()
 
-    @property
-    def has_grown(self) -> bool:
-        """Its pauses have grown with it. A success in between would have reset them."""
-        return GROWTH * self.pause >= min(self.lasted / 2, RECONCILE_PAUSE)
+    def go_on(self, quiet_for: float) -> bool:
+        return self.lasted > LONGEST_PAUSE and quiet_for <= next_retry_within(self.pause)
 
 
 def prolonged(spell: Spell | None, at: float, value: float, due_at: float | None = None) -> Spell:

@@ -47,14 +47,14 @@ def _edits_behind(progress: Progress, adds: Adds) -> set[Entry]:
     return {each for each in progress.changes if earliest < each.latest <= latest}
 
 
-def _adds_an_edit(progress: Progress, samples: Iterable[Adds]) -> float:
+def _adds_an_edit(progress: Progress, samples: Iterable[Adds]) -> float | None:
     """What a reconcile writes comes back to many controllers as more adds."""
     # Changes before the first that is kept may be forgotten, and a creation brings more adds than an edit.
     unknown = {*progress.changes[:1], *(each for each in progress.changes if each.since == each.latest)}
     behind = ((adds, _edits_behind(progress, adds)) for adds in samples)
     provoked = {adds: edits for adds, edits in behind if edits and unknown.isdisjoint(edits)}
     edits = set[Entry]().union(*provoked.values())
-    return max(1, round(sum(adds.count for adds in provoked) / len(edits))) if edits else 0
+    return max(1, round(sum(adds.count for adds in provoked) / len(edits))) if edits else None
 
 
 def _repeats(edits: Iterable[Entry], apart: float) -> dict[str, int]:

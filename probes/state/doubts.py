@@ -38,11 +38,10 @@ def doubts_of(
     for work, lasting in zip(works, unready, strict=True):
         yield from _mostly_unready(replicas, lasting, work, works)
         yield from _no_new_one(replicas, work)
+        yield from _warned_about(work, works, errors)
         yield from _unheard(replicas, work)
         yield from _perhaps_unheard(replicas, work)
     yield from _mostly_unready_in_all([each for lasting in unready for each in lasting], works)
-    for work in works:
-        yield from _warned_about(replicas, work, works, errors)
 
 
 def named(objects: Objects, kind: str) -> str:
@@ -50,6 +49,10 @@ def named(objects: Objects, kind: str) -> str:
     names = [each.name for each in objects.some[:MOST_NAMED]]
     rest = f"{', '.join(names)} and {objects.count - len(names)} more" if objects.count > len(names) else some(names)
     return f"{count(objects.count, kind)} ({rest})"
+
+
+def _says(entry: Entry) -> str:
+    return f" {entry.name} says: {entry.text}" if entry.text else ""
 
 
 def _lasting(replicas: Replicas, work: Work) -> list[Unready]:
@@ -63,11 +66,18 @@ def _mostly_unready(
 ) -> Iterator[Doubt]:
     """The only object of a kind counts too, if it used to be ready and no tenant would hear of it."""
     unready, judged = sum(each.count for each in lasting), work.progress.judged
-    lapsed = (one.name for each in lasting if each.was_ready for one in each.some)
-    is_its_only_one = judged == 1 and any(is_no_tenants(name, replicas.namespace) for name in lapsed)
+    recently = replicas.cluster.now - replicas.cluster.config.thresholds.proof_age
+    # A run that failed long ago may be kept.
+    lapsed = (
+        one
+        for each in lasting
+        if each.was_ready
+        for one in each.some
+        if one.latest > recently or not each.has_bad_phase
+    )
+    is_its_only_one = judged == 1 and any(is_no_tenants(one.name, replicas.namespace) for one in lapsed)
     if is_its_only_one or is_most(unready, [work], works):
-        first = max(lasting, key=lambda each: each.count).some[0]
-        says = f" {first.name} says: {first.text}" if first.text else ""
+        says = _says(max(lasting, key=lambda each: each.count).some[0])
         yield Doubt("objects-unready", f"Not ready: {unready} of its {count(judged, work.progress.kind)}.{says}")
 
 
@@ -82,20 +92,23 @@ def _mostly_unready_in_all(lasting: Sequence[Unready], works: Sequence[Work]) ->
 def _no_new_one(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     """Two tenants may each have made a mistake, but hardly the same."""
     recently = replicas.cluster.now - replicas.cluster.config.thresholds.proof_age
-    for each in (each.where(lambda one: one.since > recently) for each in hopeless_newcomers(replicas.cluster, work)):
+    never_ran = (each for each in work.unready if each.has_bad_phase and not each.was_ready)
+    since = max(recently, work.progress.recovered_at)
+    for each in (
+        each.where(lambda one: one.since > since) for each in (*hopeless_newcomers(replicas.cluster, work), *never_ran)
+    ):
         if (each.cause or not each.has_failed) and spans_tenants(one.name for one in each.some):
-            yield Doubt("new-objects-unready", f"No new object becomes ready: {named(each, work.progress.kind)}.")
+            summary = f"No new object becomes ready: {named(each, work.progress.kind)}.{_says(each.some[-1])}"
+            yield Doubt("new-objects-unready", summary)
 
 
-def _warned_about(replicas: Replicas, work: Work, works: Sequence[Work], errors: Sequence[Repeated]) -> Iterator[Doubt]:
+def _warned_about(work: Work, works: Sequence[Work], errors: Sequence[Repeated]) -> Iterator[Doubt]:
     """Events are all that some kinds have for a status. Many are mere advice, so alone they page nobody."""
-    progress, moment = work.progress, replicas.cluster.config.max_age
+    kind = work.progress.kind
     for reported in (each.reported for each in errors if each.reported and not each.is_a_tenants):
-        is_about_most = reported.kind == progress.kind and is_most(reported.objects, [work], works)
-        error = reported.error
-        if is_about_most and reports_failure(error.example) and progress.succeeded_at <= error.first_at + moment:
-            summary = f"It keeps reporting a failure for most of its {plural(progress.kind)}: {error.example}"
-            yield Doubt("objects-unready", summary)
+        is_about_most = reported.kind == kind and is_most(reported.objects, [work], works)
+        if is_about_most and not work.progress.answered and reports_failure(example := reported.error.example):
+            yield Doubt("objects-unready", f"It keeps reporting a failure for most of its {plural(kind)}: {example}")
 
 
 def _unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:

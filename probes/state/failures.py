@@ -1,13 +1,12 @@
 """The reconciles that fail, by a controller's log and counters."""
 
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 
 from probes.evidence.objects import Entry, Progress
 from probes.parse.logs.errors import is_conflict, is_harmless
 from probes.parse.logs.mentions import FailedObject
 from probes.parse.metrics import Adds, Queue
-from probes.parse.spells import FIRST_PAUSE, LONGEST_PAUSE, next_retry_within
+from probes.parse.spells import FIRST_PAUSE, next_retry_within
 from probes.state import slack
 from probes.state.containers import Container
 from probes.state.replicas import Replicas
@@ -66,30 +65,23 @@ def _is_passing(container: Container, error: FailedObject) -> bool:
     return error.failing_for <= FIRST_PAUSE or container.worked_after(error.at - error.failing_for)
 
 
-def failing_beside_successes(replicas: Replicas, progress: Progress, queue: Queue) -> Iterator[FailedObject]:
-    """Each retry has failed for a while, and neither an edit nor its status has told of a recovery since."""
-    news = sorted((*progress.changes, *progress.recoveries), key=attrgetter("latest"))
-    news_at, moment = {each.name: each.latest for each in news}, replicas.cluster.config.max_age
+def failing_at_each_retry(replicas: Replicas, progress: Progress, queue: Queue) -> Iterator[FailedObject]:
+    """For a while, and with no edit since, nor any object that has turned ready."""
+    edited_at = {each.name: each.latest for each in progress.changes}
     for container in (each for each in replicas.at_work if queue in each.queues):
-        for each in _errors_of(container, 0, queue.name):
-            is_lasting = each.back_off.lasted > LONGEST_PAUSE and _is_retried(container, each, each.back_off.lasted)
-            # Where all of them failed, the first success ends that.
-            was_an_outage = (queue.failed_beside or 0) - moment <= each.retried_since <= (queue.failed_at or 0)
-            if each.name and is_lasting and not was_an_outage and news_at.get(each.name, 0) <= each.at:
+        for each in _errors_of(container, progress.recovered_at, queue.name):
+            goes_on = container.log and each.retries.go_on(container.log.read_at - each.at)
+            if goes_on and edited_at.get(each.name, 0) <= each.at and not is_harmless(each.text):
                 yield each
 
 
 def retried_in_vain(replicas: Replicas) -> set[str]:
     """The objects that have failed more than once, and whose next retry is not overdue."""
+    logs = (each.log for each in replicas.at_work if each.log)
     return {
         each.name
-        for container in replicas.at_work
-        for each in _errors_of(container, 0, "")
-        if each.failing_for > slack.SAME_BURST and _is_retried(container, each, each.failing_for)
+        for log in logs
+        for each in log.failed_objects
+        if each.failing_for > slack.SAME_BURST and log.read_at - each.at <= next_retry_within(each.failing_for)
+        if not is_harmless(each.text)  # a conflict comes again and again between successes
     }
-
-
-def _is_retried(container: Container, error: FailedObject, failing_for: float) -> bool:
-    """A conflict comes again and again between successes."""
-    is_due = container.log and container.log.read_at - error.at <= next_retry_within(failing_for)
-    return bool(is_due) and not is_harmless(error.text)

@@ -13,7 +13,6 @@ from probes.text import clean
 # With CreateContainerConfigError it waits for a ConfigMap or Secret, which its release may be about to write.
 _ON_ITS_WAY = ("", "ContainerCreating", "PodInitializing", "CreateContainerConfigError")
 KILLED = 137  # the exit code of SIGKILL
-LONGEST_BACK_OFF = 300  # seconds that a kubelet waits
 OUTLIVING = 1.25  # times its predecessor's lifetime, since a crash does not come on the second
 
 
@@ -47,8 +46,7 @@ def pod_of(cluster: Cluster, container: Container) -> PodState:
         # A good start proves nothing, unless the last container ended for want of one.
         previous, ended = container.seen.previous_log, container.status.last_state.terminated
         had_a_good_start = bool((previous and previous.synced_at) or (ended and ended.exit_code == KILLED))
-        # One that lives for longer than the kubelet ever waits is up for most of the time.
-        is_as_old = lived > LONGEST_BACK_OFF or cluster.now - container.started_at >= OUTLIVING * lived
+        is_as_old = cluster.now - container.started_at >= OUTLIVING * lived
         may_crash_again = not container.past_startup or (had_a_good_start and not is_as_old)
 
     # Some standbys are never Ready, and a leader's readiness may lag behind its work.

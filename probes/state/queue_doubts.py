@@ -8,7 +8,7 @@ from probes.parse.metrics import Queue
 from probes.state.activity import canary_answer
 from probes.state.blame import Blame, blame_for_errors, blame_since
 from probes.state.containers import Container, is_held, is_jammed, is_stalled
-from probes.state.failures import failing_beside_successes, failing_objects, uncounted_failures_since
+from probes.state.failures import failing_at_each_retry, failing_objects, uncounted_failures_since
 from probes.state.replicas import Replicas
 from probes.state.subject import Doubt
 from probes.state.tenants import spans_tenants
@@ -59,8 +59,9 @@ def _failing_uncounted(replicas: Replicas, container: Container, work: Work, wor
 
 
 def _one_error_for_many(replicas: Replicas, work: Work) -> Iterator[Doubt]:
-    """Whatever their statuses and its counters say. It may be an error that does no harm."""
-    failing = [each for queue in work.queues for each in failing_beside_successes(replicas, work.progress, queue)]
+    """Though their statuses say that they are well, and others succeed. It may be an error that does no harm."""
+    logged = (each for queue in work.queues for each in failing_at_each_retry(replicas, work.progress, queue))
+    failing = [each for each in logged if each.name in work.progress.current]
     for cause, _ in Counter(innermost(each.text) for each in failing).most_common(1):
         hit = [each for each in failing if innermost(each.text) == cause]
         if len(hit) >= FEW and spans_tenants(each.name for each in hit):

@@ -50,8 +50,11 @@ def spreads_of(replicas: Replicas, works: Sequence[Work]) -> list[Spread]:
 
 
 def _widest(replicas: Replicas, work: Work, works: Sequence[Work]) -> Spread:
-    found = outage(work) or _one_error(work) or _every_new_one(replicas.cluster, work) or _lapsed(work)
-    found = found or (None if work.relays_errors else _all_it_has(work, works))
+    # One that passes on its users' mistakes, such as a bad commit, fails its objects by design.
+    found, relays = outage(work) or _one_error(work), replicas.profile.relays_errors
+    if not (relays and work.progress.tenants == 1):
+        found = found or _every_new_one(replicas.cluster, work) or _lapsed(work)
+    found = found or (None if relays else _all_it_has(work, works))
     return found or Spread(Extent.TENANTS, work, [*work.failed, *stragglers(replicas.cluster, work)])
 
 
@@ -63,7 +66,7 @@ def outage(work: Work) -> Spread | None:
     # Where only two fail, or only its own, it takes the same error to show that they are not two mistakes.
     causes = {innermost(each.text) for each in objects.some}
     is_one_error = len(causes) == 1 and all(causes)
-    home = work.home if is_one_error or objects.count >= FEW else ""
+    home = work.home if is_one_error else ""
     if not (is_shared(work, objects, home) and (had_worked or progress.tenants > 1)) or _spares_some(work, objects):
         return None
     hit = objects.count + sum(each.count for each in work.unready if not each.has_failed)
@@ -91,11 +94,9 @@ def _spread_at(failed: Objects) -> float:
 
 
 def is_shared(work: Work, objects: Objects, home: str = "") -> bool:
-    """By several tenants; or, where there is only one, by too many objects for an accident, unless it relays errors."""
+    """By several tenants; or, where there is only one, by too many objects for an accident."""
     names = (entry.name for entry in objects.some)
-    return spans_tenants(names, home) or (
-        work.progress.tenants == 1 and objects.count >= FEW and not work.relays_errors
-    )
+    return spans_tenants(names, home) or (work.progress.tenants == 1 and objects.count >= FEW)
 
 
 def _one_error(work: Work) -> Spread | None:
@@ -126,11 +127,8 @@ def _every_new_one(cluster: Cluster, work: Work) -> Spread | None:
 
 
 def _lapsed(work: Work) -> Spread | None:
-    """With no word of failure, they may only be passing through a state that others have since come out of."""
-    recovered_at = work.progress.recovered_at
-    had_worked = (each for each in work.unready if each.had_worked)
-    lasting = (each if each.has_failed else each.where(lambda one: one.since >= recovered_at) for each in had_worked)
-    objects = merged(turned := list(filter(None, lasting)))
+    """With or without a word of failure."""
+    objects = merged(turned := [each for each in work.unready if each.had_worked])
     if objects.count >= FEW and is_most(objects.count, [work], [work]) and is_shared(work, objects):
         return Spread(Extent.MOST_LAPSED, work, turned, objects.some[FEW - 1].since)
     return None

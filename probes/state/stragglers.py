@@ -1,5 +1,7 @@
 """Objects that say nothing of a failure, and have been on their way for longer than their like ever are."""
 
+import math
+
 from probes.evidence.objects import Unready
 from probes.parse.pace import SLOWER
 from probes.state.cluster import Cluster
@@ -32,9 +34,5 @@ def stuck(cluster: Cluster, objects: Unready) -> Unready:
     """Those that have failed, or are far beyond the usual time. A status that changes shows progress."""
     if objects.has_failed:
         return objects
-    if len(objects.settled) >= FEW:
-        limit = max(cluster.config.max_age, SLOWER * max(objects.settled))
-        return objects.where(lambda each: cluster.now - each.latest > limit)
-    # Failed runs are often kept, so old ones say nothing of now.
-    recent = objects.where(lambda each: cluster.now - each.latest <= cluster.config.thresholds.proof_age)
-    return recent.where(lambda _: objects.has_ended and len({each.namespace for each in recent.some}) > 1)
+    limit = max(cluster.config.max_age, SLOWER * max(objects.settled)) if len(objects.settled) >= FEW else math.inf
+    return objects.where(lambda each: cluster.now - each.latest > limit)

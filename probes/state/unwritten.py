@@ -6,11 +6,10 @@ from msgspec import structs
 
 from probes.evidence.objects import ROLLOUT, Ask, Entry, Excuse, Objects, Progress, Unready, Waiting
 from probes.parse.failures import innermost
-from probes.parse.logs.mentions import FailedObject
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
-from probes.state.failures import failing_beside_successes, failing_objects, named_in_errors, retried_in_vain
+from probes.state.failures import failing_objects, named_in_errors, retried_in_vain
 from probes.state.replicas import Replicas
 
 
@@ -49,9 +48,12 @@ def without_failures(replicas: Replicas, queues: Sequence[Queue], waiting: Waiti
 
 def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:
     """A status that cannot be written goes on saying what it did: that the object is on its way, or ready."""
-    failures, onsets = _while_none_succeeds(replicas, queues)
-    for each in _left_behind(replicas, progress, queues):
-        failures[each.name], onsets[each.name] = Entry(each.name, each.at, text=each.text), each.retried_since
+    if not queues or not all(_has_only_failures(replicas, queue) for queue in queues):
+        yield from progress.unready
+        return
+    counting = [queue for queue in queues if queue.counts_errors]
+    recurring, since = retried_in_vain(replicas), max((queue.succeeded_after or 0 for queue in counting), default=0)
+    failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
     for objects in progress.unready:
         failed = objects.where(lambda each: each.name in failures and failures[each.name].since >= each.since)
         if objects.has_failed or not failed:
@@ -59,11 +61,19 @@ def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[
         else:
             yield from filter(None, [without_names(objects, {each.name for each in failed.some})])
             yield _as_failed(failed, failures, objects.was_ready)
-    if onsets and (unwritten := _said_to_be_well(replicas, progress, onsets)):
-        failed = _as_failed(unwritten, failures, had_worked=True)
-        failed = structs.replace(failed, is_unprovoked=progress.changed_at < failed.since - ROLLOUT)
+    began = max((queue.failing_since or 0 for queue in counting), default=0)
+    own = {name for queue in counting for name in failing_objects(replicas.at_work, began, queue.name)}
+    waiting = {entry.name for each in progress.waiting for entry in each.some}  # those are told of with their waits
+    older = (
+        each.name for each in progress.changes if each.name and each.since < began - replicas.cluster.config.max_age
+    )
+    failing = own & failures.keys() - waiting
+    known = progress.current if progress.answered else dict.fromkeys(older)  # a new one has never worked
+    if some := tuple(Entry(name, began) for name in known if name in failing):
+        unwritten = _as_failed(Objects(count=len(some), some=some), failures, had_worked=True)
+        unwritten = structs.replace(unwritten, is_unprovoked=progress.changed_at < began - ROLLOUT)
         # Against their own word, it takes most of them to page.
-        yield structs.replace(failed, cause="") if progress.answered else failed
+        yield structs.replace(unwritten, cause="") if progress.answered else unwritten
 
 
 def without_names(objects: Unready, names: set[str]) -> Unready:
@@ -71,42 +81,11 @@ def without_names(objects: Unready, names: set[str]) -> Unready:
     return structs.replace(objects, count=objects.count - len(objects.some) + len(kept), some=kept)
 
 
-def _while_none_succeeds(replicas: Replicas, queues: Sequence[Queue]) -> tuple[dict[str, Entry], dict[str, float]]:
-    """The objects that keep failing in queues with no success of late, and since when those that are counted do."""
-    if not queues or not all(_has_only_failures(replicas, queue) for queue in queues):
-        return {}, {}
-    counting = [queue for queue in queues if queue.counts_errors]
-    recurring, since = retried_in_vain(replicas), max((queue.succeeded_after or 0 for queue in counting), default=0)
-    failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
-    began = max((queue.failing_since or 0 for queue in counting), default=0)
-    own = {name for queue in counting for name in failing_objects(replicas.at_work, began, queue.name)}
-    return failures, dict.fromkeys(own & failures.keys(), began)
-
-
 def _has_only_failures(replicas: Replicas, queue: Queue) -> bool:
     """Of late. Where it counts none, its latest pass has failed if the log has a failure from then."""
     if queue.counts_errors:
         return bool(queue.failing_since)
     return bool(failing_objects(replicas.at_work, (queue.succeeded_after or 0) - slack.IN_FLIGHT))
-
-
-def _left_behind(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[FailedObject]:
-    """Those that go on backing off, with errors that count. A further success of others says nothing of them."""
-    for queue in queues:
-        failing = failing_beside_successes(replicas, progress, queue)
-        yield from (
-            each for each in failing if each.back_off.has_grown and (queue.failed_at or 0) >= each.retried_since
-        )
-
-
-def _said_to_be_well(replicas: Replicas, progress: Progress, onsets: Mapping[str, float]) -> Objects:
-    """Those that wait are told of with their waits. Where there is no status, a new one has never worked."""
-    waiting = {entry.name for each in progress.waiting for entry in each.some}
-    moment = replicas.cluster.config.max_age
-    older = (each.name for each in progress.changes if each.name and each.since < onsets.get(each.name, 0) - moment)
-    names = set(progress.current if progress.answered else older).intersection(onsets) - waiting
-    some = sorted((Entry(name, onsets[name]) for name in names), key=lambda each: (each.since, each.name))
-    return Objects(count=len(some), some=tuple(some))
 
 
 def _as_failed(objects: Objects, failures: Mapping[str, Entry], had_worked: bool) -> Unready:

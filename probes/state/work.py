@@ -41,7 +41,6 @@ class Work(Struct, frozen=True, kw_only=True):
     queues: tuple[Queue, ...]  # those that work on the kind
     pending: tuple[Pending, ...]
     unready: tuple[Unready, ...]  # also those that wait because their reconcile fails
-    relays_errors: bool = False  # its controller passes on its users' mistakes, and so fails objects by design
     parts: tuple["Work", ...] = ()  # where it stands for several kinds, those that have failed
 
     @property
@@ -86,14 +85,7 @@ def work_of(replicas: Replicas, progress: Progress) -> Work:
                 names = {each.name for each in failed.some}
                 unready = [*filter(None, (without_names(each, names) for each in unready)), failed]
     home = replicas.namespace if progress.tenants == 1 else ""
-    return Work(
-        progress=progress,
-        home=home,
-        queues=queues,
-        pending=tuple(pending),
-        unready=tuple(unready),
-        relays_errors=replicas.profile.relays_errors,
-    )
+    return Work(progress=progress, home=home, queues=queues, pending=tuple(pending), unready=tuple(unready))
 
 
 def deletion_of(replicas: Replicas | None, progress: Progress, waiting: Waiting) -> Pending:

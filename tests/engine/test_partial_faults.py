@@ -24,58 +24,59 @@ def log_failure(story, name, error=EXPIRED):
     )
 
 
-def play(story, seconds, names, failing_at, succeeding_each):
+def play(story, seconds, names, failing_at):
     for age in range(0, seconds, 10):
         for name in names if age in failing_at else ():
             log_failure(story, name)
-        if age % succeeding_each == 0:
-            story.pod.queue(adds=1, success=1)
-            story.put(SPARED[0], ready(seen=story.now))
+        story.pod.queue(adds=1, success=1)
         story.run(10, step=10)
     return story.history[-1]
 
 
-@pytest.mark.parametrize("succeeding_each", [10, 100])
-def test_objects_that_back_off_stay_failed_while_others_succeed(succeeding_each):
+@pytest.mark.parametrize(
+    ("names", "failing_at", "status"),
+    [
+        (HIT, BACKING_OFF, "unverified"),
+        (HIT, range(0, 1500, 10), "unverified"),
+        (HIT, range(0, 1500, 200), "healthy"),
+        (HIT[:2], BACKING_OFF, "healthy"),
+        (("a/gone", "b/gone", "c/gone"), BACKING_OFF, "healthy"),
+    ],
+    ids=["backing off", "on each pass", "now and then", "only two", "deleted"],
+)
+def test_the_success_of_others_does_not_vouch_for_objects_whose_every_retry_fails(names, failing_at, status):
     story = settled(*HIT, *SPARED)
-    subject = play(story, 1500, HIT, BACKING_OFF, succeeding_each)
-    assert {each.status for each in story.history[-100:]} == {"degraded"}
-    assert EXPIRED in subject.summary
-    assert play(story, 1000, HIT, (), succeeding_each).status == "healthy"
+    subject = play(story, 1500, names, failing_at)
+    assert {each.status for each in story.history[-130:]} == {status}
+    assert (EXPIRED in subject.summary, is_quiet(story)) == (status == "unverified", True)
 
 
-def test_an_edit_that_brings_no_new_failure_has_cured_them():
+@pytest.mark.parametrize(("failing_at", "is_overdue_after"), [(range(0, 700, 10), 40), (BACKING_OFF, 810)])
+def test_that_doubt_ends_when_the_next_retry_is_overdue(failing_at, is_overdue_after):
     story = settled(*HIT, *SPARED)
-    assert play(story, 700, HIT, BACKING_OFF, 10).status == "degraded"
+    play(story, 700, HIT, failing_at)
+    assert [play(story, seconds, HIT, ()).status for seconds in (is_overdue_after - 20, 20)] == [
+        "unverified",
+        "healthy",
+    ]
+
+
+def test_or_with_an_edit_that_brings_no_new_failure():
+    story = settled(*HIT, *SPARED)
+    assert play(story, 700, HIT, BACKING_OFF).status == "unverified"
     for name in HIT:
         story.put(name, ready(), {"token": "new"}, generation=2)
-    assert play(story, 60, HIT, (), 10).status == "healthy"
+    assert play(story, 60, HIT, ()).status == "healthy"
 
 
-def test_so_has_a_status_that_turns_ready():
+def test_or_when_their_statuses_turn_ready():
     story = settled(*HIT, *SPARED)
     for name in HIT:
         story.put(name, ready("Unknown"))
-    assert play(story, 700, HIT, BACKING_OFF, 10).status == "degraded"
+    play(story, 200, HIT, BACKING_OFF)
     for name in HIT:
         story.put(name, ready())
-    assert play(story, 20, HIT, (), 10).status == "healthy"
-
-
-@pytest.mark.parametrize(
-    ("names", "failing_at", "status"),
-    [(HIT[:1], BACKING_OFF, "healthy"), (HIT, range(0, 1500, 200), "healthy"), (HIT, range(0, 1500, 10), "unverified")],
-    ids=["one tenant", "now and then", "on each pass"],
-)
-def test_errors_between_successes_or_of_one_tenant_page_nobody(names, failing_at, status):
-    story = settled(*HIT, *SPARED)
-    assert (play(story, 1500, names, failing_at, 10).status, is_quiet(story)) == (status, True)
-
-
-def test_the_first_success_ends_an_outage_that_only_the_log_tells_of():
-    story = settled(*HIT, *SPARED)
-    assert play(story, 700, HIT, BACKING_OFF, 1000).status == "failing"
-    assert play(story, 30, HIT, (), 10).status == "healthy"
+    assert play(story, 20, HIT, ()).status == "healthy"
 
 
 def fail_on(story, seconds, names):
@@ -108,16 +109,6 @@ def test_an_old_failure_does_not_shorten_the_hold_of_an_outage():
     fail_on(story, 600, HIT[:1])
     assert (fail_on(story, 100, HIT).status, is_quiet(story)) == ("unverified", True)
     assert fail_on(story, 60, HIT).status == "failing"
-
-
-@pytest.mark.parametrize(("one_comes_out", "status"), [(False, "degraded"), (True, "unverified")])
-def test_objects_with_no_word_of_failure_have_not_lapsed_while_others_come_out_of_that_state(one_comes_out, status):
-    story = settled(*HIT, *SPARED)
-    for name in (*HIT, SPARED[0]):
-        story.put(name, ready("False"))
-    story.run(200, step=20)
-    story.put(SPARED[0], ready(str(one_comes_out)))
-    assert story.run(200, step=20).status == status
 
 
 @pytest.mark.parametrize(

@@ -107,9 +107,9 @@ def test_three_mistakes_in_the_only_namespace_are_relayed_ones_where_a_profile_s
 
 
 @pytest.mark.parametrize(
-    ("namespaces", "one_runs", "pages"), [("abc", False, True), ("aaa", False, False), ("abc", True, False)]
+    ("namespaces", "one_runs", "is_doubted"), [("abc", False, True), ("aaa", False, False), ("abc", True, False)]
 )
-def test_new_runs_that_all_end_in_failure_before_they_begin_are_a_warning(namespaces, one_runs, pages):
+def test_new_runs_that_all_end_in_failure_before_they_begin_are_a_doubt(namespaces, one_runs, is_doubted):
     story = settled(*TEAMS, "e/db", "f/db")
     for number, namespace in enumerate(namespaces):
         story.put(f"{namespace}/job-{number}", {"jobState": {"state": "FAILED", "errorMessage": WHY}})
@@ -117,7 +117,7 @@ def test_new_runs_that_all_end_in_failure_before_they_begin_are_a_warning(namesp
     if one_runs:
         story.put("a/good", {"jobState": {"state": "RUNNING"}})
     subject = story.run(300, step=20)
-    assert (subject.status == "degraded" and WHY in subject.summary, is_quiet(story)) == (pages, not pages)
+    assert (subject.status == "unverified" and WHY in subject.summary, is_quiet(story)) == (is_doubted, True)
     assert story.run(1800, step=300).status == "healthy"
 
 
@@ -131,3 +131,12 @@ def test_work_on_other_kinds_does_not_vouch_for_the_one_object_that_is_no_tenant
     story.run(100, step=50)
     gadgets.put(name, failed(WHY))
     assert (story.run(400, lambda: story.pod.queue(success=1), step=20).status, is_quiet(story)) == (status, True)
+
+
+def test_nor_does_a_run_that_failed_there_long_ago_take_that_away():
+    story = settled(*TEAMS)
+    gadgets = Gadgets(story)
+    for state in ("running", "error"):
+        gadgets.put("ops/restore", {"state": state})
+    statuses = [story.run(seconds, lambda: story.pod.queue(success=1), step=100).status for seconds in (1700, 200)]
+    assert statuses == ["unverified", "healthy"]

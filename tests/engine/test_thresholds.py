@@ -188,11 +188,9 @@ def test_a_silent_container_is_past_start_up_once_its_log_is_read_beyond_the_las
     assert ("restarting" in counting(after(story, lived))) == expected
 
 
-@pytest.mark.parametrize(
-    ("last", "lived", "expected"), [(200, 249, True), (200, 251, False), (299, 60, True), (301, 60, False)]
-)
-def test_a_container_may_crash_again_until_it_has_outlived_a_short_life_by_a_quarter(story, last, lived, expected):
-    die(story, last, last)
+@either_side("lived", 251, 249)
+def test_a_container_may_crash_again_until_it_has_outlived_the_last_by_a_quarter(story, lived, expected):
+    die(story, 200, 200)
     story.now += lived
     assert state(story).pods[0].may_crash_again == expected
 

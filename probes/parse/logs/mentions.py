@@ -8,7 +8,7 @@ from msgspec import Struct
 from probes.config.profile import LogRule
 from probes.parse.logs.errors import controller_of, is_conflict
 from probes.parse.logs.line import Line
-from probes.parse.spells import RECONCILE_PAUSE, BackOff
+from probes.parse.spells import RECONCILE_PAUSE, Retries
 from probes.text import clean
 
 MOST_OBJECTS, MOST_ABSENCES = 200, 20
@@ -38,11 +38,7 @@ class FailedObject(Struct, frozen=True):
     at: float
     text: str = ""  # the error, redacted
     failing_for: float = 0  # since the first failure of this run
-    back_off: BackOff = BackOff()
-
-    @property
-    def retried_since(self) -> float:
-        return self.at - self.back_off.lasted
+    retries: Retries = Retries()
 
 
 class Absence(Struct, frozen=True):
@@ -91,8 +87,8 @@ class Mentions:
             error = before.text
         self._last_with_an_error = key if line.error else None
         lasted = before.failing_for + at - before.at if before and at - before.at <= RECONCILE_PAUSE else 0
-        back_off = before.back_off.after(at - before.at) if before else BackOff()
-        self.failed[key] = FailedObject(*key, at, clean(error), lasted, back_off)
+        retries = before.retries.after(at - before.at) if before else Retries()
+        self.failed[key] = FailedObject(*key, at, clean(error), lasted, retries)
         if len(self.failed) > MOST_OBJECTS:
             del self.failed[next(iter(self.failed))]
 

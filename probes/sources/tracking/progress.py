@@ -57,7 +57,6 @@ class ProgressTracker:
             has_generations=self._has_generations,
             answers_edits=self._asks.answers_edits,
             changes=tuple(self._changes),
-            recoveries=tuple(self._results.recoveries),
             writes=self._rewrites.rate,
             restless=self._rewrites.restless(now),
             changed_at=self._changed_at,

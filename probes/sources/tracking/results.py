@@ -9,7 +9,7 @@ from probes.kube.custom import Facts
 from probes.kube.objects import Metadata
 from probes.kube.statuses import ABNORMAL, ConditionState, is_bad_phase
 from probes.parse.failures import innermost, reports_failure
-from probes.sources.tracking.entries import MOST_NAMED, name_of, sample
+from probes.sources.tracking.entries import sample
 from probes.text import clean
 
 # Conditions that are good when they are True. An object's main one is the first that it has.
@@ -27,7 +27,7 @@ _MOST_CAUSES, _MOST_TYPES = 10, 100  # both come from free text, so each object 
 
 class _Trouble(NamedTuple):
     has_failed: bool
-    has_ended: bool
+    has_bad_phase: bool
     had_worked: bool
     cause: str
     entry: Entry
@@ -43,7 +43,6 @@ class Results:
         self._often_true: Counter[str] = Counter()
         # By whether they had been ready before: the seconds that the latest objects were on their way.
         self._settled = {was_ready: deque[float](maxlen=_MOST_SETTLED) for was_ready in (False, True)}
-        self.recoveries: deque[Entry] = deque(maxlen=MOST_NAMED)
         self.succeeded_at = self.recovered_at = 0.0
 
     def is_current(self, key: str) -> bool:
@@ -70,8 +69,6 @@ class Results:
             self.succeeded_at = max(self.succeeded_at, written_at)
             if key not in self._current:
                 self.recovered_at = max(self.recovered_at, written_at)
-            if before:
-                self.recoveries.append(Entry(name_of(key), before.entry.since, written_at))
             # A run that is over has neither, and took as long as its work did.
             if before and not before.has_failed and (facts.phase or facts.conditions):
                 self._settled[before.was_ready].append(max(0, written_at - before.entry.since))
@@ -97,8 +94,8 @@ class Results:
             since = since if before.had_worked else written_at
         self._set_current(key, False)
         entry, cause = Entry(key, since, written_at, text), innermost(text) if has_failed else ""
-        has_ended = not has_failed and is_bad_phase(facts.phase)
-        self._troubles[key] = _Trouble(has_failed, has_ended, had_worked, cause, entry, was_ready, is_unprovoked)
+        has_bad_phase = not has_failed and is_bad_phase(facts.phase)
+        self._troubles[key] = _Trouble(has_failed, has_bad_phase, had_worked, cause, entry, was_ready, is_unprovoked)
 
     def forget(self, key: str) -> None:
         self._troubles.pop(key, None)
@@ -116,11 +113,11 @@ class Results:
         for each in self._troubles.values():
             cause = each.cause if each.cause in common else ""
             was_ready = each.had_worked or each.was_ready
-            groups[each.has_failed, each.has_ended, each.had_worked, was_ready, cause].append(each)
-        for (has_failed, has_ended, had_worked, was_ready, cause), troubles in groups.items():
+            groups[each.has_failed, each.has_bad_phase, each.had_worked, was_ready, cause].append(each)
+        for (has_failed, has_bad_phase, had_worked, was_ready, cause), troubles in groups.items():
             yield Unready(
                 has_failed=has_failed,
-                has_ended=has_ended,
+                has_bad_phase=has_bad_phase,
                 had_worked=had_worked,
                 was_ready=was_ready,
                 is_unprovoked=all(each.is_unprovoked for each in troubles),
