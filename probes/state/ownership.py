@@ -70,16 +70,19 @@ def _claim(controller: Replicas, progress: Progress) -> Claim:
     resource, has_queue = progress.resource, controller.has_queue_for(progress.kind)
     if resource not in controller.cluster.crds and not has_queue and any(c.queues for c in controller.containers):
         return Claim()  # a controller manager with that controller switched off
+    if controller.profile.owns and controller.seen.may_own_anything:  # nothing else sets its kinds apart
+        return Claim(is_declared=resource in controller.profile.owns, has_queue=has_queue)
     watches = resource in controller.seen.watches
     # A wildcard also covers kinds that nobody reconciles.
     manages = resource.partition(".")[2] in controller.seen.manages and progress.answered_at > 0
     manages = manages and not _is_signed_by_another(controller, progress)
+    is_missed = any(each.absence_of(resource, progress.kind) for each in controller.containers)
     return Claim(
         is_declared=resource in controller.profile.owns,
         has_queue=has_queue,
         is_writer=_is_writer(controller, progress),
         is_named_for_it=(watches or manages) and are_namesakes(resource.split(".")[1], controller.name),
-        has_missed_it=any(each.absence_of(resource, progress.kind) for each in controller.containers),
+        has_missed_it=is_missed and not controller.seen.may_own_anything,  # such a one speaks of whatever it meets
         watches=watches,
         manages_its_group=manages,
     )
