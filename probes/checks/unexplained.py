@@ -13,7 +13,10 @@ from probes.state.obstacles import Obstacle
 from probes.state.subject import SubjectState
 
 # These say that work is not done, and not why.
-_SAY_NO_CAUSE = (*NO_RESULTS, "cache-stale", "cache-not-synced", "leader-missing", "reconcile-failing", "workload-down")
+_SAY_NO_CAUSE = (
+    *(*NO_RESULTS, "cache-stale", "cache-not-synced", "leader-missing"),
+    *("reconcile-failing", "reconcile-hung", "workload-down"),
+)
 
 process_hung = Check(
     "process-hung",
@@ -44,6 +47,15 @@ def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Fi
     found = min(errors, key=lambda each: (not each.error.is_grave, each.error.first_at))
     summary = f"{found.error.example.rstrip('.')}. {symptom.summary}"
     return replace(symptom, summary=summary, proof=(*symptom.proof, found.proof))
+
+
+def with_its_services(subject: SubjectState, symptom: Firing) -> Firing:
+    """Most programs say only which IP address they could not reach."""
+    found = (
+        subject.cluster.services_at(symptom.summary) if isinstance(subject, Controller) and not symptom.tenant else {}
+    )
+    said = "".join(f" {address} is the Service {service}." for address, service in found.items())
+    return replace(symptom, summary=symptom.summary + said) if said else symptom
 
 
 def by_refusals(controller: Controller, symptom: Firing, refusals: Sequence[Obstacle]) -> Firing:

@@ -217,6 +217,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     apiservices: tuple[ApiService, ...] = ()
     webhook_configurations: tuple[WebhookConfiguration, ...] = ()
     services: dict[str, Service | None] = {}  # those that something calls; None if absent, left out if not known
+    addresses: dict[str, str] = {}  # by cluster IP, the Services in the namespaces that have controllers
     backends: dict[str, Backend] = {}
     calls: dict[str, Calls] = {}  # by calls_key, as the API server counts them
     failed_calls: tuple[FailedCalls, ...] = ()  # from Events, where it will not say

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from probes.checks import CHECKS, custom
 from probes.checks.answers import CannotTell, Check, Confidence, Firing
-from probes.checks.unexplained import with_its_company
+from probes.checks.unexplained import with_its_company, with_its_services
 from probes.judge.causes import Findings
 from probes.judge.persistence import with_what_goes_on
 from probes.model import Finding, Gap, Role
@@ -35,7 +35,7 @@ def examine(
                     if isinstance(answer, CannotTell):
                         unsure.append(((answer.check or check).id, answer))
                     else:
-                        answer = with_its_company(check, part, answer)
+                        answer = with_its_services(part, with_its_company(check, part, answer))
                         for key, found in _findings_of(answer.check or check, part, answer, earlier, firing).items():
                             firing.setdefault(key, found)
         except Exception as error:

@@ -347,6 +347,7 @@ class ServiceSpec(Object):
     external_name: str = ""
     selector: dict[str, str] = {}
     ports: list[ServicePort] = []
+    cluster_ip: str = field(default="", name="clusterIP")
 
 
 class Service(Resource):

@@ -8,6 +8,7 @@ _FAILURE = re.compile(
 )
 _NUMBER = re.compile(r"\b[0-9a-f]{8,}\b|\d+")
 _SERVICE = re.compile(r"\b([a-z][a-z0-9-]{0,62})\.([a-z0-9-]{1,63})\.svc\b")
+_ADDRESS = re.compile(r"(?<![\w.])(\d{1,3}(?:\.\d{1,3}){3}):\d|\[([0-9a-f:]{2,39})\]:\d")
 _TELLING = 12  # characters; a shorter ending, such as "not found" or "EOF", says nothing by itself
 
 
@@ -34,6 +35,11 @@ def is_quoted(error: str, text: str) -> bool:
 def services_in(error: str) -> set[str]:
     """Those that it names by their address in the cluster, as namespace/name."""
     return {f"{namespace}/{name}" for name, namespace in _SERVICE.findall(error)}
+
+
+def addresses_in(error: str) -> list[str]:
+    """The IP addresses that stand before a port."""
+    return [v4 or v6 for v4, v6 in _ADDRESS.findall(error)]
 
 
 def is_timeout(text: str) -> bool:

@@ -125,6 +125,7 @@ class Collector:
             apiservices=tuple(api for api in inventory.apiservices if api.spec.service),
             webhook_configurations=inventory.webhook_configurations(),
             services={key: inventory.services.get(key) for key in inventory.called_services() if inventory.sees(key)},
+            addresses=self.controllers.addresses,
             backends=self._webhooks.backends(),
             listings=self._webhooks.listings(),
             calls=self._webhooks.calls(),

@@ -49,6 +49,7 @@ class Controllers:
         self._pods_of: dict[str, list[Pod]] = {}
         self._lease_owners: dict[str, str] = {}
         self._holders: dict[str, object] = {}
+        self.addresses: dict[str, str] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
     def profile_of(self, workload: Workload, own: str = "") -> Profile:
@@ -139,6 +140,8 @@ class Controllers:
             for key, workload in candidates.items()
             if key in self._pods_of and decisions[key] is not False and (key in certain or key in held)
         }
+        homes = {each.workload.metadata.namespace for each in self._members.values()}
+        self.addresses = {each.spec.cluster_ip: each.metadata.key for home in homes for each in services[home]}
         self._incomplete = len(self._pods_of) < len(self._selectors)
         profiles = {key: self.profile_of(each.workload, each.own_profile) for key, each in self._members.items()}
         self._profiles = profiles

@@ -12,7 +12,7 @@ from probes.kube.admission import Called, Write, is_called
 from probes.kube.extensions import AdmissionRule, ApiService, Crd, Webhook
 from probes.kube.rbac import is_custom
 from probes.model import Kind, Proof, subject_id
-from probes.parse.failures import services_in
+from probes.parse.failures import addresses_in, services_in
 from probes.parse.logs.errors import LoggedError
 
 Shape = TypeVar("Shape")
@@ -62,9 +62,14 @@ class Cluster(Struct, frozen=True, eq=False):
         found = (discovery.find(group, error.version, error.kind, error.resource) for group in groups)
         return next(filter(None, found), None)
 
+    def services_at(self, error: str) -> dict[str, str]:
+        """By the cluster IPs that an error names."""
+        known = self.evidence.addresses
+        return {address: known[address] for address in addresses_in(error) if address in known}
+
     def named_in(self, error: str, own: str) -> tuple[str, ...]:
         """The other controllers whose Services an error names."""
-        services = services_in(error)
+        services = {*services_in(error), *self.services_at(error).values()}
         behind = (
             each.workload for each in self.evidence.controllers if services and not services.isdisjoint(each.services)
         )

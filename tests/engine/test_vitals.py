@@ -443,14 +443,16 @@ def test_a_managed_controller_manager_is_judged_by_its_deployments(story, observ
     assert story.run(130, look).status == status
 
 
-def test_objects_that_fail_on_another_controllers_service_join_its_incident():
+@pytest.mark.parametrize("host", ["source.ops.svc.cluster.local.", "10.96.0.7:80", "[fd00::7]:80"])
+def test_objects_that_fail_on_another_controllers_service_join_its_incident(host):
     (story, names), source = tenants(), Story(name="source")
+    story.more["addresses"] = {"10.96.0.7": "ops/source", "fd00::7": "ops/source"}
     evidence, source.now = story.evidence, story.now
     source.pod.crash()
     (other,) = source.evidence().controllers
     story.evidence = lambda: replace(seen := evidence(), controllers=(replace(other, may_own=()), *seen.controllers))
     for name in names:
-        story.put(name, failed("ArtifactFailed: Get http://source.ops.svc.cluster.local./a.tar.gz: connection refused"))
+        story.put(name, failed(f"ArtifactFailed: Get http://{host}/a.tar.gz: connection refused"))
     subject = story.run(130)
     (incident,) = story.report.incidents
     assert (incident.root.subject, len(incident.subjects), subject.restart) == (
@@ -459,6 +461,18 @@ def test_objects_that_fail_on_another_controllers_service_join_its_incident():
         "useless",
     )
     assert "The cause is in ops/source" in subject.summary
+
+
+@pytest.mark.parametrize(
+    ("address", "hit", "is_named"), [("10.96.0.7", 9, True), ("110.96.0.7", 9, False), ("10.96.0.7", 1, False)]
+)
+def test_a_cluster_ip_in_an_error_is_named_as_its_service_but_not_to_a_tenant(address, hit, is_named):
+    story, names = tenants()
+    story.more["addresses"] = {"10.96.0.7": "ops/repo-server"}
+    for name in names[:hit]:
+        story.put(name, failed(f"dial tcp {address}:8081: connect: connection refused"))
+    (finding,) = story.run(130).findings
+    assert finding.summary.endswith(" 10.96.0.7 is the Service ops/repo-server.") == is_named
 
 
 def test_a_refused_certificate_names_the_writer_of_its_bundle(working):

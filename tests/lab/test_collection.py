@@ -304,6 +304,25 @@ def test_an_empty_kind_is_followed_for_a_controller_that_only_watches_it(lab):
     assert f"bystanders.{group}" not in asyncio.run(watch())
 
 
+def test_cluster_ips_are_known_for_the_namespaces_that_have_controllers(lab):
+    lab.api.apply(m.namespace("with-one"), m.namespace("with-none"))
+    for namespace in ("with-none", "with-one"):
+        lab.api.apply(m.manifest("v1", "Service", "backend", namespace, spec={"ports": [{"port": 80}]}))
+    lab.api.apply(
+        *m.account("reader", "with-one", m.rule("addresses.example.test", "rules")),
+        m.deployment("reader", "with-one", {"image": "stage-prop:1.0"}, replicas=0),
+    )
+    address = lab.api.get("/api/v1/namespaces/with-one/services/backend")["spec"]["clusterIP"]
+
+    async def watch():
+        async with watcher(lab.kubeconfig) as watching:
+            await until(watching.reports(), lambda _: address in watching.collector.evidence().addresses)
+            return watching.collector.evidence().addresses
+
+    addresses = asyncio.run(watch())
+    assert (addresses[address], "with-none/backend" in addresses.values()) == ("with-one/backend", False)
+
+
 def test_warning_events_are_read_from_both_of_their_apis(lab):
     now, about = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}", {"kind": "Widget", "namespace": "hostile", "name": "w"}
     common = {"type": "Warning", "reason": "SyncFailed"}
