@@ -9,6 +9,7 @@ from probes.checks.answers import SEVERAL_KINDS, Answers, CannotTell, Confidence
 from probes.checks.causes import explained
 from probes.evidence.objects import MOST_TENANTS, ROLLOUT, Entry, Unready, merged
 from probes.model import Sign
+from probes.state import slack
 from probes.state.controller import Controller
 from probes.state.doubts import named
 from probes.state.spread import Extent, Spread, spreads_of
@@ -84,6 +85,11 @@ def _kinds(work: Work) -> str:
 def _its_own(controller: Controller, spread: Spread) -> Firing:
     work = spread.work
     has_broken = spread.extent == Extent.NONE_SUCCEEDS and any(each.had_worked for each in spread.hit)
+    # A bad commit spares some objects. Where no error is counted, only their next turn shows that.
+    may_spare_some = sum(each.count for each in spread.hit) < slack.NEARLY_ALL * work.progress.judged
+    may_be_relayed = (
+        controller.profile.relays_errors and may_spare_some and not any(q.counts_errors for q in work.queues)
+    )
     symptom = _firing(
         work,
         _LEADS[spread.extent].format(_kinds(work)),
@@ -91,7 +97,7 @@ def _its_own(controller: Controller, spread: Spread) -> Firing:
         about=_about(work),
         severity=critical_if(spread.is_an_outage),
         since=spread.since,
-        hold=OUTAGE_HOLD if has_broken else None,
+        hold=OUTAGE_HOLD if has_broken and not may_be_relayed else None,
     )
     needed = (key for proof in symptom.proof for key in controller.cluster.named_in(proof.text, controller.id))
     obstacles = [each for at in controller.at_work for each in controller.obstacles_of(at, "reconcile")]

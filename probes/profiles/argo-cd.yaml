@@ -12,7 +12,6 @@ controllers:
     owns: [applications.argoproj.io]
     main_queues: [app_reconciliation_queue, app_operation_processing_queue]
     relays_errors: true
-    holds: {objects-failing: 5m}  # the Applications that a bad commit spares show that at their next refresh
     deadlines:
       # Its period can be raised or turned off, in a ConfigMap that kubevitals does not read.
       - resource: applications.argoproj.io

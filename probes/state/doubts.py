@@ -124,11 +124,14 @@ def _unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:
 
 
 def _perhaps_unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:
-    """Some edits bring fewer adds than others, so this pages nobody, and passes."""
+    """Some edits bring fewer adds than others, or no status, so this pages nobody, and passes."""
     cluster, progress = replicas.cluster, work.progress
     recently = cluster.now - cluster.config.thresholds.proof_age
     for waiting in (each for each in progress.waiting if each.ask == Ask.EDIT and not progress.has_generations):
         recent = waiting.where(lambda each: recently < each.latest < cluster.lately)
-        if unsure := recent.where(lambda each: arrival_of(progress, each, work.queues) == Arrival.UNSURE):
+        if progress.answers_edits and recent.count > 1:
+            summary = f"Unlike earlier changes, those to {named(recent, progress.kind)} have brought no new status."
+            yield Doubt("objects-waiting", summary)
+        elif unsure := recent.where(lambda each: arrival_of(progress, each, work.queues) == Arrival.UNSURE):
             summary = f"The last change to {named(unsure, progress.kind)} may not have reached its queue."
             yield Doubt("objects-waiting", summary)

@@ -54,7 +54,8 @@ class Work(Struct, frozen=True, kw_only=True):
     @property
     def unanswered(self) -> list[Waiting]:
         """The changes that no status tells of, even if its log says that it has tried."""
-        return [each for each in self.progress.waiting if each.ask in (Ask.NEW, Ask.EDIT) and not each.excuse]
+        due = (Excuse.NONE, Excuse.TRACELESS) if self.progress.answers_edits else (Excuse.NONE,)
+        return [each for each in self.progress.waiting if each.ask in (Ask.NEW, Ask.EDIT) and each.excuse in due]
 
     def is_stopped(self, earliest: float, latest: float) -> bool:
         """An object began to wait, or turned unready, between these times, and none has succeeded since the latter."""
@@ -95,8 +96,8 @@ def deletion_of(replicas: Replicas | None, progress: Progress, waiting: Waiting)
 
 
 def queues_for(replicas: Replicas, kind: str) -> list[Queue]:
-    """Any, where none is named for the kind."""
-    return [queue for container in replicas.at_work for queue in container.queues_named(kind) or container.queues]
+    """Any main one, where none is named for the kind."""
+    return [queue for container in replicas.at_work for queue in container.queues_named(kind) or container.main_queues]
 
 
 def hearing_of(replicas: Replicas, kind: str, objects: Objects, answered_at: float = 0) -> Hearing:
@@ -189,7 +190,7 @@ def _unfinished(replicas: Replicas, progress: Progress, waiting: Waiting) -> Wai
     interval, finished_at = replicas.cluster.config.interval, 0.0
     is_edit = waiting.ask == Ask.EDIT
     for container in replicas.at_work:
-        for queue in container.queues_named(progress.kind) or (container.queues if is_edit else ()):
+        for queue in container.queues_named(progress.kind) or (container.main_queues if is_edit else ()):
             if queue.finished_after:
                 finished_at = max(finished_at, min(queue.added_at or 0, queue.finished_after + interval))
             if queue.successes > queue.polls and container.metrics:  # at some time before our first sample, too
