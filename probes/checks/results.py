@@ -85,11 +85,6 @@ def _kinds(work: Work) -> str:
 def _its_own(controller: Controller, spread: Spread) -> Firing:
     work = spread.work
     has_broken = spread.extent == Extent.NONE_SUCCEEDS and any(each.had_worked for each in spread.hit)
-    # A bad commit spares some objects. Where no error is counted, only their next turn shows that.
-    may_spare_some = sum(each.count for each in spread.hit) < slack.NEARLY_ALL * work.progress.judged
-    may_be_relayed = (
-        controller.profile.relays_errors and may_spare_some and not any(q.counts_errors for q in work.queues)
-    )
     symptom = _firing(
         work,
         _LEADS[spread.extent].format(_kinds(work)),
@@ -97,11 +92,18 @@ def _its_own(controller: Controller, spread: Spread) -> Firing:
         about=_about(work),
         severity=critical_if(spread.is_an_outage),
         since=spread.since,
-        hold=OUTAGE_HOLD if has_broken and not may_be_relayed else None,
+        hold=OUTAGE_HOLD if has_broken and not _may_be_relayed(controller, spread) else None,
     )
     needed = (key for proof in symptom.proof for key in controller.cluster.named_in(proof.text, controller.id))
     obstacles = [each for at in controller.at_work for each in controller.obstacles_of(at, "reconcile")]
     return explained(controller, replace(symptom, waits_for=tuple(needed)), obstacles)
+
+
+def _may_be_relayed(controller: Controller, spread: Spread) -> bool:
+    """A bad commit spares some objects. Where no error is counted, only their next turn shows that."""
+    may_spare_some = sum(each.count for each in spread.hit) < slack.NEARLY_ALL * spread.work.progress.judged
+    is_counted = any(queue.counts_errors for queue in spread.work.queues)
+    return bool(controller.profile.relays_errors) and may_spare_some and not is_counted
 
 
 def _by_tenant(work: Work, unready: Sequence[Unready]) -> Iterator[Firing]:

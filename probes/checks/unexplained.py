@@ -14,8 +14,8 @@ from probes.state.subject import SubjectState
 
 # These say that work is not done, and not why.
 _SAY_NO_CAUSE = (
-    *(*NO_RESULTS, "cache-stale", "cache-not-synced", "leader-missing"),
-    *("reconcile-failing", "reconcile-hung", "workload-down"),
+    *NO_RESULTS,
+    *("cache-stale", "cache-not-synced", "leader-missing", "reconcile-failing", "reconcile-hung", "workload-down"),
 )
 
 process_hung = Check(
@@ -51,9 +51,9 @@ def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Fi
 
 def with_its_services(subject: SubjectState, symptom: Firing) -> Firing:
     """Most programs say only which IP address they could not reach."""
-    found = (
-        subject.cluster.services_at(symptom.summary) if isinstance(subject, Controller) and not symptom.tenant else {}
-    )
+    if symptom.tenant or not isinstance(subject, Controller):
+        return symptom
+    found = subject.cluster.services_at(symptom.summary)
     said = "".join(f" {address} is the Service {service}." for address, service in found.items())
     return replace(symptom, summary=symptom.summary + said) if said else symptom
 

@@ -37,7 +37,7 @@ class ConditionState(Struct, frozen=True, gc=False):
 def condition_of(stated: Status) -> ConditionState:
     name = str(stated.get("type"))
     # Argo CD lists an error only while it holds, and gives it no status.
-    status = str(stated.get("status", _names_an_error(name) or None))
+    status = str(stated.get("status", "True" if _names_an_error(name) else None))
     is_well = (status == "True") != (name in ABNORMAL or _names_an_error(name))
     text = "" if is_well else _text_of(stated, _REASON_FIELDS)
     return ConditionState(status, time_of(stated.get("lastTransitionTime")), text)

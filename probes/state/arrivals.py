@@ -37,7 +37,7 @@ def arrival_of(progress: Progress, entry: Entry, queues: Sequence[Queue]) -> Arr
         return Arrival.MISSING
     usual = _adds_an_edit(progress, (each for each in earlier if not in_common[each]))
     # With no edit to go by, each may have an echo, unless the queue has had just one add for each object.
-    usual = usual or 1 + (queue.adds - adds.count > progress.total)
+    usual = usual or (2 if queue.adds - adds.count > progress.total else 1)
     return Arrival.UNSURE if are_used_up(usual) else Arrival.COUNTED
 
 

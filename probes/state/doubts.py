@@ -94,9 +94,8 @@ def _no_new_one(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     recently = replicas.cluster.now - replicas.cluster.config.thresholds.proof_age
     never_ran = (each for each in work.unready if each.has_bad_phase and not each.was_ready)
     since = max(recently, work.progress.recovered_at)
-    for each in (
-        each.where(lambda one: one.since > since) for each in (*hopeless_newcomers(replicas.cluster, work), *never_ran)
-    ):
+    newcomers = (*hopeless_newcomers(replicas.cluster, work), *never_ran)
+    for each in (each.where(lambda one: one.since > since) for each in newcomers):
         if (each.cause or not each.has_failed) and spans_tenants(one.name for one in each.some):
             summary = f"No new object becomes ready: {named(each, work.progress.kind)}.{_says(each.some[-1])}"
             yield Doubt("new-objects-unready", summary)
