@@ -59,7 +59,7 @@ def warnings_in(events: Sequence[Event], now: float, skew: float) -> Warnings:
         elif event.reporter != "kubelet" and not is_harmless(event.message):
             groups[event.reporter, about.kind, template_of(_text(event), (about.name, about.namespace))].append(series)
     reported = [
-        Reported(clean(reporter, 128), clean(kind, 64), _recurrence(template, group), len(_names(group)))
+        _reported(reporter, kind, template, group)
         for (reporter, kind, template), group in groups.items()
         if sum(each.times for each in group) >= REPEATS
     ]
@@ -88,15 +88,11 @@ def _text(event: Event) -> str:
     return ": ".join(filter(None, [event.reason, event.message]))
 
 
-def _names(group: Sequence[_Series]) -> list[str]:
-    places = (each.event.involved_object for each in group)
-    return list(dict.fromkeys(f"{each.namespace}/{each.name}".lstrip("/") for each in places))
-
-
-def _recurrence(template: str, group: Sequence[_Series]) -> Recurrence:
+def _reported(reporter: str, kind: str, template: str, group: Sequence[_Series]) -> Reported:
     first, last_at = min(group, key=lambda each: each.first_at), max(each.last_at for each in group)
-    times = sum(each.times for each in group)
-    return Recurrence(
+    times, places = sum(each.times for each in group), (each.event.involved_object for each in group)
+    names = list(dict.fromkeys(f"{each.namespace}/{each.name}".lstrip("/") for each in places))
+    error = Recurrence(
         template=clean(template, 300),
         example=clean(_text(first.event)),
         count=times,
@@ -104,5 +100,6 @@ def _recurrence(template: str, group: Sequence[_Series]) -> Recurrence:
         last_at=last_at,
         per_minute=60 * times / max(60, last_at - first.first_at),
         pause=EVENT_PAUSE,
-        objects=tuple(clean(name, 320) for name in _names(group)[:MOST_OBJECTS]),
+        objects=tuple(clean(name, 320) for name in names[:MOST_OBJECTS]),
     )
+    return Reported(clean(reporter, 128), clean(kind, 64), error, len(names))

@@ -103,10 +103,12 @@ def _no_new_one(replicas: Replicas, work: Work) -> Iterator[Doubt]:
 
 def _warned_about(work: Work, works: Sequence[Work], errors: Sequence[Repeated]) -> Iterator[Doubt]:
     """Events are all that some kinds have for a status. Many are mere advice, so alone they page nobody."""
+    if work.progress.answered:
+        return
     kind = work.progress.kind
     for reported in (each.reported for each in errors if each.reported and not each.is_a_tenants):
         is_about_most = reported.kind == kind and is_most(reported.objects, [work], works)
-        if is_about_most and not work.progress.answered and reports_failure(example := reported.error.example):
+        if is_about_most and reports_failure(example := reported.error.example):
             yield Doubt("objects-unready", f"It keeps reporting a failure for most of its {plural(kind)}: {example}")
 
 

@@ -1,6 +1,6 @@
 """The work queues that keep a controller from being healthy although no check fires. Each answers for itself."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from probes.parse.failures import innermost
@@ -61,11 +61,12 @@ def _failing_uncounted(replicas: Replicas, container: Container, work: Work, wor
 def _one_error_for_many(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     """Though their statuses say that they are well, and others succeed. It may be an error that does no harm."""
     logged = (each for queue in work.queues for each in failing_at_each_retry(replicas, work.progress, queue))
-    failing = [each for each in logged if each.name in work.progress.current]
-    for cause, _ in Counter(innermost(each.text) for each in failing).most_common(1):
-        hit = [each for each in failing if innermost(each.text) == cause]
-        if len(hit) >= FEW and spans_tenants(each.name for each in hit):
-            yield Doubt("queue-failing", f"It keeps logging one error for objects of several tenants: {hit[0].text}")
+    by_cause = defaultdict(list)
+    for each in (each for each in logged if each.name in work.progress.current):
+        by_cause[innermost(each.text)].append(each)
+    hit = max(by_cause.values(), key=len, default=[])
+    if len(hit) >= FEW and spans_tenants(each.name for each in hit):
+        yield Doubt("queue-failing", f"It keeps logging one error for objects of several tenants: {hit[0].text}")
 
 
 def _gone_flat(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> Iterator[Doubt]:

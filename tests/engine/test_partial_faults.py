@@ -13,14 +13,14 @@ from tests.engine.test_population import EXPIRED, Gadgets, failed
 from tests.engine.test_thresholds import settled
 
 HIT, SPARED = ("a/db", "b/db", "c/db"), ("d/db", "e/db")
-BACKING_OFF = (0, 10, 20, 40, 80, 160, 330, 660, 1310, 2310)
+BACKING_OFF = (0, 10, 20, 40, 80, 160, 330, 660, 1310)
 
 
-def log_failure(story, name, error=EXPIRED):
+def log_failure(story, name):
     namespace, _, own = name.partition("/")
     story.pod.queue(adds=1, error=1)
     story.pod.log(
-        lines.zap("error", "Reconciler error", controller="widget", namespace=namespace, name=own, error=error)
+        lines.zap("error", "Reconciler error", controller="widget", namespace=namespace, name=own, error=EXPIRED)
     )
 
 

@@ -13,8 +13,9 @@ def measure(controller: Controller) -> Vital:
     failing = sum(each.count for work in works for each in work.unready if each.has_failed)
     waiting = sum(each.count for work in works for each in work.unready if not each.has_failed)
     waiting += sum(each.objects.count for work in works for each in work.pending)
-    waiting = max(0, min(waiting, total - left_alone - failing))  # one may be on its way, and edited again
-    current = max(0, total - left_alone - failing - waiting)
+    others = max(0, total - left_alone - failing)
+    waiting = min(waiting, others)  # one may be on its way, and edited again
+    current = others - waiting
     figures = {"current": current, "waiting": waiting, "failing": failing, "left_alone": left_alone}
     parts = ", ".join(f"{number} {name.replace('_', ' ')}" for name, number in figures.items() if number)
     return Vital(
