@@ -18,7 +18,7 @@ MAX_BYTES, MAX_VALUES = 4096, 200
 # or decide who is paged and what they are told to do.
 DESCRIBING = (
     *("container", "metrics_port", "metrics_scheme", "metrics_path"),
-    *("synced_gauge", "work_counter", "error_counter", "startup_work"),
+    *("synced_gauge", "work_counter", "error_counter", "client_metrics", "startup_work"),
     *("main_queues", "busy_queues", "ignore_queues", "relays_errors", "startup_grace", "lag_target"),
     *("owns", "deadlines", "status_optional"),
 )

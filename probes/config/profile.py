@@ -144,6 +144,7 @@ class Profile(Section):
     synced_gauge: MetricName | None = None
     work_counter: MetricName | None = None
     error_counter: MetricName | None = None
+    client_metrics: MetricName = "rest_client"  # what the names of client-go's request metrics begin with
     startup_work: int = Field(0, ge=0, le=1_000_000)
     main_queues: list[str] = []
     busy_queues: list[str] = []

@@ -7,13 +7,12 @@ from msgspec import Struct
 from probes.model import FAILING_SHARE
 from probes.parse.spells import Spell, prolonged
 
-RESIDENT, GO_MAPPED, GO_RELEASED = (
+MEMORY = RESIDENT, GO_MAPPED, GO_RELEASED = (
     "process_resident_memory_bytes",
     "go_memstats_sys_bytes",
     "go_memstats_heap_released_bytes",
 )
-LIMITER_SUM, LIMITER_COUNT = (f"rest_client_rate_limiter_duration_seconds_{part}" for part in ("sum", "count"))
-SERIES = (RESIDENT, GO_MAPPED, GO_RELEASED, LIMITER_SUM, LIMITER_COUNT)
+LIMITER_SUM, LIMITER_COUNT = (f"rate_limiter_duration_seconds_{part}" for part in ("sum", "count"))
 REQUESTS, REJECTED, GET, PUT = "requests", "rejected", "GET", "PUT"
 NEW_PEAK = 1.01  # times the last, which a garbage collector's sawtooth does not reach
 

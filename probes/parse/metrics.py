@@ -39,6 +39,7 @@ _RUNTIME = {"reconcile_total": "results", "active_workers": "active", "max_concu
 _RESULTS = {"error": "errors", "requeue": "retries", "requeue_after": "polls"}
 _CONTROLLER_LABELS = ("controller", "controller_name")
 _STORE_VERSION = "informer_store_resource_version"
+_RESPONSES = "requests_total"
 _LONGEST_BEAT = 600  # seconds; after a longer pause a rhythm begins anew
 _FORGETTING = 0.95  # of the longest pause, with each beat
 _MOST_ADDS = 5  # samples
@@ -148,10 +149,16 @@ def metric_names(profile: Profile, prefix: str = "") -> list[str]:
     return [
         *(f"{prefix}workqueue_{name}" for name in _WORKQUEUE),
         *(f"controller_runtime_{name}" for name in _RUNTIME),
-        *("leader_election_master_status", "rest_client_requests_total", _STORE_VERSION, *load.SERIES),
+        *("leader_election_master_status", _STORE_VERSION, *load.MEMORY, *_client_series(profile.client_metrics)),
         # OpenTelemetry's exporter adds `_total` to a counter's name.
         *(name + suffix for name in named if name for suffix in ("", "_total")),
     ]
+
+
+@lru_cache(maxsize=256)
+def _client_series(prefix: str) -> dict[str, str]:
+    """By their names on the page."""
+    return {f"{prefix}_{name}": name for name in (_RESPONSES, load.LIMITER_SUM, load.LIMITER_COUNT)}
 
 
 @lru_cache(maxsize=256)
@@ -201,7 +208,7 @@ def fold(
     elections, hosts = set[str](), set[str]()
     store_versions: dict[str, int] = {}
     watched: dict[str, list[float]] = defaultdict(list)
-    unread = iter(series)
+    unread, of_its_client = iter(series), _client_series(profile.client_metrics)
     for name, labels, value in islice(unread, SERIES_A_QUEUE * most_queues):
         if not math.isfinite(value):
             continue
@@ -211,9 +218,7 @@ def fold(
         if name == _STORE_VERSION:
             resource = clean(f"{labels.get('resource')}.{labels.get('group')}", 300)
             store_versions[resource] = max(store_versions.get(resource, 0), int(value))
-        elif name in load.SERIES:
-            totals[name] += value
-        elif name == "rest_client_requests_total":
+        elif of_its_client.get(name) == _RESPONSES:
             code, method = labels.get("code", "")[:7], labels.get("method", "")
             hosts.add(labels.get("host", ""))
             if method != "POST":  # 429 is also how a PodDisruptionBudget refuses an eviction
@@ -223,6 +228,8 @@ def fold(
                 totals[method] += value
             if code.startswith("2") or method == load.GET:
                 requests["ok" if code.startswith("2") else code] += value
+        elif name in load.MEMORY or name in of_its_client:
+            totals[of_its_client.get(name, name)] += value
         elif name == "leader_election_master_status":
             gauges["leader"] = gauges.get("leader", False) or value > 0
             elections.add(clean(labels.get("name", ""), 253))

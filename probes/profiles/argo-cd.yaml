@@ -9,6 +9,7 @@ controllers:
       - {name: argocd-application-controller, image: "quay.io/argoproj/argocd:latest"}
     monitor: true
     metrics_port: 8082
+    client_metrics: argocd_kubectl
     owns: [applications.argoproj.io]
     main_queues: [app_reconciliation_queue, app_operation_processing_queue]
     relays_errors: true

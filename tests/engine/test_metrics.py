@@ -25,3 +25,13 @@ def test_each_family_gives_depth_and_work(page):
 
 def test_a_page_of_no_known_family_is_no_witness():
     assert read(b"<html>go_goroutines 7</html>") is None
+
+
+@pytest.mark.parametrize(("prefix", "requests"), [("rest_client", {}), ("own_client", {"ok": 4, "429": 2})])
+def test_a_profile_says_what_its_request_metrics_are_called(prefix, requests):
+    page = b"""workqueue_depth{name="q"} 0
+own_client_requests_total{code="200",method="PUT"} 4
+own_client_requests_total{code="429",method="GET"} 2
+"""
+    profile = Profile(client_metrics=prefix)
+    assert fold(None, parse_page(page, profile), profile, 1, "proxy").requests == requests
