@@ -272,8 +272,13 @@ def _without_its_kinds(controller: Controller) -> Iterator[Firing]:
 
 def _asks_for(controller: Controller, resource: str) -> bool:
     """Its role names the kind, or else its errors do. A dynamic informer's errors name none."""
+    longest_pause = controller.cluster.config.thresholds.error_backoff
     is_missed = any(
-        each.error.cause == kind_missing.id and not each.error.subject for each in live(controller.obstacles)
+        series.error.cause == kind_missing.id and not series.error.subject
+        for container in controller.at_work
+        if (log := container.log)
+        for series in log.errors
+        if log.read_at - series.last_at <= longest_pause
     )
     is_named = any(resource in words_in(each.error.example) for each in controller.errors)
     return resource in controller.seen.watches or is_missed or is_named

@@ -1,17 +1,21 @@
 """Work queues that hang, fail or overflow. They are judged on the leader only."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 from probes.checks.answers import NO_RESULTS, Answers, CannotTell, Confidence, Firing, check, critical_if
 from probes.checks.causes import explained
+from probes.checks.results import OUTAGE_HOLD
 from probes.model import Proof, Seat, Sign
+from probes.parse.failures import innermost
 from probes.parse.metrics import Metrics, Queue
 from probes.state.blame import Blame, blame_for_errors
 from probes.state.containers import Container, is_among, is_jammed
 from probes.state.controller import Controller
 from probes.state.failures import failing_objects
+from probes.state.tenants import spans_tenants
 from probes.text import count, span
 
 _slow_warning = partial(check, hold=300, severity="warning", needs=("metrics",))
@@ -58,8 +62,11 @@ def failing(controller: Controller) -> Answers:
             error = min((each.text for each in failures.values()), default="")
             # The objects that failed may be the ones that were edited or deleted since.
             changed_at = max((work.progress.changed_at for work in controller.works if queue in work.queues), default=0)
+            is_an_outage = _fails_for_everybody(controller, container, queue)
             symptom = Firing(
                 about=queue.name,
+                severity=critical_if(is_an_outage),
+                hold=OUTAGE_HOLD if is_an_outage else None,
                 confidence=Confidence.SURE if changed_at <= (queue.failed_at or 0) else Confidence.RESIDUAL,
                 container=container,
                 since=queue.failing_since,
@@ -69,6 +76,17 @@ def failing(controller: Controller) -> Answers:
                 proof=(Proof("metrics", queue.failed_at or queue.failing_since, text), *last_error),
             )
             yield explained(controller, symptom, controller.obstacles_of(container, "reconcile"))
+
+
+def _fails_for_everybody(controller: Controller, container: Container, queue: Queue) -> bool:
+    """One error has hit several tenants, and nothing has succeeded since. Where statuses are read, they decide that."""
+    if controller.profile.relays_errors or any(queue in w.queues and w.progress.answered for w in controller.works):
+        return False
+    began, by_cause = queue.failing_since or 0, defaultdict(list)
+    for each in failing_objects([container], began - controller.cluster.config.interval).values():
+        by_cause[innermost(each.text)] += filter(None, [each.name])
+    is_shared = any(map(spans_tenants, by_cause.values()))
+    return is_shared and queue.successes > 0 and not controller.has_succeeded_since(began)
 
 
 @_slow_warning("queue-backlog", "A work queue stays at `backlog_depth` items or more.", Controller, seat=Seat.LOAD)

@@ -19,6 +19,7 @@ class Case(NamedTuple):
     seat: Seat
     cached_only: tuple[str, ...]
     start_risks: tuple[str, ...]
+    would_wait_to_list: bool
     is_root: bool
     lies_elsewhere: bool
     was_tried: bool  # a restart was advised for another container, and this one has been started since
@@ -38,6 +39,12 @@ TABLE = (
         "lives-on-a-cache",
         lambda c: c.cached_only,
         "It still works from its cached copy of {}, which a new container could not load.",
+    ),
+    Row(
+        Restart.HARMS,
+        "must-list-again",
+        lambda c: c.would_wait_to_list,
+        "A new container must list everything before it does any work, and the API server already throttles it.",
     ),
     Row(
         Restart.HARMS,
@@ -124,6 +131,7 @@ def advise(
             seat=finding.seat,
             cached_only=server.cached_only if isinstance(server, Controller) else (),
             start_risks=server.start_risks if isinstance(server, Controller) else (),
+            would_wait_to_list=isinstance(server, Controller) and server.would_wait_to_list,
             is_root=len(chain) == 1,
             lies_elsewhere=not (container or may_be_its_server)
             and any(each.subject != finding.subject for each in chain),

@@ -88,11 +88,6 @@ class Container(Struct, frozen=True, eq=False, kw_only=True):
     def worked_after(self, time: float) -> bool:
         return any((queue.succeeded_after or 0) >= time for queue in self.queues)
 
-    def has_dealt_with(self, asked_at: float) -> bool:
-        """It has succeeded since, or put off a pass in that very sample. Only a count of errors shows either."""
-        counting = (each for each in self.queues if each.counts_errors)
-        return any(max(each.succeeded_after or 0, each.polled_at or 0) >= asked_at for each in counting)
-
     def rejections(self, now: float) -> Spell | None:
         """The 429s that its metrics count, if they still come."""
         spell = self.metrics.load.rejected if self.metrics else None

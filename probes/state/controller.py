@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import structs
 
 from probes.evidence import ControllerEvidence
-from probes.evidence.objects import Ask
+from probes.evidence.objects import Ask, Progress
 from probes.kube.objects import Metadata, Workload
 from probes.model import CanaryAnswer, Gap, Memory, Use
+from probes.parse.metrics import Queue
 from probes.state import slack
 from probes.state.activity import canary_answer, witnesses_of
 from probes.state.cluster import Cluster
@@ -77,6 +78,12 @@ class Controller(Replicas, frozen=True, kw_only=True):
         return max((self.succeeded_at, *(work.progress.answered_at for work in self.works)))
 
     @property
+    def would_wait_to_list(self) -> bool:
+        """Its caches are full, and the 429s that it meets would keep a new container from filling its own."""
+        is_refused = self.is_throttled or any(each.error.cause == "throttled" for each in self.shut_out)
+        return is_refused and any(each.has_synced or self.written_at > each.started_at for each in self.at_work)
+
+    @property
     def is_on_probation(self) -> bool:
         """It has just been started anew, and has yet to show that this has changed anything."""
         if not self.acting:
@@ -99,6 +106,11 @@ class Controller(Replicas, frozen=True, kw_only=True):
 
     def has_succeeded_since(self, time: float) -> bool:
         return self.succeeded_at > time + slack.IN_FLIGHT or any(each.worked_after(time) for each in self.at_work)
+
+    def queues_that_may_take(self, progress: Progress) -> list[Queue]:
+        """All that are not known to be for another kind."""
+        others = [queue for work in self.works if work.progress.resource != progress.resource for queue in work.queues]
+        return [queue for each in self.at_work for queue in each.queues if queue not in others]
 
     def has_finished_nothing_since(self, time: float) -> bool:
         """Though changes have come since about then. One that has failed has had its answer."""
@@ -225,7 +237,7 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
     slowness = slowness_of(replicas, works)
     doubts = [
         *doubts_of(replicas, works, deletions, controller.errors),
-        *queue_doubts_of(replicas, works, unread),
+        *queue_doubts_of(replicas, works, unread, controller.errors),
         *slowness.doubts,
         *unrefuted(setbacks, worked_at),
         *despite_work(replicas, controller.is_throttled, uses),

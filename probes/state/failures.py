@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from probes.evidence.objects import Entry, Progress
+from probes.parse.failures import innermost
 from probes.parse.logs.errors import is_conflict, is_harmless
 from probes.parse.logs.mentions import FailedObject
 from probes.parse.metrics import Adds, Queue
@@ -49,8 +50,12 @@ def uncounted_failures_since(container: Container, queue: Queue) -> float | None
         else Adds(container.started_at, container.metrics.first_at, queue.adds)
     )
     logged = failing_objects([container], last.after, queue.name).values()
-    failed = sum(each.since <= last.until + slack.IN_FLIGHT for each in logged if each.name)
-    return last.after if failed >= last.count else None
+    failed = [each for each in logged if each.name and each.since <= last.until + slack.IN_FLIGHT]
+    if len(failed) < last.count:
+        return None
+    # Such a failure is not retried, so the others that it has hit were logged earlier.
+    causes, earlier = {innermost(each.text) for each in failed}, failing_objects([container], 0, queue.name).values()
+    return min((last.after, *(each.since for each in earlier if innermost(each.text) in causes)))
 
 
 def _errors_of(container: Container, since: float, queue: str) -> Iterator[FailedObject]:

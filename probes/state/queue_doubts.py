@@ -8,17 +8,20 @@ from probes.parse.metrics import Queue
 from probes.state.activity import canary_answer
 from probes.state.blame import Blame, blame_for_errors, blame_since
 from probes.state.containers import Container, is_held, is_jammed, is_stalled
+from probes.state.errors import Repeated
 from probes.state.failures import failing_at_each_retry, failing_objects, uncounted_failures_since
 from probes.state.replicas import Replicas
 from probes.state.subject import Doubt
 from probes.state.tenants import spans_tenants
-from probes.state.work import FEW, Work
+from probes.state.work import FEW, Work, has_surely_succeeded, is_most
 from probes.text import count, plural, span
 
 STEADY_BEATS, MISSED_BEATS = 10, 5  # successes that make a rhythm, and pauses that end it
 
 
-def queue_doubts_of(replicas: Replicas, works: Sequence[Work], unread: Sequence[str]) -> Iterator[Doubt]:
+def queue_doubts_of(
+    replicas: Replicas, works: Sequence[Work], unread: Sequence[str], errors: Sequence[Repeated]
+) -> Iterator[Doubt]:
     cluster = replicas.cluster
     for container in replicas.at_work:
         for queue in container.main_queues:
@@ -30,6 +33,7 @@ def queue_doubts_of(replicas: Replicas, works: Sequence[Work], unread: Sequence[
             yield from _unproven(replicas, container, kind)
     for work in works:
         yield from _one_error_for_many(replicas, work)
+        yield from _one_error_for_most(replicas, work, works, errors)
 
 
 def _troubled(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> Iterator[Doubt]:
@@ -67,6 +71,17 @@ def _one_error_for_many(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     hit = max(by_cause.values(), key=len, default=[])
     if len(hit) >= FEW and spans_tenants(each.name for each in hit):
         yield Doubt("queue-failing", f"It keeps logging one error for objects of several tenants: {hit[0].text}")
+
+
+def _one_error_for_most(
+    replicas: Replicas, work: Work, works: Sequence[Work], errors: Sequence[Repeated]
+) -> Iterator[Doubt]:
+    """At whatever level it is logged. A log may leave out the namespace."""
+    for error in (each.error for each in errors if each.container and (work.home or not each.is_a_tenants)):
+        hit = [name for name in work.progress.current if {name, name.rpartition("/")[2]}.intersection(error.objects)]
+        if is_most(len(hit), [work], works) and not has_surely_succeeded(replicas, works, since=error.first_at):
+            summary = f"It keeps logging an error for most of its {plural(work.progress.kind)}: {error.example}"
+            yield Doubt("queue-failing", summary)
 
 
 def _gone_flat(replicas: Replicas, container: Container, queue: Queue, works: Sequence[Work]) -> Iterator[Doubt]:

@@ -124,6 +124,13 @@ def hearing_of(replicas: Replicas, kind: str, objects: Objects, answered_at: flo
     return Hearing.UNHEARD if container.metrics and container.metrics.first_at <= missed_at else Hearing.UNSAMPLED
 
 
+def has_surely_succeeded(replicas: Replicas, works: Sequence[Work], since: float) -> bool:
+    """A queue that counts no errors takes every retry for a success."""
+    counting = (queue for each in replicas.at_work for queue in each.queues if queue.counts_errors)
+    has_said_so = any(work.progress.succeeded_at > since + slack.IN_FLIGHT for work in works)
+    return has_said_so or any((queue.succeeded_after or 0) >= since for queue in counting)
+
+
 def is_most(number: int, own: Sequence[Work], works: Sequence[Work]) -> bool:
     """Of the objects of its `own` kinds. The only object of a kind is not, while it has many of other kinds."""
     of_its_kinds, in_all = (sum(w.progress.judged for w in each) for each in (own, works))

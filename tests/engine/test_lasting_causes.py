@@ -42,7 +42,7 @@ def test_work_on_other_kinds_does_not_make_up_for_its_own(story):
 @pytest.mark.parametrize("is_answered", [False, True])
 @pytest.mark.parametrize(
     ("error", "says", "restart"),
-    [("Unauthorized", "401", "helps"), (THROTTLED, "429", "useless"), ("bucket: 429 Too Many Requests", None, None)],
+    [("Unauthorized", "401", "helps"), (THROTTLED, "429", "harms"), ("bucket: 429 Too Many Requests", None, None)],
 )
 def test_one_burst_of_refused_writes_counts_for_as_long_as_no_status_follows(story, error, says, restart, is_answered):
     story.run(200)

@@ -103,3 +103,42 @@ def test_logged_errors_are_a_doubt_for_as_long_as_a_success_is_a_proof():
         swallow(story, name)
     assert story.run(100).reason == "queue-failing"
     assert story.run(1800, lambda: reconcile(story, 1, "namespace"), step=100).status == "healthy"
+
+
+@pytest.mark.parametrize(
+    ("error", "status"), [("a change freeze is in force", "unverified"), ("no such role", "healthy")]
+)
+def test_failures_that_are_never_retried_add_up_if_they_have_one_cause(error, status):
+    story, _ = reader()
+    reconcile(story, 1)
+    swallow(story, "first")
+    assert story.run(100).status == "healthy"
+    reconcile(story, 1)
+    story.pod.log(lines.zap("error", "Error creating a binding", name="second", error=error))
+    assert story.run(100).status == status
+
+
+@pytest.mark.parametrize(
+    ("tenants", "messages", "others_succeed", "status"),
+    [
+        ("abcde", 1, False, "failing"),
+        ("aaaaa", 1, False, "degraded"),
+        ("abcde", 5, False, "degraded"),
+        ("abcde", 1, True, "degraded"),
+    ],
+)
+def test_one_error_for_several_tenants_is_an_outage_if_nothing_succeeds(
+    working, tenants, messages, others_succeed, status
+):
+    def fail():
+        for number, tenant in enumerate(tenants):
+            error = f"the cloud refuses its {['token', 'subnet', 'zone', 'key', 'port'][number % messages]}"
+            fields = {"controller": "ingress", "namespace": tenant, "name": f"web-{number}", "error": error}
+            working.pod.log(lines.zap("error", "Reconciler error", **fields))
+            working.pod.counters['controller_runtime_reconcile_total{controller="ingress",result="error"}'] += 1
+        working.pod.queue(adds=others_succeed, success=others_succeed)
+
+    reconcile(working, 20, "ingress")
+    working.run(60)
+    assert (working.run(140, fail, step=10).status == "failing") == (status == "failing")
+    assert working.run(200, fail, step=10).status == status

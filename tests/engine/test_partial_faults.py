@@ -132,3 +132,25 @@ def test_events_about_most_objects_of_a_kind_with_no_status_are_a_doubt(about, m
         events.append(as_object(event, Event))
     story.more["values"] = {"warnings": msgspec.to_builtins(warnings_in(events, story.now, 0))}
     assert (story.run(20, lambda: story.pod.queue(success=1)).status, is_quiet(story)) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("names", "writes_a_status", "status"),
+    [("abc", False, "unverified"), ("a", False, "healthy"), ("abc", True, "healthy")],
+)
+def test_passes_that_count_no_errors_do_not_vouch_for_objects_that_its_log_names(names, writes_a_status, status):
+    story = settled("ops/a", "ops/b", "ops/c", metrics=False, relays_errors=True)
+
+    def retry():
+        story.pod.counters.update(
+            {f'workqueue_{name}{{name="apps"}}': 9 for name in ("adds_total", "work_duration_seconds_count")}
+        )
+        for name in names:
+            story.pod.log(
+                lines.zap("warning", "error patching it", application=name, error="a change freeze is in force")
+            )
+        if writes_a_status:
+            story.put("ops/c", ready(checked=story.now))
+
+    assert story.run(100, retry, step=10).status == status
+    assert is_quiet(story)

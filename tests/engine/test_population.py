@@ -643,3 +643,18 @@ def test_an_outage_quotes_the_failure_that_began_with_it(earlier, is_quoted):
         story.put(name, ready(observedGeneration=1), {"size": 2}, generation=2)
     subject = story.run(130, lambda: story.pod.log(lines.zap("info", "tick")))
     assert (subject.status, EXPIRED in subject.summary) == ("failing", is_quoted)
+
+
+@pytest.mark.parametrize(("polling", "status"), [("gizmo", "failing"), ("unnamed", "degraded")])
+def test_a_pass_that_another_kind_put_off_does_not_excuse_a_change(polling, status):
+    story = settled("a/one")
+    gadgets, gizmos = Gadgets(story), Gadgets(story, kind="Gizmo")
+    gizmos.put("c/three", ready())
+    gadgets.put("b/two", ready(observedGeneration=1))
+    story.run(100, step=10)
+    story.now += 3
+    gadgets.put("b/two", ready(observedGeneration=1), generation=2)
+    story.put("a/one", failed(EXPIRED))
+    story.pod.counters[f'workqueue_adds_total{{name="{polling}"}}'] += 1
+    story.pod.counters[f'controller_runtime_reconcile_total{{controller="{polling}",result="requeue_after"}}'] += 1
+    assert story.run(160, step=10).status == status

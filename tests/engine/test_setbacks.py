@@ -573,3 +573,12 @@ def test_one_tenants_retries_cast_no_doubt_on_a_queue_that_counts_no_errors(stor
         story.pod.log(lines.zap("error", "Unhandled Error", key="team/bad", error="its secret is not there"))
 
     assert story.run(2400, retry, step=30).status == "healthy"
+
+
+@pytest.mark.parametrize(("has_synced", "restart"), [(True, "harms"), (False, "useless")])
+def test_a_restart_harms_one_that_is_throttled_if_it_has_caches_to_lose(story, has_synced, restart):
+    if has_synced:
+        story.pod.log(lines.SYNCED)
+    refusals = {'rest_client_requests_total{code="429",method="GET"}': 5}
+    subject = story.run(400, lambda: story.pod.counters.update(refusals), step=10)
+    assert (counting(subject), subject.restart) == ({"throttled"}, restart)
