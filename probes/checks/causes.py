@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from probes.checks.answers import MOST_PROOFS, Check, Confidence, Firing
+from probes.failures import is_quoted
 from probes.kube import tags
 from probes.kube.rbac import Right, in_words, user_of
 from probes.model import Proof, Role, Seat, Sign
-from probes.parse.failures import is_quoted
 from probes.parse.logs.errors import LoggedError
 from probes.state.containers import Container
 from probes.state.controller import Controller

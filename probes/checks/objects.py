@@ -6,8 +6,8 @@ from dataclasses import replace
 from probes.checks.answers import Answers, CannotTell, Confidence, Firing, check, critical_if, proofs
 from probes.checks.causes import denied, explained
 from probes.evidence.objects import Ask, Entry, Excuse
+from probes.failures import reports_failure
 from probes.model import Proof, Seat, Sign
-from probes.parse.failures import reports_failure
 from probes.state import slack
 from probes.state.controller import Controller
 from probes.state.doubts import named

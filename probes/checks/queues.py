@@ -8,8 +8,8 @@ from functools import partial
 from probes.checks.answers import NO_RESULTS, Answers, CannotTell, Confidence, Firing, check, critical_if
 from probes.checks.causes import explained
 from probes.checks.results import OUTAGE_HOLD
+from probes.failures import innermost
 from probes.model import Proof, Seat, Sign
-from probes.parse.failures import innermost
 from probes.parse.metrics import Metrics, Queue
 from probes.state.blame import Blame, blame_for_errors
 from probes.state.containers import Container, is_among, is_jammed

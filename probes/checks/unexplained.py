@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from probes.checks.answers import NO_RESULTS, Check, Firing
 from probes.checks.causes import explained
+from probes.failures import is_quoted
 from probes.model import Proof, Role, Seat, Sign
-from probes.parse.failures import is_quoted
 from probes.state.controller import Controller
 from probes.state.errors import Repeated
 from probes.state.obstacles import Obstacle

@@ -11,10 +11,12 @@ from typing import Any
 
 from msgspec import Struct
 
+from probes.failures import reports_failure
+
 ABNORMAL = ("Stalled", "Degraded", "NotReady")  # conditions that are bad when they are True
 # Such as `HasErrors`, `error` or `SyncFailed`. Plain `Failed` is how a run may end.
 _ERROR_WORD = re.compile(r"(?!Not?[A-Z])[A-Za-z]*(?:(?i:errors?)|Failure|[a-z]Failed)")
-_BAD_PHASE = re.compile(r"(?i)error|fail|^(?:un|not_?)(?:ready|available|healthy)$")
+_UNWELL = re.compile(r"(?i)(?:un|not_?)(?:ready|available|healthy)")
 _WORD = re.compile(r"[A-Za-z_]{1,40}")
 _PHASE_FIELDS = ("phase", "state", "status")
 _ERROR_FIELDS = ("error", "errorMessage")
@@ -54,7 +56,7 @@ def phase_of(status: Status) -> tuple[str, str]:
 
 @lru_cache(maxsize=1000)
 def is_bad_phase(word: str) -> bool:
-    return word in ABNORMAL or bool(_BAD_PHASE.search(word))
+    return word in ABNORMAL or reports_failure(word) or bool(_UNWELL.fullmatch(word))
 
 
 def error_in(status: Status, conditions: Mapping[str, ConditionState], phase: str) -> ConditionState | None:

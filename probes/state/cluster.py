@@ -8,11 +8,11 @@ from msgspec import Struct, convert, structs
 from probes.config import Config, Profile
 from probes.evidence import ControllerEvidence, Evidence, FailedCalls, Freshness, Served
 from probes.evidence.events import Warnings
+from probes.failures import addresses_in, services_in
 from probes.kube.admission import Called, Write, is_called
 from probes.kube.extensions import AdmissionRule, ApiService, Crd, Webhook
 from probes.kube.rbac import is_custom
 from probes.model import Kind, Proof, subject_id
-from probes.parse.failures import addresses_in, services_in
 from probes.parse.logs.errors import LoggedError
 
 Shape = TypeVar("Shape")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from probes.evidence.objects import Ask, Entry, Excuse, Objects, Unready
-from probes.parse.failures import reports_failure
+from probes.failures import reports_failure
 from probes.state.arrivals import Arrival, arrival_of
 from probes.state.errors import Repeated
 from probes.state.replicas import Replicas

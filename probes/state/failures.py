@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from probes.evidence.objects import Entry, Progress
-from probes.parse.failures import innermost
+from probes.failures import innermost
 from probes.parse.logs.errors import is_conflict, is_harmless
 from probes.parse.logs.mentions import FailedObject
 from probes.parse.metrics import Adds, Queue

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from probes.parse.failures import innermost
+from probes.failures import innermost
 from probes.parse.metrics import Queue
 from probes.state.activity import canary_answer
 from probes.state.blame import Blame, blame_for_errors, blame_since

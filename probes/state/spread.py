@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from probes.evidence.objects import Entry, Objects, Unready, merged
-from probes.parse.failures import innermost
+from probes.failures import innermost
 from probes.parse.spells import LONGEST_PAUSE, RECONCILE_PAUSE
 from probes.state import slack
 from probes.state.blame import MANY

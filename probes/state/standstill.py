@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from probes.evidence.objects import Objects, Unready, merged
-from probes.parse.failures import is_timeout
+from probes.failures import is_timeout
 from probes.state.cluster import Cluster
 from probes.state.containers import Container, is_held, is_jammed
 from probes.state.population import together

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import structs
 
 from probes.evidence.objects import ROLLOUT, Ask, Entry, Excuse, Objects, Progress, Unready, Waiting
-from probes.parse.failures import innermost
+from probes.failures import innermost
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack

@@ -1,14 +1,14 @@
 """What the objects of one kind say of themselves, by the conventions of kstatus: current, on their way, or failed."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from probes.evidence.objects import ROLLOUT, Entry, Unready
+from probes.failures import innermost, reports_failure
 from probes.kube.custom import Facts
 from probes.kube.objects import Metadata
 from probes.kube.statuses import ABNORMAL, ConditionState, is_bad_phase
-from probes.parse.failures import innermost, reports_failure
 from probes.sources.tracking.entries import sample
 from probes.text import clean
 
@@ -141,19 +141,21 @@ class Results:
         # Some errors are never cleared, so one counts only while no other condition says that all is well.
         if facts.error and all(state.text or state.status != "True" for state in conditions.values()):
             return facts.error, True
-        usual = next((name for name, _ in self._often_true.most_common(1) if name not in ABNORMAL), "")
-        if usual in conditions and conditions[usual].status != "True" and _is_named_as_main(usual):
-            return conditions[usual], True
-        if not any(state.status == "True" for state in conditions.values()) and usual not in conditions:
-            # In an outage that began before our first list, there is no good object to learn from.
-            usual = next((name for name in conditions if _is_named_as_main(name)), "")
-        learned = conditions.get(usual)
-        if learned and learned.status != "True" and reports_failure(learned.text):
-            return learned, _is_named_as_main(usual)
+        name, is_seen = self._usual_condition(conditions)
+        usual, is_main = conditions.get(name), _is_named_as_main(name)
+        if usual and usual.status != "True" and ((is_seen and is_main) or reports_failure(usual.text)):
+            return usual, is_main
         # For a kind that runs once, `Failed` is an outcome like any other.
-        is_unfinished = facts.phase.lower() in _PASSING or reports_failure(facts.phase) or is_bad_phase(facts.phase)
+        is_unfinished = facts.phase.lower() in _PASSING or is_bad_phase(facts.phase)
         text = ": ".join(filter(None, (facts.phase, facts.phase_reason)))
         return (ConditionState("False", None, text) if is_unfinished else None), False
+
+    def _usual_condition(self, conditions: Mapping[str, ConditionState]) -> tuple[str, bool]:
+        """Also whether other objects have shown it. In an outage from before our first list, none is good."""
+        usual = next((name for name, _ in self._often_true.most_common(1) if name not in ABNORMAL), "")
+        if usual in conditions or any(state.status == "True" for state in conditions.values()):
+            return usual, True
+        return next(filter(_is_named_as_main, conditions), ""), False
 
 
 def _with_its_error(unready: ConditionState, error: ConditionState | None) -> ConditionState:
