@@ -8,6 +8,8 @@ import aiohttp
 from lab.api import Manifest
 from lab.kubelet.sandbox import Sandbox
 
+_AS_A_KUBELET = {"User-Agent": "kube-probe/1.34"}  # some programs, such as Knative's, tell a probe by it
+
 
 async def failure_of(probe: Manifest, container: Manifest, sandbox: Sandbox) -> str:
     """Why it failed, or nothing. A gRPC probe only connects, and an exec probe is not run."""
@@ -37,7 +39,7 @@ async def _get(action: Manifest, port: int, sandbox: Sandbox) -> str:
     headers = [(header["name"], header["value"]) for header in action.get("httpHeaders", [])]
     connector = aiohttp.TCPConnector(ssl=False, socket_factory=lambda _: sandbox.new_socket())
     async with (
-        aiohttp.ClientSession(connector=connector) as session,
+        aiohttp.ClientSession(connector=connector, headers=_AS_A_KUBELET) as session,
         session.get(url, headers=headers, allow_redirects=False) as response,
     ):
         return "" if response.status < 400 else f"HTTP probe failed with statuscode: {response.status}"
