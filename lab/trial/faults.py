@@ -130,7 +130,7 @@ def watches_swallowed(release: Release, _: Timings) -> Staging:
 def token_revoked(release: Release, _: Timings) -> Staging:
     with finally_(release.workload.mend):
         release.workload.revoke_token(lasting=False)
-        yield Struck(("401", "unauthorized", "credential", "token"))
+        yield Struck(("401", "unauthorized", "credential", "token"), also_restarts=release.sharing_its_account())
 
 
 @fault(hold=120, ends_leadership=True)

@@ -118,7 +118,8 @@ class Procedure:
         record, sampler = self.record, self.sampler
         record.restarted_at = time.time()
         ran_from_before = self.release.started_at() < record.began_at - 1 and not self._deaths()
-        self.release.restart(struck.restarts)
+        for workload in (*struck.also_restarts, struck.restarts):
+            self.release.restart(workload)
         self._deaths_before = 0
         first = sampler.touch(self._wait + self.patience)
         if all(change.answered_at for change in first):

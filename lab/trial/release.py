@@ -50,6 +50,11 @@ class Release:
     def workload(self) -> faults.Workload:
         return self.lab.workload(self.namespace, self.name)
 
+    def sharing_its_account(self) -> list[faults.Workload]:
+        places = (_place(each) for each in self.of_kind(*WORKLOAD_KINDS) if each is not self.manifest)
+        others = (self.lab.workload(namespace, name) for namespace, name in places if namespace == self.namespace)
+        return [each for each in others if each.account == self.workload.account]
+
     @cached_property
     def plural(self) -> str:
         """Of its first sample's kind."""

@@ -20,6 +20,7 @@ class Struck:
     cause: Sequence[str] = ()  # a summary names the cause if it holds any of these
     also_judged: Sequence[Manifest] = ()  # parts of the release that may show the fault in the operator's place
     restarts: faults.Workload | None = None  # if not the operator
+    also_restarts: Sequence[faults.Workload] = ()  # others of its release that the fault has hit
     is_plain_to_see: bool = False  # the trial's own writes are the fault, however well the operator answers
 
 
