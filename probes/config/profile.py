@@ -52,6 +52,13 @@ class StatusOptional(Section):
     when: dict[FieldPath, list[str]] = {}
 
 
+class AtRest(Section):
+    """Objects that are not ready by design, as one that is scaled to zero may be."""
+
+    resource: ResourceName
+    reason: Annotated[str, shaped(r"\w+", "NoTraffic")]
+
+
 class ConditionRule(Section):
     resource: ResourceName
     type: Text = "Ready"
@@ -156,6 +163,7 @@ class Profile(Section):
     severities: dict[CheckId, Severity] = {}
     deadlines: list[Deadline] = []
     status_optional: list[StatusOptional] = []
+    at_rest: list[AtRest] = []
     checks: list[OwnCheck] = []
     canary: Canary | None = None
 

@@ -22,7 +22,8 @@ class Expectations:
         self._deadlines = [rule for profile in profiles for rule in profile.deadlines if rule.resource == resource]
         self._conditions = [rule for rule in conditions if rule and rule.resource == resource]
         self._optional = [rule for profile in profiles for rule in profile.status_optional if rule.resource == resource]
-        self.rules = (self._deadlines, self._conditions, self._optional)
+        self._rests = {rule.reason for profile in profiles for rule in profile.at_rest if rule.resource == resource}
+        self.rules = (self._deadlines, self._conditions, self._optional, self._rests)
         self._due: dict[str, tuple[float, Excuse]] = {}
         self._stated: dict[str, float] = {}
         self._periods: dict[str, float] = {}
@@ -48,6 +49,10 @@ class Expectations:
 
     def needs_no_status(self, facts: Facts) -> bool:
         return any(not rule.when or _matches(facts, rule.when) for rule in self._optional)
+
+    def is_at_rest(self, facts: Facts) -> bool:
+        ready = facts.conditions.get("Ready")
+        return ready is not None and ready.text.partition(":")[0] in self._rests
 
     def overdue(self, now: float) -> Iterator[Waiting]:
         late = [(Entry(key, due), excuse) for key, (due, excuse) in self._due.items() if due < now]

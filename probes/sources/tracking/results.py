@@ -57,12 +57,12 @@ class Results:
     def has_failed(self, key: str) -> bool:
         return key in self._troubles and self._troubles[key].has_failed
 
-    def note(self, metadata: Metadata, facts: Facts, written_at: float, skew: float) -> None:
+    def note(self, metadata: Metadata, facts: Facts, written_at: float, skew: float, is_at_rest: bool) -> None:
         """Of a status that has just been written, or is seen for the first time."""
         key, before = metadata.key, self._troubles.get(metadata.key)
         if key not in self._current and not before and len(self._often_true) < _MOST_TYPES:
             self._often_true.update(name for name, state in facts.conditions.items() if state.status == "True")
-        bad, is_conventional = self._bad_condition(facts)
+        bad, is_conventional = (None, False) if is_at_rest else self._bad_condition(facts)
         # An object may stay Ready for its last generation, while it says that it has taken up the next.
         is_taken_up = facts.is_under_way and facts.conditions.get("Reconciling", _NO).status == "True"
         if not (bad or is_taken_up or 0 < facts.observed_generation < metadata.generation):
