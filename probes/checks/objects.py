@@ -223,6 +223,9 @@ def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple
     """Whether an answer is due, and whether its lack is grave. One object that reached it may wait for something."""
     objects, is_deaf = pending.objects, pending.hearing in _SEATS
     if objects.excuse == Excuse.TRACELESS:
+        missed = (each for work in controller.works for each in work.pending if each.are_missed)
+        if pending.are_missed and sum(each.objects.count for each in missed) > 1:
+            return True, True
         is_due = is_deaf or (pending.progress.answers_edits and objects.count > 1)
         return is_due, pending.hearing != Hearing.HEARD
     is_alone = objects.count == 1 and pending.hearing == Hearing.HEARD and not _has_company(controller, pending)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from msgspec import Struct, field, structs
 
 from probes.config.profile import LogRule
+from probes.failures import reports_failure
 from probes.parse.logs.errors import LoggedError, error_in
 from probes.parse.logs.line import MAX_LENGTH, Line, parse_line
 from probes.parse.logs.mentions import ABSENCE, Absence, FailedObject, Matches, Mentions
@@ -20,7 +21,8 @@ MAX_ENTRIES, MOST_NAMESPACES = 200, 20
 INFORMER_PAUSE = 200  # the longest that an informer waits before it tries again, with some slack
 _WORTH_PARSING = re.compile(
     r"err|fail|unable|cannot|could ?n|forbid|unauth|found|match|refus|time|lost|exception|fatal|panic"
-    r"|sync|start|metrics? serv|lea[ds]|40[134]|^e\d{4} |denied|reject|exceed|expired|too many|bad gate|severe|critical"
+    r"|sync|reconcil|start|metrics? serv|lea[ds]|40[134]|^e\d{4} |denied|reject|exceed|expired|too many|bad gate"
+    r"|severe|critical"
 )
 # client-go's wordings: up to 0.20, up to 0.32, and since.
 _THROTTLED = re.compile(
@@ -72,6 +74,7 @@ class Log(Struct, frozen=True, kw_only=True):
     kinds: dict[str, str] = {}  # by the queue that is for each
     recurring: tuple[Recurrence, ...] = ()
     throttled: Spell | None = None  # by its client's own rate limit; the value is the seconds that a request waited
+    reconciled_at: dict[str, float] = {}  # by object: the latest line about its reconcile that told of no error
 
 
 class LogReader:
@@ -80,7 +83,7 @@ class LogReader:
         self._errors: dict[tuple[str, ...], ErrorSeries] = {}
         self._startup, self._recurring = Startup(), Recurring()
         self._throttled: Spell | None = None
-        self._last_error = self._crash = ""
+        self._last_error = self._crash = self._last_words = ""
         self._last_line_at = 0.0
         self._head: Line | None = None
         self._counted: LoggedError | None = None
@@ -98,7 +101,7 @@ class LogReader:
             leading_since=self._startup.leading_since,
             metrics_port=self._startup.metrics_port,
             crash=clean(self._crash),
-            last_error=clean(self._last_error),
+            last_error=clean(self._last_words or self._last_error),
             last_line_at=self._last_line_at,
             failed_objects=tuple(self._mentions.failed.values()),
             absences=tuple(self._mentions.absences.values()),
@@ -106,13 +109,14 @@ class LogReader:
             kinds=dict(self._mentions.kinds),
             recurring=self._recurring.groups(read_at),
             throttled=self._throttled,
+            reconciled_at=dict(self._mentions.reconciled_at),
         )
 
     def note_missed_lines(self) -> None:
         self._startup.note_missed_lines()
 
     def feed(self, raw: str, at: float) -> None:
-        self._last_line_at = at
+        self._last_line_at, self._last_words = at, ""
         self._mentions.match_rules(raw[:MAX_LENGTH], at)
         lowered = raw[:MAX_LENGTH].lower()
         # Of a stack trace, or a heading in one.
@@ -135,6 +139,8 @@ class LogReader:
             self._head, self._counted = line, None
         if line.level in ("error", "fatal"):
             self._last_error = message_of(line)
+        elif not (line.level or line.continues or is_a_frame) and reports_failure(line.text):
+            self._last_words = message_of(line)  # Go's log.Fatal names no level
         error = error_in(line)
         if line.level or not is_a_frame:
             self._recurring.note(line, error, at)
@@ -152,6 +158,8 @@ class LogReader:
                 self._startup.note_timeout(line)
         elif line.level in ("info", ""):
             self._startup.note(line, at)
+        if line.level in ("info", "debug") and not line.error:
+            self._mentions.note_reconcile(line, at)
 
     def _note_throttling(self, lowered: str, at: float) -> None:
         if found := _THROTTLED.search(lowered):

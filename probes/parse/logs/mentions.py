@@ -17,8 +17,9 @@ _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
 _KEY_FIELDS = ("request", "key", "knative.dev/key", "application", "object")
 _NO_KINDS = {"namespace", "level", "msg", "error", "err", "logger", "controller", "time"}
 _BESIDE_SYNC = re.compile(r"\b(?:(\w+) )?(?:sync|reconcil)\w*(?: (?:the )?(\w+))?")
+_OF_A_RECONCILE = re.compile(r"(?i)\breconcil|\bsync(ing|ed)?\b")
 _KIND_FIELDS = ("controllerKind", "reconcilerKind", "reconciler kind")
-_BEFORE_A_KEY = r"(?i:sync|syncing)(?![\w./-])(?: [A-Z]\w+)?|(?i:key=|object\.ref=\S*?)"
+_BEFORE_A_KEY = r"(?i:sync|syncing|synced)(?![\w./-])(?: [A-Z]\w+| \w+(?= \"))?|(?i:key=|object\.ref=\S*?)"
 _OBJECT_IN_TEXT = (
     re.compile(rf"\[(?P<namespace>{_NAME})/(?P<name>{_NAME})\]"),  # kopf
     re.compile(rf"kopf\.objects +\[\w+ *\] \[(?P<namespace>)(?P<name>{_NAME})\]"),  # the same, with no namespace
@@ -59,6 +60,7 @@ class Mentions:
     def __init__(self, rules: Mapping[str, LogRule]) -> None:
         self._rules = rules
         self.failed: dict[tuple[str, str], FailedObject] = {}
+        self.reconciled_at: dict[str, float] = {}
         self.absences: dict[str, Absence] = {}
         self.matches: dict[str, Matches] = {}
         self.kinds: dict[str, str] = {}
@@ -77,6 +79,14 @@ class Mentions:
         kind = next(filter(None, map(line.fields.get, _KIND_FIELDS)), "")
         if kind and line.fields.get("controller") not in self.kinds and len(self.kinds) < MOST_OBJECTS:
             self.kinds[controller_of(line)] = clean(kind, 100)
+
+    def note_reconcile(self, line: Line, at: float) -> None:
+        """Of a line that tells of no error."""
+        if ("reconcileID" in line.fields or _OF_A_RECONCILE.search(line.voice)) and (name := object_in(line)):
+            self.reconciled_at.pop(name, None)
+            self.reconciled_at[name] = at
+            if len(self.reconciled_at) > MOST_OBJECTS:
+                del self.reconciled_at[next(iter(self.reconciled_at))]
 
     def note_failure(self, line: Line, error: str, at: float) -> None:
         key = (controller_of(line), object_in(line))
@@ -114,6 +124,10 @@ def object_in(line: Line) -> str:
         return clean(key.lstrip("/"), 320)
     if found := next(filter(None, (pattern.search(line.text[:2000]) for pattern in _OBJECT_IN_TEXT)), None):
         return f"{found['namespace']}/{found['name']}".lstrip("/")
+    # controller-runtime names the object under its kind, and some programs keep only that.
+    kind = next((key.removesuffix(".name") for key in fields if key.endswith(".name") and key[0].isupper()), "")
+    if kind and "reconcileID" in fields:
+        return clean(f"{fields.get(f'{kind}.namespace', '')}/{fields[f'{kind}.name']}".lstrip("/"), 320)
     namespace = fields.get("namespace")
     return clean(f"{namespace}/{name}", 320) if namespace and (name := _named_by_its_kind(line)) else ""
 
