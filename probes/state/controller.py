@@ -14,7 +14,7 @@ from probes.state import slack
 from probes.state.activity import canary_answer, witnesses_of
 from probes.state.cluster import Cluster
 from probes.state.containers import Container
-from probes.state.doubts import doubts_of
+from probes.state.doubts import doubts_of, perhaps_its_own
 from probes.state.elections import with_named_leases
 from probes.state.errors import Repeated, recurring_errors
 from probes.state.lags import Slowness, slowness_of
@@ -190,7 +190,7 @@ def controllers_of(
         try:
             held = [deletion_of(replicas, *each) for each in deletions.get(replicas.id, ())]
             owns = tuple(owned.get(replicas.id, ()))
-            controllers.append(known.get(replicas.workload.key) or _controller(replicas, owns, held, memory))
+            controllers.append(known.get(replicas.workload.key) or _controller(replicas, owns, held, owners, memory))
         except Exception as error:
             give_up(replicas.workload, error)
     return controllers, unjudged
@@ -212,7 +212,9 @@ def _evidence_of_each(cluster: Cluster, memory: Memory) -> Iterator[ControllerEv
             yield ControllerEvidence(workload=Workload(Metadata(lease.name, lease.namespace), "Lease"), leases=(other,))
 
 
-def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pending], memory: Memory) -> Controller:
+def _controller(
+    replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pending], owners: Mapping[str, str], memory: Memory
+) -> Controller:
     cluster, seen, progress = replicas.cluster, replicas.seen, replicas.cluster.evidence.progress
     names = dict.fromkeys(each.container for each in seen.other_containers)
     parts = [replicas_of(cluster, seen, name) for name in names]
@@ -238,6 +240,7 @@ def _controller(replicas: Replicas, owns: Sequence[str], deletions: Sequence[Pen
     doubts = [
         *doubts_of(replicas, works, deletions, controller.errors),
         *queue_doubts_of(replicas, works, unread, controller.errors),
+        *perhaps_its_own(replicas, (name for name in seen.may_own if name in seen.watches and name not in owners)),
         *slowness.doubts,
         *unrefuted(setbacks, worked_at),
         *despite_work(replicas, controller.is_throttled, uses),

@@ -1,6 +1,6 @@
 """The objects that keep a controller from being healthy although no check fires. Each kind answers for itself."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from probes.evidence.objects import Ask, Entry, Excuse, Objects, Unready
 from probes.failures import reports_failure
@@ -42,6 +42,16 @@ def doubts_of(
         yield from _unheard(replicas, work)
         yield from _perhaps_unheard(replicas, work)
     yield from _mostly_unready_in_all([each for lasting in unready for each in lasting], works)
+
+
+def perhaps_its_own(replicas: Replicas, unowned: Iterable[str]) -> Iterator[Doubt]:
+    """Where several controllers have the same claim to a kind, a change that waits is a doubt for each."""
+    cluster = replicas.cluster
+    for progress in filter(None, map(cluster.evidence.progress.get, unowned)):
+        for each in (each for each in progress.waiting if each.ask in (Ask.NEW, Ask.EDIT) and not each.excuse):
+            if max(each.since, progress.backlog_moved_at) < cluster.lately:
+                objects = named(each, progress.kind)
+                yield Doubt("objects-waiting", f"No controller has reconciled {objects}, and this one may own them.")
 
 
 def named(objects: Objects, kind: str) -> str:
@@ -103,7 +113,7 @@ def _no_new_one(replicas: Replicas, work: Work) -> Iterator[Doubt]:
 
 def _warned_about(work: Work, works: Sequence[Work], errors: Sequence[Repeated]) -> Iterator[Doubt]:
     """Events are all that some kinds have for a status. Many are mere advice, so alone they page nobody."""
-    if work.progress.answered:
+    if work.progress.answered or work.progress.answered_at or not work.progress.total:
         return
     kind = work.progress.kind
     for reported in (each.reported for each in errors if each.reported and not each.is_a_tenants):

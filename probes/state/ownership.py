@@ -89,7 +89,7 @@ def _claim(controller: Replicas, progress: Progress) -> Claim:
 
 
 def _is_writer(controller: Replicas, progress: Progress) -> bool:
-    return any(are_namesakes(writer, controller.name) for writer in progress.writers)
+    return any(writer == controller.name or are_namesakes(writer, controller.name) for writer in progress.writers)
 
 
 def _is_signed_by_another(controller: Replicas, progress: Progress) -> bool:
@@ -100,4 +100,5 @@ def _is_signed_by_another(controller: Replicas, progress: Progress) -> bool:
 
 
 def _site(domain: str) -> str:
-    return ".".join(domain.split(".")[-2:])
+    site = ".".join(domain.split(".")[-2:])
+    return "k8s.io" if site == "kubernetes.io" else site  # the project uses both for one API
