@@ -134,7 +134,8 @@ def _standing(cluster: Cluster, log: Log, obstacle: Obstacle, succeeded_at: floa
     if obstacle.present is None:
         if not is_overdue:
             return obstacle
-        is_gone = has_recovered or not (is_certain and obstacle.is_needed)
+        may_have_given_up = is_certain and obstacle.is_needed and series.pause <= slack.SAME_BURST
+        is_gone = has_recovered or not may_have_given_up
     elif not obstacle.present:
         is_gone = has_recovered or is_overdue or series.error.cause in TOTAL
     # Some libraries log an error once and give up, where others drop an informer on purpose.
