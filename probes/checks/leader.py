@@ -55,7 +55,18 @@ def _is_needed(controller: Controller, seen: LeaseEvidence, candidates: Sequence
         return False
     if any(_works_without_it(controller, container) for container in candidates):
         return False
-    return any(not container.young or (container.log and container.log.standing_by) for container in candidates)
+    return any(
+        not each.young or (each.log and each.log.standing_by) or _wasted_life(controller, seen, each)
+        for each in candidates
+    )
+
+
+def _wasted_life(controller: Controller, seen: LeaseEvidence, container: Container) -> float | None:
+    """From when the container before it could have taken the Lease, if that had the time to, and ended without it."""
+    if not (death := death_of(controller, container)):
+        return None
+    since = max(death.at - death.lived, seen.moved_at or seen.first_seen)
+    return since if death.at - since > seen.duration else None
 
 
 def _works_without_it(controller: Controller, container: Container) -> bool:
@@ -75,7 +86,10 @@ def _stalled(controller: Controller, seen: LeaseEvidence, candidates: Sequence[C
     lease, holder, stopped_at = seen.lease, _holder(seen, candidates), seen.moved_at or seen.first_seen
     # A new container must itself see the Lease stand still for its whole duration before it may take it.
     # One that is refused the Lease gains nothing by waiting.
-    waiting = (max(each.started_at, (each.log and each.log.standing_by_since) or 0) for each in candidates)
+    waiting = (
+        _wasted_life(controller, seen, each) or max(each.started_at, (each.log and each.log.standing_by_since) or 0)
+        for each in candidates
+    )
     since = max(stopped_at, controller.cluster.evidence.readable_since, 0 if is_refused else min(waiting, default=0))
     hold, unmoved = controller.hold(missing.id, 2 * seen.duration), seen.seen_at - stopped_at
     confidence = Confidence.sure_if(seen.seen_at - since >= hold - slack.ROUNDING)
