@@ -72,7 +72,13 @@ def denied(controller: Controller, container: Container, rights: Sequence[Right]
         since=since,
         summary=f"{user_of(container.pod)} may not {action}.",
         proof=(Proof("access", controller.cluster.now, f"a SubjectAccessReview denies {action}"),),
+        shares=_account_of(container),
     )
+
+
+def _account_of(container: Container) -> tuple[str, ...]:
+    """Several workloads of one release often share it."""
+    return (tags.account(f"{container.pod.metadata.namespace}/{container.pod.spec.service_account_name}"),)
 
 
 def _cause_in(controller: Controller, obstacle: Obstacle) -> Firing | None:
@@ -123,7 +129,8 @@ def _forbidden(controller: Controller, obstacle: Obstacle) -> dict[str, Any]:
         else f"{user} may not {action}."
     )
     proof = _confirmed(controller, obstacle, f"a SubjectAccessReview denies {action}")
-    return {"check": forbidden, "summary": summary, "proof": proof}
+    shares = _account_of(obstacle.container) if user == own else ()
+    return {"check": forbidden, "summary": summary, "proof": proof, "shares": shares}
 
 
 def _undecodable(controller: Controller, obstacle: Obstacle) -> dict[str, Any]:
@@ -151,7 +158,7 @@ def _unauthorized(controller: Controller, obstacle: Obstacle) -> dict[str, Any]:
     else:  # a pod's token outlasts its containers, so only a pod that never had a good one shows that a new one won't
         seat = Seat.UNKNOWN if container.status.restart_count or not container.running else Seat.CLUSTER
     summary = "The API server rejects the controller's credentials (401 Unauthorized)."
-    return {"check": unauthorized, "summary": summary, "seat": seat}
+    return {"check": unauthorized, "summary": summary, "seat": seat, "shares": _account_of(container)}
 
 
 def _unreachable(controller: Controller, obstacle: Obstacle) -> dict[str, Any]:

@@ -80,7 +80,8 @@ def failing(controller: Controller) -> Answers:
 
 def _fails_for_everybody(controller: Controller, container: Container, queue: Queue) -> bool:
     """One error has hit several tenants, and nothing has succeeded since. Where statuses are read, they decide that."""
-    if controller.profile.relays_errors or any(queue in w.queues and w.progress.answered for w in controller.works):
+    judged = [each for work in controller.works if work.progress.answered for each in work.queues]
+    if controller.profile.relays_errors or all(each in judged for each in container.queues if each.failing_since):
         return False
     began, by_cause = queue.failing_since or 0, defaultdict(list)
     for each in failing_objects([container], began - controller.cluster.config.interval).values():

@@ -14,7 +14,7 @@ from probes.state.controller import Controller
 from probes.state.doubts import named
 from probes.state.spread import Extent, Spread, spreads_of
 from probes.state.standstill import Standstill, may_await_a_rollout, standstills_of
-from probes.state.work import Work
+from probes.state.work import Work, is_most
 from probes.text import plural, some
 
 OUTAGE_HOLD = 120  # with an attempt's own timeout, that makes three minutes
@@ -50,6 +50,10 @@ def failing(controller: Controller) -> Answers:
             yield _its_own(controller, found)
     yield from hung
     yield from (CannotTell(_about(each.work)) for each in standstills)
+    # Later failures may be told in other words, and no longer look like one fault.
+    failed = sum(each.count for work in controller.works for each in work.failed)
+    if is_most(failed, controller.works, controller.works):
+        yield CannotTell(SEVERAL_KINDS, since=controller.succeeded_at)
 
 
 def _hung(controller: Controller, found: Standstill) -> Firing:

@@ -112,8 +112,6 @@ def _explained(controller: Controller, pod: PodState, summary: str, since: float
     if previous and (last_error := previous.crash or previous.last_error):
         proof.append(Proof("log", previous.last_line_at, last_error))
     death, obstacles = death_of(part, failed), part.why_it_died(failed)
-    if death and pod.is_restarted and not (container.seen.missing or obstacles):
-        summary = f"{death.in_words} {summary}"
     symptom = Firing(
         container=container,
         since=since,
@@ -124,7 +122,9 @@ def _explained(controller: Controller, pod: PodState, summary: str, since: float
         causes=tuple(_missing(controller, pod, key, how) for key, how in container.seen.missing.items()),
         detail=failed,
     )
-    return explained(part, symptom, obstacles)
+    found = explained(part, symptom, obstacles)
+    is_unexplained = pod.is_restarted and not (found.causes or found.waits_for)
+    return replace(found, summary=f"{death.in_words} {summary}") if death and is_unexplained else found
 
 
 def _missing(controller: Controller, pod: PodState, key: str, how: Proof) -> Firing:

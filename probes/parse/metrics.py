@@ -39,6 +39,7 @@ _RUNTIME = {"reconcile_total": "results", "active_workers": "active", "max_concu
 _RESULTS = {"error": "errors", "requeue": "retries", "requeue_after": "polls"}
 _CONTROLLER_LABELS = ("controller", "controller_name")
 _STORE_VERSION = "informer_store_resource_version"
+_ITS_OWN_CLUSTER = "kubernetes.default"  # a second name for the address that a pod is given
 _RESPONSES = "requests_total"
 _LONGEST_BEAT = 600  # seconds; after a longer pause a rhythm begins anew
 _FORGETTING = 0.95  # of the longest pause, with each beat
@@ -271,7 +272,7 @@ def fold(
         synced=gauges.get("synced"),
         synced_at=at if gauges.get("synced") else before.synced_at if before else None,
         requests=dict(list(requests.items())[:50]),
-        api_servers=len(hosts),
+        api_servers=sum(not host.startswith(_ITS_OWN_CLUSTER) for host in hosts) or int(bool(hosts)),
         accepted_after=then if "ok" in grown else before.accepted_after if before else None,
         refusals=refusals[-8:],
         load=load.fold_load(before.load if before else Load(), totals, then, at, at - put_off),

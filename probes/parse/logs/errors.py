@@ -198,6 +198,8 @@ def _forbidden(text: str, origin: Origin) -> LoggedError | None:
 
 
 def _not_found(text: str, origin: Origin) -> LoggedError | None:
+    if crd := re.search(rf'apiextensions\.k8s\.io "(?P<resource>[a-z0-9]+)\.(?P<group>{_NAME})" not found', text):
+        return _from_match(crd, "kind-missing")
     explicit = "could not find the requested resource" in text
     if explicit or (origin == "informer" and re.search(rf"Not ?Found|404 page not found|{_CODE.format(404)}", text)):
         asked = _ASKED.search(text) or _URL.search(text)
