@@ -53,7 +53,7 @@ def _is_needed(controller: Controller, seen: LeaseEvidence, candidates: Sequence
     has_moved_on = any((other.moved_at or 0) > stopped_at + seen.duration for other in controller.seen.leases)
     if has_moved_on or controller.succeeded_at > stopped_at + controller.cluster.config.interval:
         return False
-    if any(_works_without_it(controller, container) for container in candidates):
+    if any(_works_without_it(controller, seen, container) for container in candidates):
         return False
     return any(
         not each.young or (each.log and each.log.standing_by) or _wasted_life(controller, seen, each)
@@ -69,10 +69,11 @@ def _wasted_life(controller: Controller, seen: LeaseEvidence, container: Contain
     return since if death.at - since > seen.duration else None
 
 
-def _works_without_it(controller: Controller, container: Container) -> bool:
+def _works_without_it(controller: Controller, seen: LeaseEvidence, container: Container) -> bool:
     """A container whose informers fail may not have come as far as the election."""
     has_synced = container.has_synced and not live(controller.obstacles_of(container, "informer"))
-    return not container.role.unelected and (container.role.leads or has_synced)
+    leads_by_another = container.role.leads and container.role.leases != (seen,)
+    return not container.role.unelected and (leads_by_another or has_synced)
 
 
 def _holder(seen: LeaseEvidence, candidates: Sequence[Container]) -> Container | None:

@@ -16,6 +16,7 @@ from probes.state.failures import failing_objects
 from probes.state.obstacles import TOTAL
 from probes.state.stragglers import stuck
 from probes.state.tenants import spans_tenants
+from probes.state.traces import reconciled_at
 from probes.state.work import FEW, Hearing, Pending, Work, has_surely_succeeded, is_most, queues_for
 from probes.text import clean, iso, some
 
@@ -50,10 +51,11 @@ def unattended(controller: Controller) -> Answers:
         )
         if not progress.has_generations:
             yield from _unanswered(controller, work, Ask.EDIT, hold, "The controller has not reconciled the changes to")
-            # A stray reconcile would hide an edit that leaves no trace, and so would a new watch. Only objects end it.
+            # A stray reconcile would hide an edit that leaves no trace, and so would a new watch. It must be of these.
             answered_at = max(progress.answered_at, progress.succeeded_at) + slack.SAME_BURST
             restarted_at = max((each.acting_since for each in controller.at_work), default=0)
-            yield CannotTell(progress.resource, since=max(answered_at, progress.changed_at, restarted_at))
+            logged_at = (reconciled_at(controller, one) for each in progress.waiting for one in each.some)
+            yield CannotTell(progress.resource, since=max(answered_at, progress.changed_at, restarted_at, *logged_at))
 
 
 def unobserved_edits(controller: Controller, hold: float) -> Answers:

@@ -83,7 +83,7 @@ def _fails_for_everybody(controller: Controller, container: Container, queue: Qu
     judged = [each for work in controller.works if work.progress.answered for each in work.queues]
     if controller.profile.relays_errors or all(each in judged for each in container.queues if each.failing_since):
         return False
-    began, by_cause = queue.failing_since or 0, defaultdict(list)
+    began, by_cause = queue.failing_since or 0, defaultdict[str, list[str]](list)
     for each in failing_objects([container], began - controller.cluster.config.interval).values():
         by_cause[innermost(each.text)] += filter(None, [each.name])
     is_shared = any(map(spans_tenants, by_cause.values()))

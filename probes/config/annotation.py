@@ -20,7 +20,7 @@ DESCRIBING = (
     *("container", "metrics_port", "metrics_scheme", "metrics_path"),
     *("synced_gauge", "work_counter", "error_counter", "client_metrics", "startup_work"),
     *("main_queues", "busy_queues", "ignore_queues", "relays_errors", "startup_grace", "lag_target"),
-    *("owns", "deadlines", "status_optional"),
+    *("owns", "deadlines", "status_optional", "at_rest"),
 )
 
 

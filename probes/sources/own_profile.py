@@ -18,7 +18,7 @@ def vetted(workload: Workload, granted: Granted, crds: Mapping[str, bool]) -> tu
     if isinstance(profile, str):
         return "", (_ignored(profile, "Correct the annotation, or tell the operator's author."),)
     # What is said of a kind holds for all of its objects, so a right in one namespace is not enough.
-    named = {*profile.resources, *(rule.resource for rule in profile.status_optional)}
+    named = {*profile.resources, *(rule.resource for rule in profile.status_optional + profile.at_rest)}
     if foreign := [name for name in named if not _writes_status(granted, name, crds)]:
         mistake = f"{ANNOTATION}: its account does not appear to have permission to write the status of {some(foreign)}"
         remedy = "If they are its own, describe them under controllers in the configuration, and not in the annotation."

@@ -300,6 +300,7 @@ def test_retries_are_put_down_to_tenants_as_errors_are(teams, checks):
     [
         ("failed to sync AppSetting 'shop/web': the hook failed", "shop/web"),
         ("error syncing StatefulSet shop/db, requeuing", "shop/db"),
+        ('could not sync backup "shop/daily": no such volume', "shop/daily"),
         ("failed to sync with example.test/v1", ""),
         ('Post "http://sync-hook.hooks/sync": context deadline exceeded', ""),
         ("no matches for syncsets.example.test/v1", ""),

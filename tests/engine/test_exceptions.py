@@ -5,6 +5,7 @@ import pytest
 from probes.evidence import Lack
 from probes.kube.rbac import Right
 from probes.parse.logs.digest import LogReader
+from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_thresholds import settled
 from tests.engine.test_under_way import NO_WATCH
@@ -62,3 +63,15 @@ def test_a_refused_watch_is_only_late_while_it_may_still_list(working, verbs, st
     working.denied.add("widgets")
     working.lacks = [Lack(Right(verb, "example.test", "widgets"), verb == "watch") for verb in verbs]
     assert working.run(100, lambda: working.pod.log(NO_WATCH)).status == status
+
+
+@pytest.mark.parametrize(("times", "is_over"), [(1, False), (4, True)])
+def test_silence_ends_that_only_if_the_informer_used_to_retry(times, is_over):
+    story = settled(metrics=False)
+    story.widget(1, 1)
+    story.run(200, step=50)
+    story.widget(2, 1)
+    story.run(5 * times, lambda: story.pod.log(lines.failed_list("json: cannot unmarshal string into Go struct field")))
+    assert story.run(40).status == "failing"
+    story.remove("first")
+    assert ("undecodable" in counting(story.run(900, step=50))) != is_over

@@ -208,3 +208,31 @@ def test_a_pod_cannot_claim_a_lease_of_another_namespace_by_logging_its_name(sto
     story.pod.log(lines.STANDING_BY.replace("ops/", "kube-system/"))
     story.run(20, renewing_under_another_name(story, "kube-system"))
     assert "lock:lease" in {each.name for each in story.report.subjects}
+
+
+@pytest.mark.parametrize(("takes_over", "checks"), [(False, {"leader-missing"}), (True, set())])
+def test_a_new_container_does_not_begin_anew_a_wait_that_the_last_one_wasted(working, takes_over, checks):
+    for _ in range(2):
+        working.renewing = False
+        working.pod.crash()
+        working.run(5)
+        working.pod.start()
+        if takes_over:
+            working.elect(working.pod)
+        subject = working.run(25)
+    assert counting(subject) == checks
+
+
+@pytest.mark.parametrize(
+    ("is_served", "checks"), [(False, {"leader-missing", "kind-missing"}), (True, {"leader-missing"})]
+)
+def test_what_a_candidate_keeps_asking_for_is_the_cause_if_the_api_confirms_it(working, is_served, checks):
+    working.renewing = False
+    working.pod.crash()
+    working.run(5)
+    working.pod.start()
+    kind = "widgets" if is_served else "gadgets"
+    line = lines.zap(
+        "error", "Not yet", error=f'customresourcedefinitions.apiextensions.k8s.io "{kind}.example.test" not found'
+    )
+    assert counting(working.run(140, lambda: working.pod.log(line))) == checks

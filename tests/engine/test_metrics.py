@@ -35,3 +35,9 @@ own_client_requests_total{code="429",method="GET"} 2
 """
     profile = Profile(client_metrics=prefix)
     assert fold(None, parse_page(page, profile), profile, 1, "proxy").requests == requests
+
+
+@pytest.mark.parametrize(("other", "servers"), [("kubernetes.default.svc", 1), ("edge.example.test:6443", 2)])
+def test_its_own_api_server_counts_once_under_both_its_names(other, servers):
+    series = (f'rest_client_requests_total{{code="200",host="{host}"}} 1\n' for host in ("10.96.0.1:443", other))
+    assert read("".join(series).encode()).api_servers == servers

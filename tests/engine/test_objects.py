@@ -292,6 +292,15 @@ def test_other_deletions_that_overtake_it_are_no_progress():
     assert counting(story.run(5)) == {"deletion-stuck"}
 
 
+def test_a_finalizer_under_kubernetes_io_belongs_to_a_group_under_k8s_io():
+    story = Story(group="storage.k8s.io")
+    story.pod.log(lines.SYNCED)
+    story.put("ops/w0", ready())
+    story.run(200, step=50)
+    delete(story, "storage.kubernetes.io/protection")
+    assert counting(story.run(700, step=50)) == {"deletion-stuck"}
+
+
 def test_another_programs_finalizer_is_not_blamed_on_the_kinds_controller():
     story = operator()
     delete(story, "backup.other.io/snapshot")

@@ -56,6 +56,7 @@ def test_a_key_that_does_more_than_describe_is_refused(key):
         (f"main_queues: &a [{'a, ' * 80}]\nbusy_queues: *a\nignore_queues: *a", "limit of 200 values or 4 KiB"),
         ("owns: [gadgets.example.test]", "status of gadgets.example.test"),
         ("status_optional: [{resource: gadgets.example.test}]", "status of gadgets.example.test"),
+        ("at_rest: [{resource: gadgets.example.test, reason: Idle}]", "status of gadgets.example.test"),
         ("deadlines: [{resource: gadgets.example.test, default_every: 1s}]", "status of gadgets.example.test"),
     ],
     ids=lambda text: text[:25],

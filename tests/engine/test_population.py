@@ -658,3 +658,17 @@ def test_a_pass_that_another_kind_put_off_does_not_excuse_a_change(polling, stat
     story.pod.counters[f'workqueue_adds_total{{name="{polling}"}}'] += 1
     story.pod.counters[f'controller_runtime_reconcile_total{{controller="{polling}",result="requeue_after"}}'] += 1
     assert story.run(160, step=10).status == status
+
+
+@pytest.mark.parametrize("succeeds", [False, True])
+def test_an_outage_of_several_kinds_ends_on_a_success_and_not_on_other_words(succeeds):
+    story = settled("a/one")
+    gadgets = Gadgets(story)
+    gadgets.put("b/two", ready())
+    story.run(100, step=50)
+    story.put("a/one", failed(EXPIRED))
+    gadgets.put("b/two", failed(EXPIRED))
+    assert story.run(130, step=10).status == "failing"
+    gadgets.tracker.note(gadgets.known.pop("b/two"), None, story.now, 0)
+    gadgets.put("b/two", ready() if succeeds else failed("its store is not ready: login failed"))
+    assert (story.run(60, step=10).status != "failing") == succeeds

@@ -140,3 +140,15 @@ def test_nor_does_a_run_that_failed_there_long_ago_take_that_away():
         gadgets.put("ops/restore", {"state": state})
     statuses = [story.run(seconds, lambda: story.pod.queue(success=1), step=100).status for seconds in (1700, 200)]
     assert statuses == ["unverified", "healthy"]
+
+
+@pytest.mark.parametrize(("reason", "status"), [("NoTraffic", "healthy"), ("NoTrafficPolicy", "degraded")])
+def test_a_profile_says_which_objects_are_not_ready_by_design(reason, status):
+    names = ("a/web", "b/web", "c/web")
+    story = settled(*names, at_rest=[{"resource": "widgets.example.test", "reason": "NoTraffic"}])
+    for name in names:
+        idle = {
+            "conditions": [{"type": "Ready", "status": "False", "reason": reason, "message": "It is scaled to zero."}]
+        }
+        story.put(name, idle, managedFields=[{"subresource": "status", "time": stamp(story.now)}])
+    assert story.run(400, step=50).status == status

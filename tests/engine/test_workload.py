@@ -64,3 +64,22 @@ def test_the_last_log_names_why_it_exits(story):
 def test_old_pods_that_are_kept_on_purpose_are_no_unfinished_rollout(strategy, unfinished):
     manifest = {"spec": {"replicas": 3, "updateStrategy": strategy}, "status": {"replicas": 3, "updatedReplicas": 1}}
     assert as_object(manifest, StatefulSet).rolling_out == unfinished
+
+
+@pytest.mark.parametrize(
+    ("last_lines", "is_said"),
+    [
+        (["2027/01/15 08:00:00 Failed to load its settings: the vault is sealed"], True),
+        (
+            [lines.zap("fatal", "Giving up", error="the vault is sealed: the server has received too many requests")],
+            True,
+        ),
+        (["2027/01/15 08:00:00 Failed to load its settings: the vault is sealed", "2027/01/15 08:00:01 Loaded"], False),
+    ],
+)
+def test_its_last_words_lead_unless_a_cause_is_known(story, last_lines, is_said):
+    for line in last_lines:
+        story.pod.log(line)
+    story.pod.crash()
+    subject = story.run(30)
+    assert (subject.status, "the vault is sealed" in subject.summary) == ("failing", is_said)
