@@ -132,9 +132,9 @@ class Release:
         running = [status["state"]["running"] for status in self._container_statuses() if "running" in status["state"]]
         return max((datetime.fromisoformat(each["startedAt"]).timestamp() for each in running), default=0)
 
-    def leases(self) -> list[Manifest]:
+    def leases(self, workload: faults.Workload | None = None) -> list[Manifest]:
         """Those that its pods hold."""
-        names = tuple(pod["metadata"]["name"] for pod in self.workload.pods())
+        names = tuple(pod["metadata"]["name"] for pod in (workload or self.workload).pods())
         leases = self.api.get("/apis/coordination.k8s.io/v1/leases")["items"]
         held = [lease for lease in leases if lease["spec"].get("holderIdentity", "").startswith(names)]
         return [{"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", **lease} for lease in held]
@@ -142,7 +142,7 @@ class Release:
     def restart(self, workload: faults.Workload | None = None) -> None:
         """Deletes its pods, and releases their Leases as a clean exit would, which saves waiting for them to expire."""
         workload = workload or self.workload
-        old, leases = workload.pods(), self.leases() if workload == self.workload else []
+        old, leases = workload.pods(), self.leases(workload)
         for pod in old:
             with suppress(Rejected):  # it has gone already
                 self.api.call("DELETE", f"{self.api.path_of(pod)}?gracePeriodSeconds=2")

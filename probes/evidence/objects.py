@@ -42,7 +42,6 @@ class Entry(Struct, frozen=True):
     text: str = ""
     position: int = 0  # among its finalizers, of the one that it waits for
     is_hearsay: bool = False  # its text is an error that named no object, and may be about another
-    like_one_at: float = 0  # of an edit: when the one before it came, if that changed the same fields
 
     @property
     def namespace(self) -> str:

@@ -1,8 +1,6 @@
 """Custom resources. Their spec and status may have any shape, so each is reduced as soon as it is decoded."""
 
-import struct
 from functools import cache, lru_cache
-from itertools import islice
 from typing import Any, ClassVar
 
 import msgspec
@@ -19,14 +17,12 @@ _ROUTING_FIELDS = (
     *("class", "className", "ingressClassName", "gatewayClassName", "loadBalancerClass", "parentRefs"),
     *("controller", "controllerName", "managedBy", "shard", "type"),
 )
-_FIELD, _MOST_FIELDS = struct.Struct("ii"), 100
 
 
 class Facts(Struct, frozen=True, kw_only=True, gc=False):
     is_paused: bool = False
     routing: str = ""  # the fields of its spec that hand it to one of several controllers
     spec_digest: int = 0
-    field_digests: bytes = b""  # of its spec, only if no generation tells whether an edit was seen
     status_digest: int | None = None
     observed_generation: int = 0
     is_under_way: bool = False  # a condition tells of a newer generation than the status as a whole
@@ -65,7 +61,6 @@ class CustomObject(Object):
             is_paused=any(spec.get(name) is True for name in _PAUSE_FIELDS) or _is_marked_as_paused(self.metadata),
             routing=" ".join(f"{name}={spec[name]}"[:200] for name in _ROUTING_FIELDS if name in spec),
             spec_digest=hash(msgspec.json.encode(self.spec or {})),
-            field_digests=b"" if newest or not status else _digests_of_fields(spec),
             status_digest=None if self.status in (None, "", {}, []) else hash(msgspec.json.encode(self.status)),
             observed_generation=newest,
             is_under_way=isinstance(observed[0], int) and observed[0] < newest,
@@ -90,19 +85,6 @@ def facts_of(item: CustomObject | Workload) -> Facts:
         return item.facts
     observed = item.status.observed_generation
     return Facts(spec_digest=item.metadata.generation, status_digest=observed or None, observed_generation=observed)
-
-
-def edited_fields(before: Facts, after: Facts) -> frozenset[int]:
-    """Their names' digests."""
-    one, other = (set(_FIELD.iter_unpack(each.field_digests)) for each in (before, after))
-    return frozenset(name for name, _ in one ^ other)
-
-
-def _digests_of_fields(spec: dict[str, Any]) -> bytes:
-    """Of each name and value, two levels deep. They are packed, since there may be many objects."""
-    parts = ((name, part if isinstance(part, dict) else {"": part}) for name, part in spec.items())
-    fields = islice((((name, inner), value) for name, part in parts for inner, value in part.items()), _MOST_FIELDS)
-    return b"".join(_FIELD.pack(hash(path) >> 32, hash(msgspec.json.encode(value)) >> 32) for path, value in fields)
 
 
 @cache

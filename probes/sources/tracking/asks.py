@@ -5,8 +5,6 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from msgspec import structs
-
 from probes.evidence.objects import Ask, Entry, Excuse, Lags, Waiting
 from probes.model import LAG_BUCKETS
 from probes.sources.tracking.entries import MOST_NAMED, sample
@@ -37,7 +35,6 @@ class Asks:
         self.lags, self.finishes, self._answered_edits = Lags(), Lags(), 0
         self._answered_before = self._ignored_before = 0  # edits from before the first list
         self.finished: deque[str] = deque(maxlen=MOST_NAMED)
-        self._last_edits: dict[str, tuple[int, float]] = {}  # a digest of its fields, and its time
 
     @property
     def answers_edits(self) -> bool:
@@ -50,15 +47,6 @@ class Asks:
         if edited_at - created_at > SAME_BATCH and written_at - edited_at < SAME_BATCH:
             self._answered_before += written_at >= edited_at
             self._ignored_before += written_at < edited_at
-
-    def note_fields(self, key: str, fields: frozenset[int], now: float) -> None:
-        """Of the edit that has just asked."""
-        if not fields:
-            return
-        asked, (earlier, at) = self.open[key], self._last_edits.get(key, (0, 0))
-        self._last_edits[key] = hash(fields), now
-        if earlier == hash(fields):
-            self.open[key] = asked._replace(entry=structs.replace(asked.entry, like_one_at=at))
 
     def answer(self, key: str, now: float) -> None:
         answered = self.open.pop(key)
@@ -83,7 +71,6 @@ class Asks:
         """Of an object that is gone. One that had waited took at least that long."""
         asked = self.open.pop(key, None)
         self.under_way.pop(key, None)
-        self._last_edits.pop(key, None)
         if asked and not _excuse(asked, peers) and now - asked.entry.since > HAD_TO_WAIT:
             self._count_finish(key, asked.entry.since, now)
 
