@@ -6,11 +6,12 @@ from probes.checks.answers import NO_RESULTS, Answers, Confidence, Firing, check
 from probes.checks.causes import explained, from_errors, live
 from probes.evidence import LeaseEvidence
 from probes.model import Proof, Seat, Sign
+from probes.parse.logs.recurring import REPEATS
 from probes.state import slack
 from probes.state.containers import Container
 from probes.state.controller import Controller
 from probes.state.leadership import held_for
-from probes.state.obstacles import TOTAL
+from probes.state.obstacles import TOTAL, Obstacle
 from probes.state.signs.life import Death, death_of
 from probes.text import span
 
@@ -35,10 +36,18 @@ def missing(controller: Controller) -> Answers:
         for seen in controller.seen.leases:
             is_still = not seen.moved_at or seen.seen_at - seen.moved_at > seen.duration / 2
             if is_still and (live(errors) or _is_needed(controller, seen, candidates)):
-                yield explained(controller, _stalled(controller, seen, candidates, bool(live(errors))), errors)
+                symptom = _stalled(controller, seen, candidates, bool(live(errors)))
+                yield explained(controller, symptom, errors or _before_the_election(controller, candidates))
     elif refused and not any(container.role.leads or container.has_worked for container in candidates):
         summary = "The controller has no leader, so nothing is reconciled: no replica can acquire the Lease."
         yield from_errors(controller, refused, controller.hold(missing.id, missing.hold), summary=summary)
+
+
+def _before_the_election(controller: Controller, candidates: Sequence[Container]) -> list[Obstacle]:
+    """Many programs try a request again and again before they start anything. The API must confirm its error."""
+    early = (each for each in candidates if not (each.has_synced or each.role.unelected or each.role.renewed))
+    obstacles = (each for container in early for each in live(controller.obstacles_of(container, "other")))
+    return [each for each in obstacles if each.present and each.series.count >= REPEATS]
 
 
 def _is_needed(controller: Controller, seen: LeaseEvidence, candidates: Sequence[Container]) -> bool:
@@ -56,24 +65,26 @@ def _is_needed(controller: Controller, seen: LeaseEvidence, candidates: Sequence
     if any(_works_without_it(controller, seen, container) for container in candidates):
         return False
     return any(
-        not each.young or (each.log and each.log.standing_by) or _wasted_life(controller, seen, each)
+        not each.young or (each.log and each.log.standing_by) or _wasted_start(controller, seen, each)
         for each in candidates
     )
 
 
-def _wasted_life(controller: Controller, seen: LeaseEvidence, container: Container) -> float | None:
-    """From when the container before it could have taken the Lease, if that had the time to, and ended without it."""
-    if not (death := death_of(controller, container)):
+def _wasted_start(controller: Controller, seen: LeaseEvidence, container: Container) -> float | None:
+    """That of the container before it, if that came after the last renewal, had time to take the Lease, and exited."""
+    if not (seen.moved_at and (death := death_of(controller, container)) and death.lived > seen.duration):
         return None
-    since = max(death.at - death.lived, seen.moved_at or seen.first_seen)
-    return since if death.at - since > seen.duration else None
+    started_at = death.at - death.lived
+    is_wasted = started_at > seen.moved_at - controller.cluster.config.interval and not container.role.renewed
+    return started_at if is_wasted else None
 
 
 def _works_without_it(controller: Controller, seen: LeaseEvidence, container: Container) -> bool:
     """A container whose informers fail may not have come as far as the election."""
     has_synced = container.has_synced and not live(controller.obstacles_of(container, "informer"))
-    leads_by_another = container.role.leads and container.role.leases != (seen,)
-    return not container.role.unelected and (leads_by_another or has_synced)
+    bears_its_name = seen.moved_at and container.role.leases == (seen,)  # the container before it was elected
+    leads = container.role.leads and not bears_its_name
+    return not container.role.unelected and (leads or has_synced)
 
 
 def _holder(seen: LeaseEvidence, candidates: Sequence[Container]) -> Container | None:
@@ -88,7 +99,7 @@ def _stalled(controller: Controller, seen: LeaseEvidence, candidates: Sequence[C
     # A new container must itself see the Lease stand still for its whole duration before it may take it.
     # One that is refused the Lease gains nothing by waiting.
     waiting = (
-        _wasted_life(controller, seen, each) or max(each.started_at, (each.log and each.log.standing_by_since) or 0)
+        _wasted_start(controller, seen, each) or max(each.started_at, (each.log and each.log.standing_by_since) or 0)
         for each in candidates
     )
     since = max(stopped_at, controller.cluster.evidence.readable_since, 0 if is_refused else min(waiting, default=0))

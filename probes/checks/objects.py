@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from probes.checks.answers import Answers, CannotTell, Confidence, Firing, check, critical_if, proofs
 from probes.checks.causes import denied, explained
-from probes.evidence.objects import Ask, Entry, Excuse
+from probes.evidence.objects import Ask, Entry, Excuse, spellings_of
 from probes.failures import reports_failure
 from probes.model import Proof, Seat, Sign
 from probes.state import slack
@@ -16,7 +16,6 @@ from probes.state.failures import failing_objects
 from probes.state.obstacles import TOTAL
 from probes.state.stragglers import stuck
 from probes.state.tenants import spans_tenants
-from probes.state.traces import reconciled_at
 from probes.state.work import FEW, Hearing, Pending, Work, has_surely_succeeded, is_most, queues_for
 from probes.text import clean, iso, some
 
@@ -51,11 +50,10 @@ def unattended(controller: Controller) -> Answers:
         )
         if not progress.has_generations:
             yield from _unanswered(controller, work, Ask.EDIT, hold, "The controller has not reconciled the changes to")
-            # A stray reconcile would hide an edit that leaves no trace, and so would a new watch. It must be of these.
+            # A stray reconcile would hide an edit that leaves no trace, and so would a new watch. Only objects end it.
             answered_at = max(progress.answered_at, progress.succeeded_at) + slack.SAME_BURST
             restarted_at = max((each.acting_since for each in controller.at_work), default=0)
-            logged_at = (reconciled_at(controller, one) for each in progress.waiting for one in each.some)
-            yield CannotTell(progress.resource, since=max(answered_at, progress.changed_at, restarted_at, *logged_at))
+            yield CannotTell(progress.resource, since=max(answered_at, progress.changed_at, restarted_at))
 
 
 def unobserved_edits(controller: Controller, hold: float) -> Answers:
@@ -154,7 +152,7 @@ def deletion_stuck(subject: Controller | Definition) -> Answers:
 def _tends(controller: Controller, deletion: Pending) -> bool:
     """One that keeps coming back to it, without an error, waits for something: a node's drain can take a day."""
     queues = queues_for(controller, deletion.progress.kind)
-    names = {name for each in deletion.objects.some for name in (each.name, each.name.rpartition("/")[2])}
+    names = {name for each in deletion.objects.some for name in spellings_of(each.name)}
     failed = failing_objects(controller.at_work, deletion.since).keys()
     only_others_fail = failed and failed.isdisjoint({"", *names})
     if any(queue.failing_since for queue in queues) and not only_others_fail:
@@ -225,9 +223,6 @@ def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple
     """Whether an answer is due, and whether its lack is grave. One object that reached it may wait for something."""
     objects, is_deaf = pending.objects, pending.hearing in _SEATS
     if objects.excuse == Excuse.TRACELESS:
-        missed = (each for work in controller.works for each in work.pending if each.are_missed)
-        if pending.are_missed and sum(each.objects.count for each in missed) > 1:
-            return True, True
         is_due = is_deaf or (pending.progress.answers_edits and objects.count > 1)
         return is_due, pending.hearing != Hearing.HEARD
     is_alone = objects.count == 1 and pending.hearing == Hearing.HEARD and not _has_company(controller, pending)

@@ -1,6 +1,5 @@
 """Work queues that hang, fail or overflow. They are judged on the leader only."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -8,14 +7,12 @@ from functools import partial
 from probes.checks.answers import NO_RESULTS, Answers, CannotTell, Confidence, Firing, check, critical_if
 from probes.checks.causes import explained
 from probes.checks.results import OUTAGE_HOLD
-from probes.failures import innermost
 from probes.model import Proof, Seat, Sign
 from probes.parse.metrics import Metrics, Queue
-from probes.state.blame import Blame, blame_for_errors
+from probes.state.blame import Blame, blame_for_errors, hit_by_one_error
 from probes.state.containers import Container, is_among, is_jammed
 from probes.state.controller import Controller
 from probes.state.failures import failing_objects
-from probes.state.tenants import spans_tenants
 from probes.text import count, span
 
 _slow_warning = partial(check, hold=300, severity="warning", needs=("metrics",))
@@ -83,11 +80,9 @@ def _fails_for_everybody(controller: Controller, container: Container, queue: Qu
     judged = [each for work in controller.works if work.progress.answered for each in work.queues]
     if controller.profile.relays_errors or all(each in judged for each in container.queues if each.failing_since):
         return False
-    began, by_cause = queue.failing_since or 0, defaultdict[str, list[str]](list)
-    for each in failing_objects([container], began - controller.cluster.config.interval).values():
-        by_cause[innermost(each.text)] += filter(None, [each.name])
-    is_shared = any(map(spans_tenants, by_cause.values()))
-    return is_shared and queue.successes > 0 and not controller.has_succeeded_since(began)
+    began = queue.failing_since or 0
+    hit = hit_by_one_error(failing_objects([container], began - controller.cluster.config.interval).values())
+    return bool(hit) and queue.successes > 0 and not controller.has_succeeded_since(began)
 
 
 @_slow_warning("queue-backlog", "A work queue stays at `backlog_depth` items or more.", Controller, seat=Seat.LOAD)

@@ -51,8 +51,8 @@ def failing(controller: Controller) -> Answers:
     yield from hung
     yield from (CannotTell(_about(each.work)) for each in standstills)
     # Later failures may be told in other words, and no longer look like one fault.
-    failed = sum(each.count for work in controller.works for each in work.failed)
-    if is_most(failed, controller.works, controller.works):
+    failed = merged([each for work in controller.works for each in work.failed])
+    if failed.count > 1 and is_most(failed.count, controller.works, controller.works):
         yield CannotTell(SEVERAL_KINDS, since=controller.succeeded_at)
 
 

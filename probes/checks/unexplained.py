@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from probes.checks.answers import NO_RESULTS, Check, Firing
-from probes.checks.causes import explained, live
+from probes.checks.causes import explained
 from probes.failures import is_quoted
 from probes.model import Proof, Role, Seat, Sign
-from probes.parse.logs.recurring import REPEATS
+from probes.parse.spells import LONGEST_PAUSE
 from probes.state.controller import Controller
 from probes.state.errors import Repeated
 from probes.state.obstacles import Obstacle
@@ -41,10 +41,8 @@ def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Fi
         return replace(symptom, causes=(hung,))
     if refusals := [each for each in subject.shut_out if symptom.container in (None, each.container)]:
         return by_refusals(subject, symptom, refusals)
-    if not symptom.seat and (confirmed := _confirmed_by_the_api(subject)):
-        return explained(subject, symptom, confirmed)
     untold = (each for each in subject.errors if each.error.cause in ("", "list-failed", "dependency-missing"))
-    errors = [each for each in untold if _is_no_tenants(subject, each) and is_unrefuted(subject, each)]
+    errors = [each for each in untold if _is_no_tenants(subject, each, symptom.since) and is_unrefuted(subject, each)]
     if symptom.seat or not errors or any(is_quoted(each.error.example, symptom.summary) for each in errors):
         return symptom
     found = min(errors, key=lambda each: (not each.error.is_grave, each.error.first_at))
@@ -52,17 +50,11 @@ def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Fi
     return replace(symptom, summary=summary, proof=(*symptom.proof, found.proof))
 
 
-def _confirmed_by_the_api(controller: Controller) -> list[Obstacle]:
-    """Many programs try a request again and again before they start anything."""
-    waiting = (each for each in controller.containers if each.running and not each.has_synced)
-    obstacles = (each for container in waiting for each in live(controller.obstacles_of(container, "other")))
-    repeated = (each for each in obstacles if each.present and each.series.count >= REPEATS)
-    return [each for each in repeated if controller.succeeded_at < each.series.first_at]
-
-
-def _is_no_tenants(controller: Controller, found: Repeated) -> bool:
-    failed = {one.name for work in controller.works for each in work.failed for one in each.some if not one.namespace}
-    return not found.is_a_tenants or failed.issuperset(found.error.objects)
+def _is_no_tenants(controller: Controller, found: Repeated, since: float) -> bool:
+    """An object in no namespace that broke with the rest may be what they all depend on."""
+    failed = (one for work in controller.works for each in work.failed for one in each.some)
+    shared = {one.name for one in failed if not one.namespace and one.since >= since - LONGEST_PAUSE}
+    return not found.is_a_tenants or shared.issuperset(found.error.objects)
 
 
 def with_its_services(subject: SubjectState, symptom: Firing) -> Firing:

@@ -48,6 +48,11 @@ class Entry(Struct, frozen=True):
         return self.name.rpartition("/")[0]
 
 
+def spellings_of(name: str) -> set[str]:
+    """A log may leave out the namespace."""
+    return {name, name.rpartition("/")[2]}
+
+
 class Objects(Struct, frozen=True, kw_only=True):
     """How many, and some of them, the earliest first."""
 
@@ -128,7 +133,9 @@ class Progress(Struct, frozen=True, kw_only=True):
 
     @property
     def judged(self) -> int:
-        return self.total - self.left_alone
+        """Without those that are being deleted, whose statuses do not count."""
+        leaving = max((each.count for each in self.waiting if each.ask == Ask.DELETION), default=0)
+        return max(0, self.total - self.left_alone - leaving)
 
     def for_its_tenant(self, entry: Entry) -> Entry:
         """Without words that may be about another tenant."""

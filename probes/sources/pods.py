@@ -164,7 +164,7 @@ class MetricsSource(Source):
         self._container = container
         self.value: Metrics | None = None
         self.silent_since: float | None = None
-        self._has_answered = False  # with a page that shows no work
+        self._has_answered = False  # though with nothing that shows work
         self._next_guess_at: dict[int, float] = {}  # by the port that its log names
 
     async def look(self) -> None:

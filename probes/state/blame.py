@@ -1,8 +1,11 @@
 """Whose fault it is that a work queue's reconciles fail. With nothing else to do, one bad object fails them all."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 
+from probes.evidence.objects import Entry
+from probes.failures import innermost
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state.containers import Container
@@ -45,6 +48,15 @@ def blame_since(replicas: Replicas, container: Container, queue: Queue, works: S
     has_other_tenants = any(work.progress.tenants > 1 for work in own)
     is_one_tenants = logged and has_other_tenants and not spans_tenants(logged, replicas.namespace)
     return Blame.UNSURE if is_one_tenants else Blame.CONTROLLER
+
+
+def hit_by_one_error(failures: Iterable[Entry]) -> list[Entry]:
+    """Those with the most common error, if they are too many for an accident and of several tenants."""
+    by_cause = defaultdict[str, list[Entry]](list)
+    for each in (each for each in failures if each.name):
+        by_cause[innermost(each.text)].append(each)
+    hit = max(by_cause.values(), key=len, default=[])
+    return hit if len(hit) >= FEW and spans_tenants(each.name for each in hit) else []
 
 
 def _has_no_tenant(replicas: Replicas, works: Sequence[Work], named: set[str]) -> bool:

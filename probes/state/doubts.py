@@ -46,11 +46,13 @@ def doubts_of(
 
 def perhaps_its_own(replicas: Replicas, unowned: Iterable[str]) -> Iterator[Doubt]:
     """Where several controllers have the same claim to a kind, a change that waits is a doubt for each."""
-    cluster = replicas.cluster
-    for progress in filter(None, map(cluster.evidence.progress.get, unowned)):
+    cluster, seen = replicas.cluster, replicas.seen
+    named_in_its_role = (name for name in unowned if name in seen.watches or name.partition(".")[2] in seen.manages)
+    for progress in filter(None, map(cluster.evidence.progress.get, named_in_its_role)):
         for each in (each for each in progress.waiting if each.ask in (Ask.NEW, Ask.EDIT) and not each.excuse):
-            if max(each.since, progress.backlog_moved_at) < cluster.lately:
-                objects = named(each, progress.kind)
+            seen_to_come = each.where(lambda one: cluster.evidence.readable_since < one.since < cluster.lately)
+            if seen_to_come and progress.backlog_moved_at < cluster.lately:
+                objects = named(seen_to_come, progress.kind)
                 yield Doubt("objects-waiting", f"No controller has reconciled {objects}, and this one may own them.")
 
 

@@ -40,7 +40,7 @@ def last_success(container: Container, queue: Queue) -> float:
     return 0
 
 
-def uncounted_failures_since(container: Container, queue: Queue) -> float | None:
+def uncounted_failures_since(container: Container, queue: Queue, earliest: float) -> float | None:
     """Many reconcilers log an error and return none, so that the last passes count as successes though all failed."""
     if queue.failing_since or not (queue.adds and container.metrics):
         return None
@@ -54,7 +54,10 @@ def uncounted_failures_since(container: Container, queue: Queue) -> float | None
     if len(failed) < last.count:
         return None
     # Such a failure is not retried, so the others that it has hit were logged earlier.
-    causes, earlier = {innermost(each.text) for each in failed}, failing_objects([container], 0, queue.name).values()
+    causes, earlier = (
+        {innermost(each.text) for each in failed},
+        failing_objects([container], earliest, queue.name).values(),
+    )
     return min((last.after, *(each.since for each in earlier if innermost(each.text) in causes)))
 
 

@@ -8,7 +8,7 @@ from probes.evidence import access_key
 from probes.model import Proof
 from probes.parse.logs.digest import INFORMER_PAUSE, ErrorSeries, Log
 from probes.parse.logs.errors import LoggedError
-from probes.parse.spells import RECONCILE_PAUSE, next_retry_within
+from probes.parse.spells import FIRST_PAUSE, RECONCILE_PAUSE, next_retry_within
 from probes.state import slack
 from probes.state.calls import calls_to
 from probes.state.cluster import Cluster
@@ -134,8 +134,7 @@ def _standing(cluster: Cluster, log: Log, obstacle: Obstacle, succeeded_at: floa
     if obstacle.present is None:
         if not is_overdue:
             return obstacle
-        may_have_given_up = is_certain and obstacle.is_needed and series.pause <= slack.SAME_BURST
-        is_gone = has_recovered or not may_have_given_up
+        is_gone = has_recovered or not (is_certain and obstacle.is_needed and _may_have_given_up(cluster, series))
     elif not obstacle.present:
         is_gone = has_recovered or is_overdue or series.error.cause in TOTAL
     # Some libraries log an error once and give up, where others drop an informer on purpose.
@@ -144,6 +143,14 @@ def _standing(cluster: Cluster, log: Log, obstacle: Obstacle, succeeded_at: floa
     else:
         is_gone = has_recovered
     return None if is_gone else structs.replace(obstacle, is_over=True)
+
+
+def _may_have_given_up(cluster: Cluster, series: ErrorSeries) -> bool:
+    """An informer that kept retrying falls silent when it succeeds, and then no change to its kind is left waiting."""
+    error, every = series.error, cluster.evidence.progress.values()
+    kinds = (each for each in every if each.kind == error.kind or each.resource == error.subject)
+    is_behind = any(not waiting.excuse for each in kinds for waiting in each.waiting)
+    return is_behind or series.last_at - series.first_at <= FIRST_PAUSE
 
 
 def _broken_webhooks(cluster: Cluster, name: str) -> Iterator[str]:

@@ -89,7 +89,7 @@ def _claim(controller: Replicas, progress: Progress) -> Claim:
 
 
 def _is_writer(controller: Replicas, progress: Progress) -> bool:
-    return any(writer == controller.name or are_namesakes(writer, controller.name) for writer in progress.writers)
+    return any(are_namesakes(writer, controller.name) for writer in progress.writers)
 
 
 def _is_signed_by_another(controller: Replicas, progress: Progress) -> bool:

@@ -1,19 +1,17 @@
 """The work queues that keep a controller from being healthy although no check fires. Each answers for itself."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from probes.failures import innermost
+from probes.evidence.objects import Entry, spellings_of
 from probes.parse.metrics import Queue
 from probes.state.activity import canary_answer
-from probes.state.blame import Blame, blame_for_errors, blame_since
+from probes.state.blame import Blame, blame_for_errors, blame_since, hit_by_one_error
 from probes.state.containers import Container, is_held, is_jammed, is_stalled
 from probes.state.errors import Repeated
 from probes.state.failures import failing_at_each_retry, failing_objects, uncounted_failures_since
 from probes.state.replicas import Replicas
 from probes.state.subject import Doubt
-from probes.state.tenants import spans_tenants
-from probes.state.work import FEW, Work, has_surely_succeeded, is_most
+from probes.state.work import Work, has_surely_succeeded, is_most
 from probes.text import count, plural, span
 
 STEADY_BEATS, MISSED_BEATS = 10, 5  # successes that make a rhythm, and pauses that end it
@@ -54,7 +52,7 @@ def _failing_uncounted(replicas: Replicas, container: Container, work: Work, wor
     """Where statuses are written, they tell. Many log an error for an object that has been deleted."""
     progress, recently = work.progress, replicas.cluster.now - replicas.cluster.config.thresholds.proof_age
     for queue in () if progress.answered or not progress.total else container.queues_of(progress.kind):
-        since = uncounted_failures_since(container, queue) or 0
+        since = uncounted_failures_since(container, queue, recently) or 0
         was_a_deletion = progress.changed_at > max((since, *(each.latest for each in progress.changes)))
         is_news = since > recently and not was_a_deletion
         if is_news and blame_since(replicas, container, queue, works, since) == Blame.CONTROLLER:
@@ -65,20 +63,17 @@ def _failing_uncounted(replicas: Replicas, container: Container, work: Work, wor
 def _one_error_for_many(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     """Though their statuses say that they are well, and others succeed. It may be an error that does no harm."""
     logged = (each for queue in work.queues for each in failing_at_each_retry(replicas, work.progress, queue))
-    by_cause = defaultdict(list)
-    for each in (each for each in logged if each.name in work.progress.current):
-        by_cause[innermost(each.text)].append(each)
-    hit = max(by_cause.values(), key=len, default=[])
-    if len(hit) >= FEW and spans_tenants(each.name for each in hit):
+    well = (Entry(each.name, each.at, text=each.text) for each in logged if each.name in work.progress.current)
+    if hit := hit_by_one_error(well):
         yield Doubt("queue-failing", f"It keeps logging one error for objects of several tenants: {hit[0].text}")
 
 
 def _one_error_for_most(
     replicas: Replicas, work: Work, works: Sequence[Work], errors: Sequence[Repeated]
 ) -> Iterator[Doubt]:
-    """At whatever level it is logged. A log may leave out the namespace."""
+    """At whatever level it is logged."""
     for error in (each.error for each in errors if each.container and (work.home or not each.is_a_tenants)):
-        hit = [name for name in work.progress.current if {name, name.rpartition("/")[2]}.intersection(error.objects)]
+        hit = [name for name in work.progress.current if spellings_of(name).intersection(error.objects)]
         if is_most(len(hit), [work], works) and not has_surely_succeeded(replicas, works, since=error.first_at):
             summary = f"It keeps logging an error for most of its {plural(work.progress.kind)}: {error.example}"
             yield Doubt("queue-failing", summary)

@@ -11,7 +11,6 @@ from probes.state import slack
 from probes.state.arrivals import Arrival, arrival_of
 from probes.state.containers import Container, is_stalled
 from probes.state.replicas import Replicas
-from probes.state.traces import is_missed, is_taken_up
 from probes.state.unwritten import unready_by_its_log, without_failures, without_names
 
 FEW = 3  # objects, from which what they have in common is no accident
@@ -34,7 +33,6 @@ class Pending(Struct, frozen=True, kw_only=True):
     since: float  # when the wait became this container's, or its backlog last moved
     hearing: Hearing
     is_overtaken: bool = False  # others have been answered since
-    are_missed: bool = False  # edits that have left no trace, though their like did
 
 
 class Work(Struct, frozen=True, kw_only=True):
@@ -161,14 +159,12 @@ def _is_expected(replicas: Replicas, progress: Progress, waiting: Waiting) -> bo
 
 
 def _pending(replicas: Replicas, progress: Progress, waiting: Waiting) -> Iterator[Pending]:
-    began, silences, missed = began_at(replicas), [each.silent_since for each in replicas.at_work], set[str]()
+    began, silences = began_at(replicas), [each.silent_since for each in replicas.at_work]
     is_traceless = waiting.excuse == Excuse.TRACELESS or (waiting.ask == Ask.EDIT and not progress.has_generations)
     if is_traceless and silences and all(silences):
-        waiting = _unanswerable(waiting, max(filter(None, silences)) - replicas.cluster.config.interval)
+        waiting = _unanswerable(replicas, waiting, max(filter(None, silences)))
     elif is_traceless or waiting.excuse == Excuse.NO_PEER:
-        queues = queues_for(replicas, progress.kind)
-        missed = {each.name for each in waiting.some if is_missed(replicas, progress, queues, each)}
-        waiting = _unfinished(replicas, progress, waiting, missed)
+        waiting = _unfinished(replicas, progress, waiting)
     # A container lists everything when it starts, so what waited before that it has seen, and left.
     listed_until = min(began, replicas.cluster.evidence.readable_since) - slack.ROUNDING
     is_listed = waiting.ask != Ask.DEADLINE and not waiting.excuse
@@ -184,18 +180,19 @@ def _pending(replicas: Replicas, progress: Progress, waiting: Waiting) -> Iterat
             since=max(objects.since, began, progress.backlog_moved_at),
             hearing=hearing_of(replicas, progress.kind, objects, answered_at),
             is_overtaken=objects is overtaken,
-            are_missed=all(each.name in missed for each in objects.some),
         )
 
 
-def _unanswerable(waiting: Waiting, hung_since: float) -> Waiting:
-    """A process that hangs has not answered these edits, with a trace or without."""
-    later = waiting.where(lambda each: each.latest >= hung_since)
-    dated = sorted((structs.replace(each, since=each.latest) for each in later.some), key=lambda each: each.since)
-    return structs.replace(later, some=tuple(dated), excuse=Excuse.NONE)
+def _unanswerable(replicas: Replicas, waiting: Waiting, silent_since: float) -> Waiting:
+    """A process that hangs has not answered later edits. With no metrics, nothing shows that it answered any."""
+    hung_since = silent_since - replicas.cluster.config.interval
+    was_counted = any(each.metrics or each.seen.old_metrics for each in replicas.at_work)
+    left = waiting.where(lambda each: each.latest >= hung_since or not was_counted)
+    dated = (structs.replace(each, since=max(each.latest, hung_since)) for each in left.some)
+    return structs.replace(left, some=tuple(sorted(dated, key=lambda each: each.since)), excuse=Excuse.NONE)
 
 
-def _unfinished(replicas: Replicas, progress: Progress, waiting: Waiting, missed: set[str]) -> Waiting:
+def _unfinished(replicas: Replicas, progress: Progress, waiting: Waiting) -> Waiting:
     """Where an answer need not show in the object, a pass that left nothing to come back to is the answer."""
     if not replicas.at_work:
         return waiting
@@ -208,14 +205,9 @@ def _unfinished(replicas: Replicas, progress: Progress, waiting: Waiting, missed
             if queue.successes > queue.polls and container.metrics:  # at some time before our first sample, too
                 finished_at = max(finished_at, container.acting_since, container.metrics.first_at * (not is_edit))
     own = [queue for container in replicas.at_work for queue in container.queues_named(progress.kind)]
-    missed = missed | {each.name for each in waiting.some if arrival_of(progress, each, own) == Arrival.MISSING}
-    if is_edit and not (own or progress.answers_edits):  # with neither, its log is all that there is to go by
-        waiting = waiting.where(lambda each: not is_taken_up(replicas, each))
-    left = waiting.where(lambda each: each.latest > finished_at + slack.SAME_BURST or each.name in missed)
-    again = (
-        structs.replace(each, since=each.latest) if each.since <= finished_at or each.name in missed else each
-        for each in left.some
-    )
+    missing = {each for each in waiting.some if arrival_of(progress, each, own) == Arrival.MISSING}
+    left = waiting.where(lambda each: each.latest > finished_at + slack.SAME_BURST or each in missing)
+    again = (structs.replace(each, since=each.latest) if each.since <= finished_at else each for each in left.some)
     return structs.replace(left, some=tuple(sorted(again, key=lambda each: each.since)))
 
 

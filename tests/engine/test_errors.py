@@ -301,6 +301,8 @@ def test_retries_are_put_down_to_tenants_as_errors_are(teams, checks):
         ("failed to sync AppSetting 'shop/web': the hook failed", "shop/web"),
         ("error syncing StatefulSet shop/db, requeuing", "shop/db"),
         ('could not sync backup "shop/daily": no such volume', "shop/daily"),
+        ('failed to sync repository "ghcr.io/acme"', ""),
+        ('failed to sync resource "apps/v1"', ""),
         ("failed to sync with example.test/v1", ""),
         ('Post "http://sync-hook.hooks/sync": context deadline exceeded', ""),
         ("no matches for syncsets.example.test/v1", ""),
@@ -320,3 +322,9 @@ def test_the_functions_of_a_go_stack_trace_are_no_errors():
 
     story.run(30, fail)
     assert ["the status is invalid" in each.example for each in story.pod.reader.digest(story.now).recurring] == [True]
+
+
+@pytest.mark.parametrize(("fields", "name"), [({"reconcileID": "1f"}, "shop/web"), ({}, "")])
+def test_a_reconcile_may_name_its_object_only_under_its_kind(fields, name):
+    line = lines.zap("error", "Reconciler error", Widget={"namespace": "shop", "name": "web"}, **fields)
+    assert object_in(parse_line(line)) == name

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from lab.story import as_object
+from lab.story import as_object, stamp
 from probes.kube.custom import CustomObject
 from probes.sources.tracking.progress import ProgressTracker
 from tests.engine import lines
@@ -672,3 +672,14 @@ def test_an_outage_of_several_kinds_ends_on_a_success_and_not_on_other_words(suc
     gadgets.tracker.note(gadgets.known.pop("b/two"), None, story.now, 0)
     gadgets.put("b/two", ready() if succeeds else failed("its store is not ready: login failed"))
     assert (story.run(60, step=10).status != "failing") == succeeds
+
+
+@pytest.mark.parametrize(("are_deleted", "status"), [(True, "failing"), (False, "healthy")])
+def test_objects_that_are_being_deleted_do_not_count_as_spared(are_deleted, status):
+    story = settled("a/one", "b/two", "a/old", "b/old")
+    for name in ("a/old", "b/old") * are_deleted:
+        story.put(name, ready(), finalizers=["example.test/cleanup"], deletionTimestamp=stamp(story.now))
+    story.run(20)
+    for name in ("a/one", "b/two"):
+        story.put(name, failed(EXPIRED))
+    assert story.run(130, step=10).status == status

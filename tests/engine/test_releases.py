@@ -8,8 +8,8 @@ from tests.engine import lines
 from tests.engine.test_objects import ready
 
 
-def with_a_sibling(story, name="sibling"):
-    sibling, evidence = Story(name=name), story.evidence
+def with_a_sibling(story):
+    sibling, evidence = Story(name="sibling"), story.evidence
     sibling.pod.name = "sibling-a"
 
     def both():
@@ -30,12 +30,12 @@ def reasons(story):
 @pytest.mark.parametrize(
     ("writer", "expected"),
     [
-        ("manager", {"operator": "objects-waiting", "controller": "objects-waiting"}),
-        ("controller", {"operator": "no-witness", "controller": "objects-unattended"}),
+        ("manager", {"operator": "objects-waiting", "sibling": "objects-waiting"}),
+        ("sibling", {"operator": "no-witness", "sibling": "objects-unattended"}),
     ],
 )
 def test_a_kind_that_either_may_own_is_not_left_unjudged(story, writer, expected):
-    with_a_sibling(story, "controller")
+    with_a_sibling(story)
     story.put("a/old", ready(), managedFields=[{"manager": writer, "subresource": "status", "time": stamp(story.now)}])
     story.run(200, step=20)
     assert set(reasons(story).values()) == {"witnessed"}

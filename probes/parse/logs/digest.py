@@ -21,8 +21,7 @@ MAX_ENTRIES, MOST_NAMESPACES = 200, 20
 INFORMER_PAUSE = 200  # the longest that an informer waits before it tries again, with some slack
 _WORTH_PARSING = re.compile(
     r"err|fail|unable|cannot|could ?n|forbid|unauth|found|match|refus|time|lost|exception|fatal|panic"
-    r"|sync|reconcil|start|metrics? serv|lea[ds]|40[134]|^e\d{4} |denied|reject|exceed|expired|too many|bad gate"
-    r"|severe|critical"
+    r"|sync|start|metrics? serv|lea[ds]|40[134]|^e\d{4} |denied|reject|exceed|expired|too many|bad gate|severe|critical"
 )
 # client-go's wordings: up to 0.20, up to 0.32, and since.
 _THROTTLED = re.compile(
@@ -74,7 +73,6 @@ class Log(Struct, frozen=True, kw_only=True):
     kinds: dict[str, str] = {}  # by the queue that is for each
     recurring: tuple[Recurrence, ...] = ()
     throttled: Spell | None = None  # by its client's own rate limit; the value is the seconds that a request waited
-    reconciled_at: dict[str, float] = {}  # by object: the latest line about its reconcile that told of no error
 
 
 class LogReader:
@@ -101,7 +99,7 @@ class LogReader:
             leading_since=self._startup.leading_since,
             metrics_port=self._startup.metrics_port,
             crash=clean(self._crash),
-            last_error=clean(self._last_words or self._last_error),
+            last_error=clean(self._last_error or self._last_words),
             last_line_at=self._last_line_at,
             failed_objects=tuple(self._mentions.failed.values()),
             absences=tuple(self._mentions.absences.values()),
@@ -109,7 +107,6 @@ class LogReader:
             kinds=dict(self._mentions.kinds),
             recurring=self._recurring.groups(read_at),
             throttled=self._throttled,
-            reconciled_at=dict(self._mentions.reconciled_at),
         )
 
     def note_missed_lines(self) -> None:
@@ -158,8 +155,6 @@ class LogReader:
                 self._startup.note_timeout(line)
         elif line.level in ("info", ""):
             self._startup.note(line, at)
-        if line.level in ("info", "debug") and not line.error:
-            self._mentions.note_reconcile(line, at)
 
     def _note_throttling(self, lowered: str, at: float) -> None:
         if found := _THROTTLED.search(lowered):

@@ -48,6 +48,7 @@ _ASKED = re.compile(
     rf"\((?:get|list|watch|put|patch) (?P<resource>[a-z0-9]+)(?:\.(?P<group>{_NAME}))?(?P<object> \S+)?\)"
 )
 _TYPED = re.compile(rf"{_GROUP_VERSION}, (?:Kind=(?P<kind>\w+)|Resource=(?P<resource>\w+))")
+_NO_CRD = re.compile(rf'apiextensions\.k8s\.io "(?P<resource>[a-z0-9]+)\.(?P<group>{_NAME})" not found')
 _CODE = r"(?:\bcode\W{{1,3}}|\bstatus\W{{1,3}}|HTTP |Received |\(){0}\b"
 _NETWORK = re.compile(
     r"(?i)connection ?refused|connect call failed|i/o timeout|no route to host|network is unreachable"
@@ -74,6 +75,8 @@ def error_in(line: Line) -> LoggedError | None:
         return None
     origin = origin_of(line)
     found = next(filter(None, (read(text, origin) for read in _READERS)), None)
+    if found is None and origin == "other" and line.level != "info" and (crd := _NO_CRD.search(text)):
+        found = _from_match(crd, "kind-missing")
     if _WATCH_ENDED.search(text) and not (found and found.cause == "undecodable"):
         return None
     if found is None and origin == "informer" and re.search(r"(?i)failed to list (\*|\S+, (Kind|Resource)=)", text):
@@ -198,8 +201,6 @@ def _forbidden(text: str, origin: Origin) -> LoggedError | None:
 
 
 def _not_found(text: str, origin: Origin) -> LoggedError | None:
-    if crd := re.search(rf'apiextensions\.k8s\.io "(?P<resource>[a-z0-9]+)\.(?P<group>{_NAME})" not found', text):
-        return _from_match(crd, "kind-missing")
     explicit = "could not find the requested resource" in text
     if explicit or (origin == "informer" and re.search(rf"Not ?Found|404 page not found|{_CODE.format(404)}", text)):
         asked = _ASKED.search(text) or _URL.search(text)

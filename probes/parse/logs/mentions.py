@@ -17,14 +17,13 @@ _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
 _KEY_FIELDS = ("request", "key", "knative.dev/key", "application", "object")
 _NO_KINDS = {"namespace", "level", "msg", "error", "err", "logger", "controller", "time"}
 _BESIDE_SYNC = re.compile(r"\b(?:(\w+) )?(?:sync|reconcil)\w*(?: (?:the )?(\w+))?")
-_OF_A_RECONCILE = re.compile(r"(?i)\breconcil|\bsync(ing|ed)?\b")
 _KIND_FIELDS = ("controllerKind", "reconcilerKind", "reconciler kind")
-_BEFORE_A_KEY = r"(?i:sync|syncing|synced)(?![\w./-])(?: [A-Z]\w+| \w+(?= \"))?|(?i:key=|object\.ref=\S*?)"
+_BEFORE_A_KEY = r"(?i:sync|syncing)(?![\w./-])(?: [A-Z]\w+| \w+(?= \"))?|(?i:key=|object\.ref=\S*?)"
 _OBJECT_IN_TEXT = (
     re.compile(rf"\[(?P<namespace>{_NAME})/(?P<name>{_NAME})\]"),  # kopf
     re.compile(rf"kopf\.objects +\[\w+ *\] \[(?P<namespace>)(?P<name>{_NAME})\]"),  # the same, with no namespace
     re.compile(rf"ResourceID\{{name='(?P<name>{_NAME})', namespace='(?P<namespace>{_NAME})'"),  # the Java Operator SDK
-    re.compile(rf"(?:{_BEFORE_A_KEY})\W{{0,3}}(?P<namespace>{_NAME})/(?P<name>{_NAME})"),
+    re.compile(rf"(?:{_BEFORE_A_KEY})\W{{0,3}}(?P<namespace>[a-z0-9-]{{1,63}})/(?!v\d+\b)(?P<name>{_NAME})"),
 )
 ABSENCE = re.compile(
     r"not (installed|found|present|available|supported|registered|served|detected)|missing|absent|skipp|disabl"
@@ -60,7 +59,6 @@ class Mentions:
     def __init__(self, rules: Mapping[str, LogRule]) -> None:
         self._rules = rules
         self.failed: dict[tuple[str, str], FailedObject] = {}
-        self.reconciled_at: dict[str, float] = {}
         self.absences: dict[str, Absence] = {}
         self.matches: dict[str, Matches] = {}
         self.kinds: dict[str, str] = {}
@@ -79,14 +77,6 @@ class Mentions:
         kind = next(filter(None, map(line.fields.get, _KIND_FIELDS)), "")
         if kind and line.fields.get("controller") not in self.kinds and len(self.kinds) < MOST_OBJECTS:
             self.kinds[controller_of(line)] = clean(kind, 100)
-
-    def note_reconcile(self, line: Line, at: float) -> None:
-        """Of a line that tells of no error."""
-        if ("reconcileID" in line.fields or _OF_A_RECONCILE.search(line.voice)) and (name := object_in(line)):
-            self.reconciled_at.pop(name, None)
-            self.reconciled_at[name] = at
-            if len(self.reconciled_at) > MOST_OBJECTS:
-                del self.reconciled_at[next(iter(self.reconciled_at))]
 
     def note_failure(self, line: Line, error: str, at: float) -> None:
         key = (controller_of(line), object_in(line))

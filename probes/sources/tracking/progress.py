@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import structs
 
 from probes.evidence.objects import Ask, Entry, Progress
-from probes.kube.custom import CustomObject, Facts, edited_fields, facts_of
+from probes.kube.custom import CustomObject, Facts, facts_of
 from probes.kube.objects import Metadata, Workload
 from probes.sources.tracking.asks import Asks, Open
 from probes.sources.tracking.entries import MOST_NAMED, name_of
@@ -151,7 +151,6 @@ class ProgressTracker:
             is_due = _is_behind(metadata, facts) or not (written or facts.observed_generation)
             if edited and is_due and not _has_answer(after):
                 self._ask(Ask.EDIT, after, self._now, by)
-                self._asks.note_fields(key, edited_fields(earlier, facts), self._now)
             elif key in self._asks.open:  # its labels may have changed
                 self._asks.open[key] = self._asks.open[key]._replace(marks=Marks.of(after))
 
