@@ -45,8 +45,9 @@ def missing(controller: Controller) -> Answers:
 
 def _before_the_election(controller: Controller, candidates: Sequence[Container]) -> list[Obstacle]:
     """Many programs try a request again and again before they start anything. The API must confirm its error."""
-    early = (each for each in candidates if not (each.has_synced or each.role.unelected or each.role.renewed))
-    obstacles = (each for container in early for each in live(controller.obstacles_of(container, "other")))
+    if any(each.has_synced or each.role.unelected or each.role.renewed for each in candidates):
+        return []
+    obstacles = (each for container in candidates for each in live(controller.obstacles_of(container, "other")))
     return [each for each in obstacles if each.present and each.series.count >= REPEATS]
 
 
@@ -65,18 +66,19 @@ def _is_needed(controller: Controller, seen: LeaseEvidence, candidates: Sequence
     if any(_works_without_it(controller, seen, container) for container in candidates):
         return False
     return any(
-        not each.young or (each.log and each.log.standing_by) or _wasted_start(controller, seen, each)
+        not each.young or (each.log and each.log.standing_by) or _failed_attempt_at(controller, seen, each)
         for each in candidates
     )
 
 
-def _wasted_start(controller: Controller, seen: LeaseEvidence, container: Container) -> float | None:
-    """That of the container before it, if that came after the last renewal, had time to take the Lease, and exited."""
-    if not (seen.moved_at and (death := death_of(controller, container)) and death.lived > seen.duration):
+def _failed_attempt_at(controller: Controller, seen: LeaseEvidence, container: Container) -> float | None:
+    """When the previous container started, if it had the time to take the Lease and exited before it got anywhere."""
+    death, previous = death_of(controller, container), container.seen.previous_log
+    if not (seen.moved_at and death and container.last_lifetime) or (previous and previous.synced_at):
         return None
     started_at = death.at - death.lived
-    is_wasted = started_at > seen.moved_at - controller.cluster.config.interval and not container.role.renewed
-    return started_at if is_wasted else None
+    was_vacant = started_at > seen.moved_at - controller.cluster.config.interval and not container.role.renewed
+    return started_at if was_vacant and death.lived > seen.duration else None
 
 
 def _works_without_it(controller: Controller, seen: LeaseEvidence, container: Container) -> bool:
@@ -99,7 +101,8 @@ def _stalled(controller: Controller, seen: LeaseEvidence, candidates: Sequence[C
     # A new container must itself see the Lease stand still for its whole duration before it may take it.
     # One that is refused the Lease gains nothing by waiting.
     waiting = (
-        _wasted_start(controller, seen, each) or max(each.started_at, (each.log and each.log.standing_by_since) or 0)
+        _failed_attempt_at(controller, seen, each)
+        or max(each.started_at, (each.log and each.log.standing_by_since) or 0)
         for each in candidates
     )
     since = max(stopped_at, controller.cluster.evidence.readable_since, 0 if is_refused else min(waiting, default=0))

@@ -133,9 +133,7 @@ class Progress(Struct, frozen=True, kw_only=True):
 
     @property
     def judged(self) -> int:
-        """Without those that are being deleted, whose statuses do not count."""
-        leaving = max((each.count for each in self.waiting if each.ask == Ask.DELETION), default=0)
-        return max(0, self.total - self.left_alone - leaving)
+        return self.total - self.left_alone
 
     def for_its_tenant(self, entry: Entry) -> Entry:
         """Without words that may be about another tenant."""

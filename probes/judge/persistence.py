@@ -20,8 +20,8 @@ def with_what_goes_on(
     """`earlier` are the findings that were past their hold."""
     found = dict(firing)
     successors = [each for key, each in firing.items() if key not in earlier and _is_in_its_hold(subject, each)]
-    started = [each.started_at for each in subject.acting] if isinstance(subject, Controller) else []
-    has_just_started = min(started, default=0) > subject.cluster.lately
+    created = [each.created_at for each in subject.acting] if isinstance(subject, Controller) else []
+    has_new_pods = min(created, default=0) > subject.cluster.lately
     is_on_probation = isinstance(subject, Controller) and subject.is_on_probation
     for key, symptom in earlier.items():
         if symptom.subject != subject.id or role_of(symptom.check) != Role.SYMPTOM:
@@ -32,7 +32,7 @@ def with_what_goes_on(
                 for name, each in {key: _unproven(symptom), **causes}.items():
                     found.setdefault(name, each)
             continue
-        if has_just_started and not firing[key].caused_by:  # they have not had the time to meet what stopped the last
+        if has_new_pods and not firing[key].caused_by:  # they have not had the time to meet what stopped the last
             found = {**causes, **found, key: structs.replace(firing[key], caused_by=tuple(causes))}
         if is_on_probation and symptom.severity == "critical":  # nor does a restart alone make an outage milder
             found[key] = structs.replace(found[key], severity="critical")

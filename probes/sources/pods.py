@@ -164,7 +164,6 @@ class MetricsSource(Source):
         self._container = container
         self.value: Metrics | None = None
         self.silent_since: float | None = None
-        self._has_answered = False  # though with nothing that shows work
         self._next_guess_at: dict[int, float] = {}  # by the port that its log names
 
     async def look(self) -> None:
@@ -192,9 +191,7 @@ class MetricsSource(Source):
         try:
             return await self._scrape()
         except Unreadable as unreadable:
-            self._has_answered |= container.scraper.has_answered
-            is_silent = (self.value or self._has_answered) and container.scraper.is_silent
-            self.silent_since = (self.silent_since or began) if is_silent else None
+            self.silent_since = (self.silent_since or began) if self.value and container.scraper.is_silent else None
             if self.silent_since:  # its log tells whether the whole process is
                 container.log.end_rest()
             recently_worked = self.value and time.time() - self.value.at < self.config.max_age

@@ -27,7 +27,7 @@ from probes.state.restarts import past_restarts_of
 from probes.state.rights import MissingRight, missing_rights
 from probes.state.setbacks import despite_work, setbacks_of, unrefuted
 from probes.state.shut_out import is_throttled, shut_out_of
-from probes.state.subject import Doubt, SubjectState, gaps_of, lost, our_fault, subject_fields
+from probes.state.subject import SubjectState, gaps_of, lost, our_fault, subject_fields
 from probes.state.tenants import spans_tenants
 from probes.state.uses import uses_of
 from probes.state.work import Pending, Work, deletion_of, is_most, work_of
@@ -245,8 +245,6 @@ def _controller(
         *unrefuted(setbacks, worked_at),
         *despite_work(replicas, controller.is_throttled, uses),
     ]
-    if any(map(controller.hung_since, replicas.at_work)):
-        doubts.append(Doubt("not-responding", "Its container has stopped responding, and logs nothing."))
     if any(container.waits for helper in helpers for container in helper.acting):
         witnesses, unproven = [], ""
     doubts += lost(cluster, [*others, ("lease", ""), *(("objects", resource) for resource in owns)])

@@ -54,10 +54,8 @@ def uncounted_failures_since(container: Container, queue: Queue, earliest: float
     if len(failed) < last.count:
         return None
     # Such a failure is not retried, so the others that it has hit were logged earlier.
-    causes, earlier = (
-        {innermost(each.text) for each in failed},
-        failing_objects([container], earliest, queue.name).values(),
-    )
+    causes = {innermost(each.text) for each in failed}
+    earlier = failing_objects([container], earliest, queue.name).values()
     return min((last.after, *(each.since for each in earlier if innermost(each.text) in causes)))
 
 

@@ -55,9 +55,7 @@ def obstacles_of(replicas: Replicas, container: Container, succeeded_at: float) 
             if was_its_last and (each.present or (each.present is None and may_remain)):
                 found.append(each)
     if log := container.log:
-        standing = (
-            _standing(replicas.cluster, log, each, succeeded_at) for each in _examined(replicas, container, log)
-        )
+        standing = (_standing(replicas, log, each, succeeded_at) for each in _examined(replicas, container, log))
         found += filter(None, standing)
     return list({(each.error.cause, each.error.subject, each.error.origin): each for each in found}.values())
 
@@ -117,9 +115,9 @@ def _examined(replicas: Replicas, container: Container, log: Log) -> Iterator[Ob
     return (examine(replicas, container, each) for each in log.errors if each.error.cause not in _EXPLAINS_NOTHING)
 
 
-def _standing(cluster: Cluster, log: Log, obstacle: Obstacle, succeeded_at: float) -> Obstacle | None:
+def _standing(replicas: Replicas, log: Log, obstacle: Obstacle, succeeded_at: float) -> Obstacle | None:
     """Silence alone is not recovery."""
-    container, series = obstacle.container, obstacle.series
+    cluster, container, series = replicas.cluster, obstacle.container, obstacle.series
     quiet = log.read_at - series.last_at
     if series.error.origin == "reconcile":
         return obstacle if obstacle.present and quiet <= RECONCILE_PAUSE else None
@@ -134,7 +132,7 @@ def _standing(cluster: Cluster, log: Log, obstacle: Obstacle, succeeded_at: floa
     if obstacle.present is None:
         if not is_overdue:
             return obstacle
-        is_gone = has_recovered or not (is_certain and obstacle.is_needed and _may_have_given_up(cluster, series))
+        is_gone = has_recovered or not (is_certain and obstacle.is_needed and _must_show_work(replicas, series))
     elif not obstacle.present:
         is_gone = has_recovered or is_overdue or series.error.cause in TOTAL
     # Some libraries log an error once and give up, where others drop an informer on purpose.
@@ -145,12 +143,10 @@ def _standing(cluster: Cluster, log: Log, obstacle: Obstacle, succeeded_at: floa
     return None if is_gone else structs.replace(obstacle, is_over=True)
 
 
-def _may_have_given_up(cluster: Cluster, series: ErrorSeries) -> bool:
-    """An informer that kept retrying falls silent when it succeeds, and then no change to its kind is left waiting."""
-    error, every = series.error, cluster.evidence.progress.values()
-    kinds = (each for each in every if each.kind == error.kind or each.resource == error.subject)
-    is_behind = any(not waiting.excuse for each in kinds for waiting in each.waiting)
-    return is_behind or series.last_at - series.first_at <= FIRST_PAUSE
+def _must_show_work(replicas: Replicas, series: ErrorSeries) -> bool:
+    """An informer may have given up. If it kept retrying, and no status would show a recovery, silence has to do."""
+    owned = (*replicas.seen.may_own, *map(replicas.cluster.kinds.get, replicas.seen.may_own))
+    return series.error.subject in owned or series.last_at - series.first_at <= FIRST_PAUSE
 
 
 def _broken_webhooks(cluster: Cluster, name: str) -> Iterator[str]:

@@ -162,7 +162,7 @@ def _pending(replicas: Replicas, progress: Progress, waiting: Waiting) -> Iterat
     began, silences = began_at(replicas), [each.silent_since for each in replicas.at_work]
     is_traceless = waiting.excuse == Excuse.TRACELESS or (waiting.ask == Ask.EDIT and not progress.has_generations)
     if is_traceless and silences and all(silences):
-        waiting = _unanswerable(replicas, waiting, max(filter(None, silences)))
+        waiting = _unanswerable(waiting, max(filter(None, silences)) - replicas.cluster.config.interval)
     elif is_traceless or waiting.excuse == Excuse.NO_PEER:
         waiting = _unfinished(replicas, progress, waiting)
     # A container lists everything when it starts, so what waited before that it has seen, and left.
@@ -183,13 +183,11 @@ def _pending(replicas: Replicas, progress: Progress, waiting: Waiting) -> Iterat
         )
 
 
-def _unanswerable(replicas: Replicas, waiting: Waiting, silent_since: float) -> Waiting:
-    """A process that hangs has not answered later edits. With no metrics, nothing shows that it answered any."""
-    hung_since = silent_since - replicas.cluster.config.interval
-    was_counted = any(each.metrics or each.seen.old_metrics for each in replicas.at_work)
-    left = waiting.where(lambda each: each.latest >= hung_since or not was_counted)
-    dated = (structs.replace(each, since=max(each.latest, hung_since)) for each in left.some)
-    return structs.replace(left, some=tuple(sorted(dated, key=lambda each: each.since)), excuse=Excuse.NONE)
+def _unanswerable(waiting: Waiting, hung_since: float) -> Waiting:
+    """A process that hangs has not answered these edits, with a trace or without."""
+    later = waiting.where(lambda each: each.latest >= hung_since)
+    dated = sorted((structs.replace(each, since=each.latest) for each in later.some), key=lambda each: each.since)
+    return structs.replace(later, some=tuple(dated), excuse=Excuse.NONE)
 
 
 def _unfinished(replicas: Replicas, progress: Progress, waiting: Waiting) -> Waiting:

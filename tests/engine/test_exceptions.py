@@ -8,6 +8,7 @@ from probes.parse.logs.digest import LogReader
 from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_thresholds import settled
+from tests.engine.test_traceless_edits import only_watches
 from tests.engine.test_under_way import NO_WATCH
 
 SCOPE = "ExecutionScope{resource=ResourceID{name='first', namespace='ops'}}"
@@ -65,13 +66,11 @@ def test_a_refused_watch_is_only_late_while_it_may_still_list(working, verbs, st
     assert working.run(100, lambda: working.pod.log(NO_WATCH)).status == status
 
 
-@pytest.mark.parametrize(("times", "is_over"), [(1, False), (4, True)])
-def test_silence_ends_that_only_if_the_informer_used_to_retry(times, is_over):
+@pytest.mark.parametrize(("writes_statuses", "is_over"), [(True, False), (False, True)])
+def test_decoding_errors_that_stop_are_over_only_where_no_work_could_show_it(writes_statuses, is_over):
     story = settled(metrics=False)
-    story.widget(1, 1)
-    story.run(200, step=50)
-    story.widget(2, 1)
-    story.run(5 * times, lambda: story.pod.log(lines.failed_list("json: cannot unmarshal string into Go struct field")))
-    assert story.run(40).status == "failing"
-    story.remove("first")
+    if not writes_statuses:
+        only_watches(story, "widgets.example.test")
+    line = lines.failed_list("json: cannot unmarshal string into Go struct field")
+    assert "undecodable" in counting(story.run(40, lambda: story.pod.log(line)))
     assert ("undecodable" in counting(story.run(900, step=50))) != is_over

@@ -210,16 +210,18 @@ def test_a_pod_cannot_claim_a_lease_of_another_namespace_by_logging_its_name(sto
     assert "lock:lease" in {each.name for each in story.report.subjects}
 
 
-@pytest.mark.parametrize(("takes_over", "checks"), [(False, {"leader-missing"}), (True, set())])
-def test_a_new_container_does_not_begin_anew_a_wait_that_the_last_one_wasted(working, takes_over, checks):
-    for _ in range(2):
-        working.renewing = False
+@pytest.mark.parametrize(
+    ("lived", "had_synced", "checks"), [(25, False, {"leader-missing"}), (10, False, set()), (25, True, set())]
+)
+def test_a_new_container_does_not_begin_anew_a_wait_that_the_last_one_wasted(working, lived, had_synced, checks):
+    working.renewing = False
+    for seconds in (lived, 10):
         working.pod.crash()
         working.run(5)
         working.pod.start()
-        if takes_over:
-            working.elect(working.pod)
-        subject = working.run(25)
+        if had_synced and seconds == lived:
+            working.pod.log(lines.SYNCED)
+        subject = working.run(seconds)
     assert counting(subject) == checks
 
 

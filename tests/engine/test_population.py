@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from lab.story import as_object, stamp
+from lab.story import as_object
 from probes.kube.custom import CustomObject
 from probes.sources.tracking.progress import ProgressTracker
 from tests.engine import lines
@@ -674,12 +674,13 @@ def test_an_outage_of_several_kinds_ends_on_a_success_and_not_on_other_words(suc
     assert (story.run(60, step=10).status != "failing") == succeeds
 
 
-@pytest.mark.parametrize(("are_deleted", "status"), [(True, "failing"), (False, "healthy")])
-def test_objects_that_are_being_deleted_do_not_count_as_spared(are_deleted, status):
-    story = settled("a/one", "b/two", "a/old", "b/old")
-    for name in ("a/old", "b/old") * are_deleted:
-        story.put(name, ready(), finalizers=["example.test/cleanup"], deletionTimestamp=stamp(story.now))
-    story.run(20)
-    for name in ("a/one", "b/two"):
-        story.put(name, failed(EXPIRED))
-    assert story.run(130, step=10).status == status
+@pytest.mark.parametrize(("broke_before", "is_said"), [(0, True), (900, False)])
+def test_the_logged_error_of_an_object_in_no_namespace_leads_if_it_broke_with_the_rest(broke_before, is_said):
+    story = settled("a/one", "b/two", "c/three", "vault")
+    line = lines.zap("error", "Cannot log in", name="vault", error='secrets "vault-token" not found')
+    story.put("vault", failed("no client"))
+    story.run(broke_before, lambda: story.pod.log(line), step=30)
+    for name in ("a/one", "b/two", "c/three"):
+        story.put(name, failed("its store is not ready"))
+    subject = story.run(150, lambda: story.pod.log(line), step=30)
+    assert (subject.status, "vault-token" in subject.summary) == ("failing", is_said)

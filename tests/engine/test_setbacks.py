@@ -582,14 +582,3 @@ def test_a_restart_harms_one_that_is_throttled_if_it_has_caches_to_lose(story, h
     refusals = {'rest_client_requests_total{code="429",method="GET"}': 5}
     subject = story.run(400, lambda: story.pod.counters.update(refusals), step=10)
     assert (counting(subject), subject.restart) == ({"throttled"}, restart)
-
-
-@pytest.mark.parametrize(("is_edited", "reason"), [(False, "not-responding"), (True, "objects-unattended")])
-def test_a_process_that_hangs_is_never_healthy_and_owes_an_edit_that_was_in_doubt(is_edited, reason):
-    story = settled(metrics=False)
-    if is_edited:
-        story.put("ops/first", ready(), {"size": 2}, generation=2)
-    story.run(60, step=20)
-    story.pod.silent_since = story.now
-    assert story.run(20).status == "unverified"
-    assert story.run(110).reason == reason
