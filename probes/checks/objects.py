@@ -26,7 +26,8 @@ _SEATS = {Hearing.UNHEARD: Seat.CONTAINER, Hearing.UNSAMPLED: Seat.CONTAINER_UNP
 
 def seat_of(controller: Controller, hearing: Hearing, since: float) -> Seat | None:
     """A change that has not reached it shows a stuck container only if a new one would reach the API server."""
-    return None if controller.may_be_cut_off_unseen(since) else _SEATS.get(hearing)
+    is_unsure = controller.may_be_cut_off_unseen(since) or controller.may_be_backing_off(since)
+    return None if is_unsure else _SEATS.get(hearing)
 
 
 @check(

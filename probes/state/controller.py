@@ -9,6 +9,7 @@ from probes.evidence import ControllerEvidence
 from probes.evidence.objects import Ask, Progress
 from probes.kube.objects import Metadata, Workload
 from probes.model import CanaryAnswer, Gap, Memory, Use
+from probes.parse.logs.digest import INFORMER_PAUSE
 from probes.parse.metrics import Queue
 from probes.state import slack
 from probes.state.activity import canary_answer, witnesses_of
@@ -121,6 +122,12 @@ class Controller(Replicas, frozen=True, kw_only=True):
         """client-go logs nothing of a watch that cannot connect. A Lease, a count of requests or a write would tell."""
         would_show = any(each.role.renewed or (each.metrics and each.metrics.requests) for each in self.at_work)
         return not would_show and self.succeeded_at <= since + slack.IN_FLIGHT
+
+    def may_be_backing_off(self, since: float) -> bool:
+        """An informer that failed not long before waits longer to try again, and says why it stopped only then."""
+        errors = (series for each in self.at_work if each.log for series in each.log.errors)
+        has_failed = any(each.error.origin == "informer" and each.last_at > since - INFORMER_PAUSE for each in errors)
+        return has_failed and self.cluster.now - since < self.cluster.config.thresholds.error_backoff
 
     def hung_since(self, container: Container) -> float | None:
         """Its container is silent, and so are its objects."""

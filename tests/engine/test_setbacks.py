@@ -582,3 +582,14 @@ def test_a_restart_harms_one_that_is_throttled_if_it_has_caches_to_lose(story, h
     refusals = {'rest_client_requests_total{code="429",method="GET"}': 5}
     subject = story.run(400, lambda: story.pod.counters.update(refusals), step=10)
     assert (counting(subject), subject.restart) == ({"throttled"}, restart)
+
+
+@pytest.mark.parametrize(("had_failed", "verdicts"), [(False, ["helps", "helps"]), (True, ["unknown", "helps"])])
+def test_a_restart_is_not_advised_while_an_informer_may_be_backing_off(had_failed, verdicts):
+    story = settled(holds={"objects-unattended": 30})
+    if had_failed:
+        story.pod.log(lines.failed_list(lines.NOT_FOUND))
+    story.run(100, lambda: succeed(story), step=10)
+    story.run(20)
+    story.put("ops/new")
+    assert [story.run(40, step=10).restart for _ in verdicts] == verdicts
