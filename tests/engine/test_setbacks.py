@@ -586,10 +586,10 @@ def test_a_restart_harms_one_that_is_throttled_if_it_has_caches_to_lose(story, h
 
 @pytest.mark.parametrize(("had_failed", "verdicts"), [(False, ["helps", "helps"]), (True, ["unknown", "helps"])])
 def test_a_restart_is_not_advised_while_an_informer_may_be_backing_off(had_failed, verdicts):
-    story = settled(holds={"objects-unattended": 30})
+    story = settled(holds={"objects-unattended": "30s"})
     if had_failed:
         story.pod.log(lines.failed_list(lines.NOT_FOUND))
     story.run(100, lambda: succeed(story), step=10)
     story.run(20)
     story.put("ops/new")
-    assert [story.run(40, step=10).restart for _ in verdicts] == verdicts
+    assert [story.run(seconds, step=10).restart for seconds in (60, 20)] == verdicts
