@@ -174,3 +174,19 @@ def test_with_a_wildcard_and_other_work_a_deleted_crd_is_missed_only_if_its_erro
     assert story.run(20, lambda: story.pod.queue(adds=1, success=1)).reason == "kind-deleted"
     subject = story.run(60, lambda: (story.pod.log(line), story.pod.queue(adds=1, success=1)))
     assert (counting(subject), subject.status) == (checks, "degraded" if checks else "healthy")
+
+
+def test_an_error_that_names_no_kind_counts_for_a_deleted_crd_while_its_informer_may_back_off():
+    story = settled()
+    evidence = story.evidence
+    story.evidence = lambda: replace(
+        seen := evidence(), controllers=(replace(seen.controllers[0], watches=(), may_own_anything=True),)
+    )
+    story.put("ops/second")
+    story.put("ops/second", ready())
+    story.run(10)
+    del story.installed["Widget"]
+    story.more["progress"] = {}
+    story.pod.log(lines.failed_list("the server could not find the requested resource", "Unstructured"))
+    statuses = [story.run(60, lambda: story.pod.queue(adds=1, success=1)).status for _ in range(2)]
+    assert statuses == ["degraded", "healthy"]

@@ -24,6 +24,16 @@ def log_failure(story, name):
     )
 
 
+def warn_of(story, about, message):
+    events = []
+    for name in about:
+        place = {"kind": "Gadget", "namespace": name.partition("/")[0], "name": "db"}
+        times = {"count": 5, "firstTimestamp": stamp(story.now - 400), "lastTimestamp": stamp(story.now)}
+        event = {"involvedObject": place, "source": {"component": "operator"}, "message": message, **times}
+        events.append(as_object(event, Event))
+    story.more["values"] = {"warnings": msgspec.to_builtins(warnings_in(events, story.now, 0))}
+
+
 def play(story, seconds, names, failing_at):
     for age in range(0, seconds, 10):
         for name in names if age in failing_at else ():
@@ -121,16 +131,11 @@ def test_an_old_failure_does_not_shorten_the_hold_of_an_outage():
 )
 def test_events_about_most_objects_of_a_kind_with_no_status_are_a_doubt(about, message, status):
     story = settled()
-    gadgets, events = Gadgets(story, has_status=False), []
+    gadgets = Gadgets(story, has_status=False)
     for name in (*HIT, *SPARED):
         gadgets.put(name)
     story.run(600, lambda: story.pod.queue(success=1), step=100)
-    for name in about:
-        place = {"kind": "Gadget", "namespace": name.partition("/")[0], "name": "db"}
-        times = {"count": 5, "firstTimestamp": stamp(story.now - 400), "lastTimestamp": stamp(story.now)}
-        event = {"involvedObject": place, "source": {"component": "operator"}, "message": message, **times}
-        events.append(as_object(event, Event))
-    story.more["values"] = {"warnings": msgspec.to_builtins(warnings_in(events, story.now, 0))}
+    warn_of(story, about, message)
     assert (story.run(20, lambda: story.pod.queue(success=1)).status, is_quiet(story)) == (status, True)
 
 
@@ -154,3 +159,14 @@ def test_passes_that_count_no_errors_do_not_vouch_for_objects_that_its_log_names
 
     assert story.run(100, retry, step=10).status == status
     assert is_quiet(story)
+
+
+def test_events_about_objects_that_are_gone_are_no_doubt():
+    story = settled()
+    gadgets = Gadgets(story)
+    for name in HIT:
+        gadgets.put(name, ready())
+        gadgets.tracker.note(gadgets.known[name], None, story.now, 0)
+    story.run(600, lambda: story.pod.queue(success=1), step=100)
+    warn_of(story, HIT, "Failed to update its status: not found")
+    assert story.run(20, lambda: story.pod.queue(success=1)).status == "healthy"
