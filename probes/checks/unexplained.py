@@ -42,7 +42,9 @@ def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Fi
     if refusals := [each for each in subject.shut_out if symptom.container in (None, each.container)]:
         return by_refusals(subject, symptom, refusals)
     untold = (each for each in subject.errors if each.error.cause in ("", "list-failed", "dependency-missing"))
-    errors = [each for each in untold if _is_no_tenants(subject, each, symptom.since) and is_unrefuted(subject, each)]
+    shared = _shared_objects_that_broke(subject, symptom.since)
+    its_own = (each for each in untold if not each.is_a_tenants or shared.issuperset(each.error.objects))
+    errors = [each for each in its_own if is_unrefuted(subject, each)]
     if symptom.seat or not errors or any(is_quoted(each.error.example, symptom.summary) for each in errors):
         return symptom
     found = min(errors, key=lambda each: (not each.error.is_grave, each.error.first_at))
@@ -50,11 +52,10 @@ def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Fi
     return replace(symptom, summary=summary, proof=(*symptom.proof, found.proof))
 
 
-def _is_no_tenants(controller: Controller, found: Repeated, since: float) -> bool:
+def _shared_objects_that_broke(controller: Controller, since: float) -> set[str]:
     """An object in no namespace that broke with the rest may be what they all depend on."""
     failed = (one for work in controller.works for each in work.failed for one in each.some)
-    shared = {one.name for one in failed if not one.namespace and one.since >= since - LONGEST_PAUSE}
-    return not found.is_a_tenants or shared.issuperset(found.error.objects)
+    return {one.name for one in failed if not one.namespace and one.since >= since - LONGEST_PAUSE}
 
 
 def with_its_services(subject: SubjectState, symptom: Firing) -> Firing:

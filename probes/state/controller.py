@@ -247,7 +247,7 @@ def _controller(
     doubts = [
         *doubts_of(replicas, works, deletions, controller.errors),
         *queue_doubts_of(replicas, works, unread, controller.errors),
-        *perhaps_its_own(replicas, (name for name in seen.may_own if name not in owners)),
+        *perhaps_its_own(replicas, owners),
         *slowness.doubts,
         *unrefuted(setbacks, worked_at),
         *despite_work(replicas, controller.is_throttled, uses),

@@ -1,6 +1,6 @@
 """The objects that keep a controller from being healthy although no check fires. Each kind answers for itself."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from probes.evidence.objects import Ask, Entry, Excuse, Objects, Unready
 from probes.failures import reports_failure
@@ -44,9 +44,10 @@ def doubts_of(
     yield from _mostly_unready_in_all([each for lasting in unready for each in lasting], works)
 
 
-def perhaps_its_own(replicas: Replicas, unowned: Iterable[str]) -> Iterator[Doubt]:
+def perhaps_its_own(replicas: Replicas, owned: Collection[str]) -> Iterator[Doubt]:
     """Where several controllers have the same claim to a kind, a change that waits is a doubt for each."""
     cluster, seen = replicas.cluster, replicas.seen
+    unowned = (name for name in seen.may_own if name not in owned)
     named_in_its_role = (name for name in unowned if name in seen.watches or name.partition(".")[2] in seen.manages)
     for progress in filter(None, map(cluster.evidence.progress.get, named_in_its_role)):
         for each in (each for each in progress.waiting if each.ask in (Ask.NEW, Ask.EDIT) and not each.excuse):

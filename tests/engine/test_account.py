@@ -152,6 +152,20 @@ def test_an_owner_that_loses_its_role_keeps_its_kind_against_a_wildcard(story, r
     assert [subject.name for subject in story.judge().subjects if subject.owns] == [owner]
 
 
+def a_wildcards_crd_is_deleted():
+    story = settled()
+    evidence = story.evidence
+    story.evidence = lambda: replace(
+        seen := evidence(), controllers=(replace(seen.controllers[0], watches=(), may_own_anything=True),)
+    )
+    story.put("ops/second")
+    story.put("ops/second", ready())
+    story.run(10)
+    del story.installed["Widget"]
+    story.more["progress"] = {}
+    return story
+
+
 @pytest.mark.parametrize(
     ("error", "checks"),
     [
@@ -160,16 +174,7 @@ def test_an_owner_that_loses_its_role_keeps_its_kind_against_a_wildcard(story, r
     ],
 )
 def test_with_a_wildcard_and_other_work_a_deleted_crd_is_missed_only_if_its_errors_name_it(error, checks):
-    story = settled()
-    evidence = story.evidence
-    story.evidence = lambda: replace(
-        seen := evidence(), controllers=(replace(seen.controllers[0], watches=(), may_own_anything=True),)
-    )
-    story.put("ops/second")
-    story.put("ops/second", ready())
-    story.run(10)
-    del story.installed["Widget"]
-    story.more["progress"] = {}
+    story = a_wildcards_crd_is_deleted()
     line = lines.zap("error", "Reconciler error", controller="widget", namespace="ops", name="rule", error=error)
     assert story.run(20, lambda: story.pod.queue(adds=1, success=1)).reason == "kind-deleted"
     subject = story.run(60, lambda: (story.pod.log(line), story.pod.queue(adds=1, success=1)))
@@ -177,16 +182,7 @@ def test_with_a_wildcard_and_other_work_a_deleted_crd_is_missed_only_if_its_erro
 
 
 def test_an_error_that_names_no_kind_counts_for_a_deleted_crd_while_its_informer_may_back_off():
-    story = settled()
-    evidence = story.evidence
-    story.evidence = lambda: replace(
-        seen := evidence(), controllers=(replace(seen.controllers[0], watches=(), may_own_anything=True),)
-    )
-    story.put("ops/second")
-    story.put("ops/second", ready())
-    story.run(10)
-    del story.installed["Widget"]
-    story.more["progress"] = {}
+    story = a_wildcards_crd_is_deleted()
     story.pod.log(lines.failed_list("the server could not find the requested resource", "Unstructured"))
     statuses = [story.run(60, lambda: story.pod.queue(adds=1, success=1)).status for _ in range(2)]
     assert statuses == ["degraded", "healthy"]

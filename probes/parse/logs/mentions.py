@@ -115,8 +115,8 @@ def object_in(line: Line) -> str:
     if found := next(filter(None, (pattern.search(line.text[:2000]) for pattern in _OBJECT_IN_TEXT)), None):
         return f"{found['namespace']}/{found['name']}".lstrip("/")
     # controller-runtime names the object under its kind, and some programs keep only that.
-    kind = next((key.removesuffix(".name") for key in fields if key.endswith(".name") and key[0].isupper()), "")
-    if kind and "reconcileID" in fields:
+    kinds = (key.removesuffix(".name") for key in fields if key.endswith(".name") and key[0].isupper())
+    if "reconcileID" in fields and (kind := next(kinds, "")):
         return clean(f"{fields.get(f'{kind}.namespace', '')}/{fields[f'{kind}.name']}".lstrip("/"), 320)
     namespace = fields.get("namespace")
     return clean(f"{namespace}/{name}", 320) if namespace and (name := _named_by_its_kind(line)) else ""
