@@ -30,6 +30,7 @@ from probes.kube.rbac import Right, user_of
 from probes.model import Memory, Report, Subject
 from probes.parse.logs.digest import Log, LogReader
 from probes.parse.metrics import Metrics, fold, parse_page
+from probes.parse.spells import Spell
 from probes.sources.leases import observe
 from probes.sources.tracking.expectations import Expectations
 from probes.sources.tracking.progress import ProgressTracker
@@ -168,6 +169,7 @@ class Story:
         self.pods = [self.pod]
         self.holder: Actor | None = None
         self.renewing, self.released, self.lease_seconds = True, False, 15
+        self.late: Spell | None = None  # its renewals
         self.more: dict[str, Any] = {}  # any other field of the evidence
         self.memory, self.history = Memory(), list[Subject]()
         self._tracker, self._widgets = self._track(), dict[str, CustomObject]()
@@ -286,5 +288,7 @@ class Story:
         times = {"acquireTime": stamp(self._acquired_at), "renewTime": stamp(self.now)}
         lease = as_object({"metadata": {"name": "lock", "namespace": self.namespace}, "spec": {**spec, **times}}, Lease)
         renews = self.renewing and self.holder.running and self.holder in self.pods
-        self._lease = observe(self._lease, lease if renews or not self._lease else self._lease.lease, self.now)
+        self._lease = observe(
+            self._lease, lease if renews or not self._lease else self._lease.lease, self.now, self.late
+        )
         return (msgspec.structs.replace(self._lease, holder_pod=self.holder.name if self.holder in self.pods else ""),)

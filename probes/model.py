@@ -194,6 +194,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     since: float
     worse_since: float | None = None  # since when a warning has looked, or been, critical
     summary: str
+    error: str = ""  # with which the summary begins
     proof: tuple[Proof, ...] = ()
     steps: tuple[Step, ...] = ()
     seat: Seat = Seat.UNKNOWN

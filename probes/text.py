@@ -67,3 +67,7 @@ def quantity(text: str) -> float:
     if not (found := re.fullmatch(r"(\d{1,20}(?:\.\d+)?(?:e\d{1,2})?)(?:([kKMGTP])(i?))?", text)):
         return 0
     return float(found[1]) * (1024 if found[3] else 1000) ** float(" KMGTP".index((found[2] or " ").upper()))
+
+
+def led_by(error: str, summary: str) -> str:
+    return f"{error.rstrip('.: ')}. {summary}" if error else summary

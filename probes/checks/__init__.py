@@ -34,7 +34,7 @@ CHECKS: dict[str, Check] = {
         *(caches.not_synced, caches.stale, caches.partial, mapper.stale),
         *(workload.down, workload.rollout_stuck, leader.missing, rights.revoked, rights.writes_refused),
         *(queues.hung, queues.failing, queues.backlog, churn.hot_loop, writers.fighting),
-        *(life.restarting, errors.recurring, load.lagging, load.throttled, load.memory_short),
+        *(life.restarting, errors.recurring, load.lagging, load.throttled, load.requests_slow, load.memory_short),
         *(objects.unattended, objects.overdue, objects.deletion_stuck, results.failing, canary.unanswered),
         *(causes.kind_missing, causes.forbidden, causes.unauthorized, causes.undecodable),
         *(causes.unreachable, causes.dependency_missing, unexplained.process_hung, webhooks.server_stuck),

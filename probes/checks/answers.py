@@ -1,7 +1,7 @@
 """A check, and what it can answer: firing, cannot tell, or nothing, which means clear."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
 
@@ -9,6 +9,7 @@ from probes.evidence.objects import Objects
 from probes.model import Proof, Role, Seat, Severity, Sign
 from probes.state.containers import Container
 from probes.state.subject import SubjectState
+from probes.text import led_by
 
 MOST_PROOFS = 3  # of one sort: enough to show a pattern, and few enough for an alert
 SEVERAL_KINDS = "several kinds"  # what an answer is about, in place of one resource
@@ -41,6 +42,7 @@ class Firing:
     summary: str
     since: float
     proof: tuple[Proof, ...]
+    error: str = ""  # the most specific thing that is known, often in its controller's own words
     about: str = ""  # the object concerned, where a check can fire more than once on a subject
     severity: Severity | None = None
     hold: float | None = None
@@ -57,6 +59,13 @@ class Firing:
     group: str = ""
     tenant: str = ""
     detail: Any = None  # the piece of state that its remedy is made from
+
+    @property
+    def in_full(self) -> str:
+        return led_by(self.error, self.summary)
+
+    def led_by(self, error: str) -> "Firing":
+        return replace(self, error=error, summary=self.in_full)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,8 @@ def recurring(controller: Controller) -> Answers:
         severity=None if harmful else "info",
         since=error.first_at,
         confidence=Confidence.sure_if(harmful or error.last_at - error.first_at >= hold),
-        summary=f"{error.example.rstrip('.')}. The controller reports this error repeatedly{about}{outcome}.",
+        error=error.example,
+        summary=f"The controller reports this error repeatedly{about}{outcome}.",
         proof=(found.proof,),
         waits_for=controller.cluster.named_in(error.example, controller.id),
     )

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from probes.checks.answers import MOST_PROOFS, SEVERAL_KINDS, Answers, CannotTell, Confidence, Firing, check
+from probes.kube import tags
 from probes.model import Proof, Seat, Sign
+from probes.parse.latency import SLOW_REQUEST
 from probes.parse.pace import NOTICEABLE, SLOWER
 from probes.state import lags, slack
 from probes.state.controller import Controller
@@ -131,21 +133,43 @@ def _late(
     Controller,
     sign=Sign.LOAD,
     seat=Seat.LOAD,
-    explains=("lagging", "queue-backlog"),
+    explains=("lagging", "queue-backlog", "requests-slow"),
 )
 def throttled(controller: Controller) -> Answers:
     hold = controller.hold(throttled.id, throttled.hold)
     for container in controller.acting:
-        for by, source, spell, says in throttling_of(controller, container):
+        for by, since, proof in throttling_of(controller, container):
             what = "its own client-side rate limit" if by == "client" else "the API server, with 429 Too Many Requests"
             yield Firing(
                 about=by,
                 container=container,
-                since=spell.since,
-                confidence=Confidence.sure_if(spell.last_at - spell.since >= hold),
+                since=since,
+                confidence=Confidence.sure_if(proof.at - since >= hold),
                 summary=f"Its API requests are throttled by {what}, which delays reconciles.",
-                proof=(Proof(source, spell.last_at, says),),
+                proof=(proof,),
             )
+
+
+@_slow_warning(
+    "requests-slow",
+    "The controller's requests to the API server take far longer than they used to.",
+    Controller,
+    sign=Sign.LOAD,
+    explains=("lagging", "queue-backlog"),
+)
+def requests_slow(controller: Controller) -> Answers:
+    if found := controller.slow_requests:
+        hold = controller.hold(requests_slow.id, requests_slow.hold)
+        yield Firing(
+            since=found.since,
+            confidence=Confidence.sure_if(found.proof.at - found.since >= slack.PROVEN_SHARE * hold),
+            summary=f"{found.in_words} They take more than {duration(SLOW_REQUEST)} each, which delays reconciles.",
+            seat=Seat.CLUSTER if found.is_everybodys else None,
+            proof=(found.proof,),
+            shares=(tags.API_SERVER,) if found.is_everybodys else (),
+        )
+    elif any(each.metrics and each.metrics.load.latency.latest > SLOW_REQUEST for each in controller.at_work):
+        yield CannotTell()  # a new container has known no better
 
 
 @_slow_warning(

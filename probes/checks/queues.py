@@ -67,8 +67,8 @@ def failing(controller: Controller) -> Answers:
                 confidence=Confidence.SURE if changed_at <= (queue.failed_at or 0) else Confidence.RESIDUAL,
                 container=container,
                 since=queue.failing_since,
-                summary=f"{error and error.rstrip('.') + '. '}Every reconcile of {queue.name} fails, "
-                "so changes do not take effect.",
+                error=error,
+                summary=f"Every reconcile of {queue.name} fails, so changes do not take effect.",
                 waits_for=controller.cluster.named_in(error, controller.id),
                 proof=(Proof("metrics", queue.failed_at or queue.failing_since, text), *last_error),
             )

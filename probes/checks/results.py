@@ -70,7 +70,8 @@ def _hung(controller: Controller, found: Standstill) -> Firing:
         since=found.since,
         hold=hold,
         confidence=Confidence.sure_if(cluster.now - found.since >= controller.hold(failing.id, hold)),
-        summary=_after(found.error, f"{summary}: {named(found.objects, work.progress.kind)}."),
+        error=found.error,
+        summary=f"{summary}: {named(found.objects, work.progress.kind)}.",
         proof=proofs(found.objects, "has not been ready since then"),
         waits_for=tuple(key for text in said for key in cluster.named_in(text, controller.id)),
         detail=work.progress,
@@ -123,12 +124,9 @@ def _by_tenant(work: Work, unready: Sequence[Unready]) -> Iterator[Firing]:
 def _firing(work: Work, lead: str, groups: Sequence[Unready], **fields: Any) -> Firing:
     objects, latest = merged(groups), max(groups, key=lambda each: each.count).some[-1]
     return Firing(
-        summary=_after(latest.text, f"{lead}: {named(objects, work.progress.kind)}."),
+        error=latest.text,
+        summary=f"{lead}: {named(objects, work.progress.kind)}.",
         proof=proofs(objects, "has not been ready since then"),
         detail=work.progress,
         **fields,
     )
-
-
-def _after(error: str, summary: str) -> str:
-    return f"{error.rstrip('.: ')}. {summary}" if error else summary

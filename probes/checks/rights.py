@@ -126,15 +126,14 @@ def _throttled_out(controller: Controller, container: Container) -> Iterator[Fir
     if not (asked := asked + failing):
         return
     cluster = controller.cluster
-    for by, source, spell, says in throttling_of(controller, container):
-        since = max(spell.since, controller.written_at, min(asked))
+    for by, began, proof in throttling_of(controller, container):
+        since = max(began, controller.written_at, min(asked))
         # Where some writes got through at first, it takes a longer silence to show that none does any more.
-        has_written = controller.written_at > spell.since + slack.IN_FLIGHT
+        has_written = controller.written_at > began + slack.IN_FLIGHT
         is_silent = cluster.now - since >= (cluster.config.thresholds.silent_watch if has_written else 0)
-        is_due = any(at >= spell.since for at in failing)
-        if by == "server" and is_silent and _answers_nothing(controller, container, since, spell.last_at, is_due):
-            proof = (Proof(source, spell.last_at, says),)
-            yield as_throttled(Firing(container=container, since=since, summary=_ALL_FAIL, proof=proof))
+        is_due = any(at >= began for at in failing)
+        if by == "server" and is_silent and _answers_nothing(controller, container, since, proof.at, is_due):
+            yield as_throttled(Firing(container=container, since=since, summary=_ALL_FAIL, proof=(proof,)))
 
 
 def _failing_here(container: Container) -> list[float]:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from probes.checks.answers import NO_RESULTS, Check, Firing
 from probes.checks.causes import explained
-from probes.failures import is_quoted
+from probes.failures import is_quoted, policies_in
+from probes.kube import tags
 from probes.model import Proof, Role, Seat, Sign
 from probes.parse.spells import LONGEST_PAUSE
 from probes.state.controller import Controller
@@ -41,15 +42,17 @@ def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Fi
         return replace(symptom, causes=(hung,))
     if refusals := [each for each in subject.shut_out if symptom.container in (None, each.container)]:
         return by_refusals(subject, symptom, refusals)
+    if (slow := subject.slow_requests) and symptom.severity != "info" and check.id != "lagging":
+        seat = symptom.seat if symptom.seat == Seat.CRASH else None
+        return replace(symptom.led_by(slow.in_words), seat=seat, proof=(*symptom.proof, slow.proof))
     untold = (each for each in subject.errors if each.error.cause in ("", "list-failed", "dependency-missing"))
     shared = _shared_objects_that_broke(subject, symptom.since)
     its_own = (each for each in untold if not each.is_a_tenants or shared.issuperset(each.error.objects))
     errors = [each for each in its_own if is_unrefuted(subject, each)]
-    if symptom.seat or not errors or any(is_quoted(each.error.example, symptom.summary) for each in errors):
+    if symptom.seat or not errors or any(is_quoted(each.error.example, symptom.in_full) for each in errors):
         return symptom
     found = min(errors, key=lambda each: (not each.error.is_grave, each.error.first_at))
-    summary = f"{found.error.example.rstrip('.')}. {symptom.summary}"
-    return replace(symptom, summary=summary, proof=(*symptom.proof, found.proof))
+    return replace(symptom.led_by(found.error.example), proof=(*symptom.proof, found.proof))
 
 
 def _shared_objects_that_broke(controller: Controller, since: float) -> set[str]:
@@ -58,13 +61,14 @@ def _shared_objects_that_broke(controller: Controller, since: float) -> set[str]
     return {one.name for one in failed if not one.namespace and one.since >= since - LONGEST_PAUSE}
 
 
-def with_its_services(subject: SubjectState, symptom: Firing) -> Firing:
-    """Most programs say only which IP address they could not reach."""
+def with_what_it_names(subject: SubjectState, symptom: Firing) -> Firing:
+    """Most programs say only which IP address they could not reach. A policy that refuses one may refuse many."""
     if symptom.tenant or not isinstance(subject, Controller):
         return symptom
-    found = subject.cluster.services_at(symptom.summary)
+    found = subject.cluster.services_at(symptom.in_full)
     said = "".join(f" {address} is the Service {service}." for address, service in found.items())
-    return replace(symptom, summary=symptom.summary + said) if said else symptom
+    policies = (tags.policy(name) for name in policies_in(symptom.error))
+    return replace(symptom, summary=symptom.summary + said, shares=(*policies, *symptom.shares))
 
 
 def by_refusals(controller: Controller, symptom: Firing, refusals: Sequence[Obstacle]) -> Firing:
@@ -75,8 +79,7 @@ def by_refusals(controller: Controller, symptom: Firing, refusals: Sequence[Obst
 
 
 def as_throttled(symptom: Firing) -> Firing:
-    summary = f"The API server responds with 429 Too Many Requests. {symptom.summary}"
-    return replace(symptom, summary=summary, seat=Seat.CLUSTER)
+    return replace(symptom.led_by("The API server responds with 429 Too Many Requests."), seat=Seat.CLUSTER)
 
 
 def is_unrefuted(controller: Controller, found: Repeated) -> bool:

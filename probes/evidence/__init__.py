@@ -14,6 +14,7 @@ from probes.parse.admission import Calls
 from probes.parse.logs.digest import Log
 from probes.parse.logs.errors import LoggedError
 from probes.parse.metrics import Metrics
+from probes.parse.spells import Spell
 
 CRASH_WINDOW = 600  # the kubelet forgets a container's crashes once it has run this long
 UNSEEN_LEASE_DURATION = 30  # twice this covers the slowest usual retry, OpenShift's 26 s with jitter
@@ -77,6 +78,7 @@ class LeaseEvidence(Struct, frozen=True, kw_only=True):
     moved_at: float | None = None  # when its renewTime was last seen to have changed
     holder_pod: str = ""
     held_duration: int | None = None  # its duration when it was last seen held
+    late: Spell | None = None  # its renewals, against their usual period; the value is by how many seconds
 
     @property
     def duration(self) -> int:

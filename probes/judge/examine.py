@@ -6,7 +6,7 @@ from msgspec import structs
 
 from probes.checks import CHECKS, custom
 from probes.checks.answers import CannotTell, Check, Confidence, Firing
-from probes.checks.unexplained import with_its_company, with_its_services
+from probes.checks.unexplained import with_its_company, with_what_it_names
 from probes.judge.causes import Findings
 from probes.judge.persistence import with_what_goes_on
 from probes.model import Finding, Gap, Role
@@ -35,7 +35,7 @@ def examine(
                     if isinstance(answer, CannotTell):
                         unsure.append(((answer.check or check).id, answer))
                     else:
-                        answer = with_its_services(part, with_its_company(check, part, answer))
+                        answer = with_what_it_names(part, with_its_company(check, part, answer))
                         for key, found in _findings_of(answer.check or check, part, answer, earlier, firing).items():
                             firing.setdefault(key, found)
         except Exception as error:
@@ -54,7 +54,8 @@ def finding_of(check: Check, subject: SubjectState, found: Firing) -> Finding:
         about=f"{helper}/{found.about}".rstrip("/") if is_a_helpers else found.about,
         severity=severity,
         since=found.since,
-        summary=f"{found.summary} This is in the container {helper}." if is_a_helpers else found.summary,
+        summary=f"{found.in_full} This is in the container {helper}." if is_a_helpers else found.in_full,
+        error=found.error,
         proof=found.proof,
         steps=steps_for(check, subject, found),
         seat=found.seat if found.seat is not None else check.seat,

@@ -10,6 +10,7 @@ from probes.judge.causes import Findings
 from probes.model import SEVERITIES, Finding, Restart, Role, Seat
 from probes.state.controller import Controller
 from probes.state.subject import SubjectState
+from probes.text import led_by
 
 Unsure = Sequence[tuple[str, CannotTell]]  # each with the ID of its check
 
@@ -34,6 +35,9 @@ def with_what_goes_on(
             continue
         if has_new_pods and not firing[key].caused_by:  # they have not had the time to meet what stopped the last
             found = {**causes, **found, key: structs.replace(firing[key], caused_by=tuple(causes))}
+        if is_on_probation and not (found[key].error or found[key].caused_by):
+            summary = led_by(symptom.error, found[key].summary)
+            found[key] = structs.replace(found[key], error=symptom.error, summary=summary)
         if is_on_probation and symptom.severity == "critical":  # nor does a restart alone make an outage milder
             found[key] = structs.replace(found[key], severity="critical")
     return found

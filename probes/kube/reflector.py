@@ -1,7 +1,7 @@
 """Keeps a local copy of one collection by list and watch, and knows until when that copy is good."""
 
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -72,7 +72,7 @@ class Reflector(Generic[Item]):
         path: str,
         kind: type[Item],
         on_change: Callable[[Item | None, Item | None], object],
-        selector: str = "",
+        selectors: Mapping[str, str] | None = None,
         page_size: int = 500,
         most: int = 200_000,
     ) -> None:
@@ -82,7 +82,7 @@ class Reflector(Generic[Item]):
         self.undecodable: dict[str, str] = {}  # objects that are left out, with why
         self.version = ""  # from which a watch can go on
         self.good_until: float | None = None  # in the future while a watch is open
-        self._query = {"labelSelector": selector} if selector else {}
+        self._query = selectors or {}
 
     async def list(self) -> None:
         found: dict[str, Any] = {}

@@ -6,6 +6,8 @@ from probes.kube.extensions import ApiService, Crd, WebhookConfiguration
 from probes.kube.objects import Service, Workload
 from probes.kube.rbac import Binding
 
+API_SERVER = "api-server"
+
 
 def account(key: str) -> str:
     return f"account {key}"
@@ -57,3 +59,7 @@ def namespace(name: str) -> str:
 
 def node(name: str) -> str:
     return f"node {name}"
+
+
+def policy(name: str) -> str:
+    return f"policy {name}"

@@ -159,7 +159,9 @@ def metric_names(profile: Profile, prefix: str = "") -> list[str]:
 @lru_cache(maxsize=256)
 def _client_series(prefix: str) -> dict[str, str]:
     """By their names on the page."""
-    return {f"{prefix}_{name}": name for name in (_RESPONSES, load.LIMITER_SUM, load.LIMITER_COUNT)}
+    timings = (load.LATENCY_SUM, load.LATENCY_COUNT)
+    current = {f"{prefix}_{name}": name for name in (_RESPONSES, load.LIMITER_SUM, load.LIMITER_COUNT, *timings)}
+    return current | {f"{prefix}_{name.replace('duration', 'latency')}": name for name in timings}  # as it once was
 
 
 @lru_cache(maxsize=256)

@@ -10,6 +10,7 @@ controllers:
     examples:
       - {image: "quay.io/prometheus-operator/prometheus-operator:v0.93.0"}
     metrics_port: 8080  # named http
+    client_metrics: prometheus_operator_kubernetes_client_http
     owns:
       - alertmanagers.monitoring.coreos.com
       - prometheusagents.monitoring.coreos.com

@@ -47,6 +47,7 @@ REMEDIES: dict[Check, Callable[[Any, Firing], Iterable[Step]]] = {
     errors.recurring: for_controllers.recurring_error,
     load.lagging: for_controllers.lagging,
     load.throttled: for_controllers.throttled,
+    load.requests_slow: for_controllers.slow_requests,
     load.memory_short: for_controllers.more_memory,
     queues.hung: for_controllers.hung,
     queues.backlog: for_controllers.backlog,

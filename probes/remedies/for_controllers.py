@@ -145,6 +145,14 @@ def lagging(controller: Controller, found: Firing) -> Iterator[Step]:
     )
 
 
+def slow_requests(controller: Controller, found: Firing) -> Iterator[Step]:
+    if found.seat == Seat.CLUSTER:
+        command = kubectl_for(controller)("get", "--raw", "/readyz?verbose")
+        yield look("Check the API server, etcd, and any admission webhook that matches Leases.", command)
+    else:
+        yield by_hand("Check its CPU limit, its node's network, and its share in API Priority and Fairness.")
+
+
 def throttled(controller: Controller, found: Firing) -> Iterator[Step]:
     if found.about == "client":
         yield by_hand("Raise its limit on requests. The flags are often --kube-api-qps and --kube-api-burst.")

@@ -11,6 +11,7 @@ from probes.sources import (
     events,
     leases,
     pods,
+    renewals,
     reviews,
     watches,
 )
@@ -20,6 +21,7 @@ from probes.sources.source import Source
 SOURCES: list[type[Source]] = [
     watches.Watch,
     leases.Leases,
+    renewals.Renewals,
     discovery.DiscoverySource,
     pods.MetricsSource,
     pods.LogSource,

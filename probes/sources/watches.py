@@ -216,10 +216,8 @@ class Selections(Generic[Item]):
                 old.stop()
             if place in wanted:
                 namespace, key = place
-                selector, path = (
-                    f"{key} in ({','.join(sorted(wanted[place]))})",
-                    collection_path(self._resource, namespace),
-                )
+                selector = {"labelSelector": f"{key} in ({','.join(sorted(wanted[place]))})"}
+                path = collection_path(self._resource, namespace)
                 reflector = Reflector(self._connection.client, path, self._kind, self._on_change, selector)
                 # Until the new list arrives, what the old watch knew still stands.
                 reflector.items = old.reflector.items if old else {}

@@ -19,6 +19,7 @@ from probes.state.doubts import doubts_of, perhaps_its_own
 from probes.state.elections import with_named_leases
 from probes.state.errors import Repeated, recurring_errors
 from probes.state.lags import Slowness, slowness_of
+from probes.state.latency import SlowRequests, slow_requests_of
 from probes.state.obstacles import Obstacle, obstacles_of
 from probes.state.ownership import finalizer_owner, owners_of, read_only_kinds
 from probes.state.queue_doubts import queue_doubts_of
@@ -55,6 +56,7 @@ class Controller(Replicas, frozen=True, kw_only=True):
     obstacles: tuple[Obstacle, ...] = ()
     shut_out: tuple[Obstacle, ...] = ()
     is_throttled: bool = False
+    slow_requests: SlowRequests | None = None
     errors: tuple[Repeated, ...] = ()
     missing_rights: tuple[MissingRight, ...] = ()
     uses: dict[str, Use] = {}
@@ -287,6 +289,7 @@ def _with_obstacles(replicas: Replicas, owns: Sequence[str], works: Sequence[Wor
         obstacles=tuple(obstacles),
         shut_out=tuple(shut_out_of(replicas, works, succeeded_at)),
         is_throttled=is_throttled(replicas, works),
+        slow_requests=slow_requests_of(replicas),
         errors=tuple(recurring_errors(replicas, owns)),
         missing_rights=tuple(missing),
         cached_only=(*reserves.needed, *lost_volumes(replicas)),

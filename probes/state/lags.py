@@ -178,7 +178,9 @@ def _slow_queues(replicas: Replicas, works: Sequence[Work]) -> SlowQueues | None
         return None
     queues = [queue for queue, _ in spells]
     kinds = [work.progress for work in works if not work.queues or any(each in queues for each in work.queues)]
-    quick_at = max((at for each in kinds for at, took in each.finishes.recent if took < NOTICEABLE), default=0)
+    # Without a generation, a status that closely follows an edit may be the slow answer to the one before.
+    finishes = (one for each in kinds if each.has_generations for one in each.finishes.recent)
+    quick_at = max((at for at, took in finishes if took < NOTICEABLE), default=0)
     since = max(quick_at, min(spell.since for _, spell in spells))
     began = max(quick_at, min(queue.pace.slow_from for queue in queues)) - cluster.config.max_age
     changes = [one for each in kinds for one in each.changes if one.latest >= began]

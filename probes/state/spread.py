@@ -67,11 +67,15 @@ def outage(work: Work) -> Spread | None:
     causes = {innermost(each.text) for each in objects.some}
     is_one_error = len(causes) == 1 and all(causes)
     home = work.home if is_one_error else ""
-    if not (is_shared(work, objects, home) and (had_worked or progress.tenants > 1)) or _spares_some(work, objects):
+    if not (is_shared(work, objects, home) and (had_worked or progress.tenants > 1)):
+        return None
+    if _spares_some(work, objects, is_one_error):
         return None
     hit = objects.count + sum(each.count for each in work.unready if not each.has_failed)
     hit += sum(each.objects.count for each in work.pending if not each.objects.excuse)
-    is_wide = is_most(hit, [work], [work]) and (is_one_error or hit >= min(FEW, progress.judged))
+    broke_together = objects.some[-1].since - objects.since <= LONGEST_PAUSE
+    is_no_accident = is_one_error or hit >= FEW or (hit >= progress.judged and broke_together)
+    is_wide = is_most(hit, [work], [work]) and is_no_accident
     # Objects that are not due yet have not failed yet, but a queue shows that no attempt succeeds.
     only_errors = work.queues and all(queue.failing_since for queue in work.queues)
     is_spreading = only_errors and any(each.had_worked and each.cause and each.count >= FEW for each in tried)
@@ -80,11 +84,11 @@ def outage(work: Work) -> Spread | None:
     return Spread(Extent.NONE_SUCCEEDS, work, tried, max(_spread_at(objects), progress.succeeded_at))
 
 
-def _spares_some(work: Work, failed: Objects) -> bool:
-    """Another has succeeded well after the last of them broke, and within a back-off of their latest attempt."""
-    tried_at = max(each.latest for each in failed.some)
-    earliest = max(failed.some[-1].since + LONGEST_PAUSE, tried_at - RECONCILE_PAUSE)
-    return failed.count < work.progress.judged and work.progress.succeeded_at > earliest
+def _spares_some(work: Work, failed: Objects, is_one_error: bool) -> bool:
+    """Another has succeeded well after the last of them broke. A fault that they share may have spread since."""
+    may_spread = is_one_error and failed.count >= FEW
+    forgotten_at = max(each.latest for each in failed.some) - RECONCILE_PAUSE if may_spread else 0
+    return work.progress.succeeded_at > max(failed.some[-1].since + LONGEST_PAUSE, forgotten_at)
 
 
 def _spread_at(failed: Objects) -> float:

@@ -114,6 +114,40 @@ def test_it_is_one_when_that_success_lies_a_whole_back_off_behind():
     assert [fail_on(story, seconds, HIT).status for seconds in (1080, 60)] == ["degraded", "failing"]
 
 
+def test_two_tenants_mistakes_stay_theirs_however_long_the_others_are_idle():
+    story = settled(*HIT)
+    fail_on(story, 100, HIT[:2])
+    story.put(HIT[2], ready(seen=story.now))
+    fail_on(story, 2000, HIT[:2])
+    assert never_alarmed(story)
+
+
+@pytest.mark.parametrize(("second_error", "succeeds"), [(EXPIRED, True), ("its bucket does not exist", False)])
+def test_or_when_the_good_objects_are_deleted(second_error, succeeds):
+    story = settled(*HIT, *SPARED)
+    for name, error in zip(HIT, (EXPIRED, second_error), strict=False):
+        story.put(name, failed(error))
+        story.run(600, step=20)
+    if succeeds:
+        story.put(SPARED[0], ready(seen=story.now))
+    for name in (HIT[2], *SPARED):
+        story.remove(name)
+    assert (story.run(600, step=20).status, is_quiet(story)) == ("unverified", True)
+
+
+@pytest.mark.parametrize(("names", "status"), [(HIT, "failing"), (HIT[:1], "unverified")])
+def test_with_no_metrics_objects_on_their_way_have_failed_if_each_retry_does(story, names, status):
+    story.pod.log(lines.SYNCED)
+    for name in HIT:
+        story.put(name, ready("Unknown"))
+
+    def retry():
+        for name in names:
+            story.pod.log(lines.zap("error", "Reconcile error", key=name, error=EXPIRED))
+
+    assert story.run(400, retry, step=20).status == status
+
+
 def test_an_old_failure_does_not_shorten_the_hold_of_an_outage():
     story = settled(*HIT, *SPARED)
     fail_on(story, 600, HIT[:1])

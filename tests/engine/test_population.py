@@ -618,7 +618,7 @@ def test_a_lone_change_that_waits_while_another_tenants_is_long_on_its_way_is_an
     [
         ("aaaaaa", 20, "unverified"),
         ("aaabbb", 20, "degraded"),
-        ("aaaaaa", 1, "degraded"),
+        ("aaaaaa", 1, "unverified"),
         (["ops"] * 6, 20, "degraded"),
     ],
 )

@@ -1,1 +1,1 @@
-"""Follows the objects of one kind from event to event. It reads nothing itself."""
+"""Follows objects from event to event. It reads nothing itself."""

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from probes.model import Level, Vital
-from probes.parse.spells import LONGEST_PAUSE, Spell
+from probes.model import Level, Proof, Vital
+from probes.parse.spells import LONGEST_PAUSE
 from probes.state.containers import Container
 from probes.state.controller import Controller
 from probes.state.signs.unreadable import unreadable
@@ -13,9 +13,8 @@ from probes.text import count, duration, mebibytes, quantity
 
 class Throttling(NamedTuple):
     by: str  # `client` or `server`
-    source: str
-    spell: Spell
-    says: str
+    since: float
+    proof: Proof  # of the latest
 
 
 def throttling_of(controller: Controller, container: Container) -> Iterator[Throttling]:
@@ -25,10 +24,10 @@ def throttling_of(controller: Controller, container: Container) -> Iterator[Thro
     for source, spell in waits:
         if spell and controller.cluster.now - spell.last_at <= LONGEST_PAUSE:
             says = f"its requests wait {duration(spell.value)} on its own client-side throttling"
-            yield Throttling("client", source, spell, says)
+            yield Throttling("client", spell.since, Proof(source, spell.last_at, says))
     if spell := container.rejections(controller.cluster.now):
         says = f"the API server throttles {spell.value:.0%} of its requests, with 429 Too Many Requests"
-        yield Throttling("server", "metrics", spell, says)
+        yield Throttling("server", spell.since, Proof("metrics", spell.last_at, says))
 
 
 def memory_share(container: Container) -> float | None:
@@ -39,12 +38,11 @@ def memory_share(container: Container) -> float | None:
 
 def measure(controller: Controller) -> Vital:
     container = next((each for each in controller.acting if each.metrics), None)
-    throttled = [found.says for each in controller.acting for found in throttling_of(controller, each)][:1]
+    throttlings = (found for each in controller.acting for found in throttling_of(controller, each))
+    delay = next((each.proof for each in (*throttlings, controller.slow_requests) if each), None)
     if not (container and container.metrics):
-        if throttled:
-            return Vital(
-                level=Level.NOTED, summary=f"Recently, {throttled[0]}.", source="log", at=controller.cluster.now
-            )
+        if delay:
+            return Vital(level=Level.NOTED, summary=f"Recently, {delay.text}.", source=delay.source, at=delay.at)
         return unreadable(controller, "It serves no metrics that kubevitals knows.", "metrics", "prometheus")
     figures, parts = {}, []
     if queues := [queue for queue in container.queues if queue.has_depth]:
@@ -57,9 +55,11 @@ def measure(controller: Controller) -> Vital:
         share = memory_share(container)
         figures |= {"memory_bytes": memory, **({"memory_share": share} if share else {})}
         parts.append(f"{mebibytes(memory)} of memory" + (f", {share:.0%} of its limit" if share else ""))
+    if delay:
+        parts.append(delay.text)
     return Vital(
-        level=Level.NOTED if throttled else Level.OK,
-        summary=f"{'; '.join([*parts, *throttled]) or 'There is no sign of resource pressure'}.",
+        level=Level.NOTED if delay else Level.OK,
+        summary=f"{'; '.join(parts) or 'There is no sign of resource pressure'}.",
         source="metrics",
         at=container.metrics.at,
         value=figures.get("queued"),
