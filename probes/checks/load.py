@@ -161,6 +161,7 @@ def requests_slow(controller: Controller) -> Answers:
     if found := controller.slow_requests:
         hold = controller.hold(requests_slow.id, requests_slow.hold)
         yield Firing(
+            container=controller.at_work[0] if controller.at_work else None,
             since=found.since,
             confidence=Confidence.sure_if(found.proof.at - found.since >= slack.PROVEN_SHARE * hold),
             summary=f"{found.in_words} They take more than {duration(SLOW_REQUEST)} each, which delays reconciles.",

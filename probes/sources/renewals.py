@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from probes.kube.client import ApiError
 from probes.kube.objects import Lease
 from probes.kube.reflector import Reflector
+from probes.parse.spells import LONGEST_PAUSE
 from probes.sources.source import Connection, Source
 from probes.sources.tracking.pulse import Pulse, Step
 
@@ -32,12 +33,13 @@ class Renewals(Source):
     def follow(self, version: str, leases: Mapping[str, Lease]) -> None:
         """Of each list of them. It does not rest while it learns a new leader's period, or while one is late."""
         holders = {(key, holder) for key, each in leases.items() if (holder := each.spec.holder_identity)}
-        self._elected_at = time.time() if holders - self._holders else self._elected_at
+        now = time.time()
+        self._elected_at = now if holders - self._holders else self._elected_at
         self._lists.append((version, leases))
         self._holders = holders
         self.pulses = {key: self.pulses.get(key) or Pulse() for key in leases}
-        lately = time.time() - self.config.max_age
-        if self._elected_at > lately or any(each.late and each.late.last_at > lately for each in self.pulses.values()):
+        late_at = max((each.late.last_at for each in self.pulses.values() if each.late), default=0)
+        if now - self._elected_at < self.config.max_age or now - late_at <= LONGEST_PAUSE:
             self.end_rest()
 
     async def look(self) -> None:

@@ -66,6 +66,17 @@ def test_a_change_that_finishes_quickly_shows_that_only_some_objects_are_slow():
     assert story.run(600, one_quick_and_one_that_times_out, step=60).findings == ()
 
 
+def test_a_status_that_names_no_generation_does_not_show_that():
+    story = used_to_take(0.1)
+
+    def answer_the_edit_before():
+        edit(story, BOTH, 8)
+        for name in BOTH:
+            story.put(name, ready(refreshed=story.now), {"at": story.now})
+
+    assert counting(story.run(340, answer_the_edit_before, step=20)) == {"lagging"}
+
+
 def test_one_import_is_no_lag():
     story = used_to_take(0.1)
     edit(story, [f"t{number}/new" for number in range(30)], 20)

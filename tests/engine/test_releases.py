@@ -57,3 +57,25 @@ def test_the_refusals_of_one_account_are_one_incident(story, its_error, incident
 
     story.run(60, fail)
     assert (set(reasons(story).values()), len(story.report.incidents)) == ({"cache-stale"}, incidents)
+
+
+@pytest.mark.parametrize(
+    ("error", "other", "incidents"),
+    [
+        ("ValidatingAdmissionPolicy '{}' with binding 'all' denied request: frozen", "freeze", 1),
+        ("ValidatingAdmissionPolicy '{}' with binding 'all' denied request: frozen", "labels", 2),
+        ('admission webhook "{}" denied the request: frozen', "freeze", 1),
+        ("cannot reach {}: context deadline exceeded", "freeze", 2),
+    ],
+)
+def test_the_denials_of_one_policy_are_one_incident(story, error, other, incidents):
+    sibling = with_a_sibling(story)
+
+    def fail():
+        sibling.now = story.now
+        for each, name in ((story, "freeze"), (sibling, other)):
+            each.pod.queue(adds=1, error=1)
+            each.pod.log(lines.zap("error", "Reconciler error", error=error.format(name)))
+
+    story.run(340, fail, step=20)
+    assert (set(reasons(story).values()), len(story.report.incidents)) == ({"reconcile-failing"}, incidents)
