@@ -9,10 +9,7 @@ _FAILURE = re.compile(
 _NUMBER = re.compile(r"\b[0-9a-f]{8,}\b|\d+")
 _SERVICE = re.compile(r"\b([a-z][a-z0-9-]{0,62})\.([a-z0-9-]{1,63})\.svc\b")
 _ADDRESS = re.compile(r"(?<![\w.])(\d{1,3}(?:\.\d{1,3}){3}):\d|\[([0-9a-f:]{2,39})\]:\d")
-_DENIAL = re.compile(
-    r"ValidatingAdmissionPolicy '([a-z0-9.-]{1,253})' .{0,300}?denied request"
-    r'|admission webhook "([a-z0-9.-]{1,253})" denied the request'
-)
+_POLICY = re.compile(r"ValidatingAdmissionPolicy '([a-z0-9.-]{1,253})'")
 _TELLING = 12  # characters; a shorter ending, such as "not found" or "EOF", says nothing by itself
 
 
@@ -47,8 +44,13 @@ def addresses_in(error: str) -> list[str]:
 
 
 def policies_in(error: str) -> list[str]:
-    """The admission policies and webhooks that it says have denied a request."""
-    return [policy or webhook for policy, webhook in _DENIAL.findall(error)]
+    """A webhook's name would not do, since one may stand for any number of policies."""
+    return _POLICY.findall(error)
+
+
+def is_refusal(error: str) -> bool:
+    """The API server's answer to a write, which no wait will change."""
+    return bool(re.search(r'" (is forbidden|is invalid|denied the request):', error))
 
 
 def is_timeout(text: str) -> bool:

@@ -1,15 +1,17 @@
 """A controller that works, and is too slow or about to run out of something."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from probes.checks.answers import MOST_PROOFS, SEVERAL_KINDS, Answers, CannotTell, Confidence, Firing, check
-from probes.kube import tags
 from probes.model import Proof, Seat, Sign
 from probes.parse.latency import SLOW_REQUEST
 from probes.parse.pace import NOTICEABLE, SLOWER
 from probes.state import lags, slack
 from probes.state.controller import Controller
+from probes.state.extensions import WholeCluster
+from probes.state.latency import SlowRequests, slow_for_most
 from probes.state.signs.load import memory_share, throttling_of
 from probes.state.work import FEW, Hearing, Work
 from probes.text import clean, duration, mebibytes, plural, some
@@ -152,25 +154,29 @@ def throttled(controller: Controller) -> Answers:
 
 @_slow_warning(
     "requests-slow",
-    "The controller's requests to the API server take far longer than they used to.",
+    "Requests to the API server take far longer than they used to.",
     Controller,
+    WholeCluster,
     sign=Sign.LOAD,
     explains=("lagging", "queue-backlog"),
 )
-def requests_slow(controller: Controller) -> Answers:
-    if found := controller.slow_requests:
-        hold = controller.hold(requests_slow.id, requests_slow.hold)
-        yield Firing(
-            container=controller.at_work[0] if controller.at_work else None,
-            since=found.since,
-            confidence=Confidence.sure_if(found.proof.at - found.since >= slack.PROVEN_SHARE * hold),
-            summary=f"{found.in_words} They take more than {duration(SLOW_REQUEST)} each, which delays reconciles.",
-            seat=Seat.CLUSTER if found.is_everybodys else None,
-            proof=(found.proof,),
-            shares=(tags.API_SERVER,) if found.is_everybodys else (),
+def requests_slow(subject: Controller | WholeCluster) -> Answers:
+    """Where most controllers' are, that is one finding, on the cluster."""
+    hold, longer = subject.hold(requests_slow.id, requests_slow.hold), f"over {duration(SLOW_REQUEST)} longer"
+
+    def firing(found: SlowRequests, summary: str) -> Firing:
+        is_lasting = found.proof.at - found.since >= slack.PROVEN_SHARE * hold
+        return Firing(
+            since=found.since, confidence=Confidence.sure_if(is_lasting), summary=summary, proof=(found.proof,)
         )
-    elif any(each.metrics and each.metrics.load.latency.latest > SLOW_REQUEST for each in controller.at_work):
-        yield CannotTell()  # a new container has known no better
+
+    if isinstance(subject, WholeCluster):
+        if found := slow_for_most(subject.cluster):
+            summary = f"The API server is slow: the requests of most controllers take {longer} than they used to."
+            yield replace(firing(found, summary), seat=Seat.CLUSTER)
+    elif subject.slow_requests and not slow_for_most(subject.cluster):
+        summary = f"Its requests to the API server are slow: they take {longer} than they used to."
+        yield replace(firing(subject.slow_requests, summary), container=next(iter(subject.at_work), None))
 
 
 @_slow_warning(

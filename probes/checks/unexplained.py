@@ -42,9 +42,12 @@ def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Fi
         return replace(symptom, causes=(hung,))
     if refusals := [each for each in subject.shut_out if symptom.container in (None, each.container)]:
         return by_refusals(subject, symptom, refusals)
-    if (slow := subject.slow_requests) and symptom.severity != "info" and check.id != "lagging":
+    slow, has_said_why = subject.slow_requests, symptom.error or check.id == "lagging"
+    if slow and slow.since <= symptom.since + subject.cluster.config.max_age and not has_said_why:
         seat = symptom.seat if symptom.seat == Seat.CRASH else None
-        return replace(symptom.led_by(slow.in_words), seat=seat, proof=(*symptom.proof, slow.proof))
+        return replace(
+            symptom.led_by("Its requests to the API server are slow."), seat=seat, proof=(*symptom.proof, slow.proof)
+        )
     untold = (each for each in subject.errors if each.error.cause in ("", "list-failed", "dependency-missing"))
     shared = _shared_objects_that_broke(subject, symptom.since)
     its_own = (each for each in untold if not each.is_a_tenants or shared.issuperset(each.error.objects))

@@ -6,8 +6,6 @@ from probes.kube.extensions import ApiService, Crd, WebhookConfiguration
 from probes.kube.objects import Service, Workload
 from probes.kube.rbac import Binding
 
-API_SERVER = "api-server"
-
 
 def account(key: str) -> str:
     return f"account {key}"

@@ -11,7 +11,6 @@ SLOW_REQUEST = 1  # seconds: Kubernetes' own objective for 99 of 100 calls
 class Latency(Struct, frozen=True):
     usual: float = 0  # the mean, without slow spells
     requests: float = 0  # of which it is the mean
-    latest: float = 0
     slow: Spell | None = None  # the value is the seconds that one takes
 
 
@@ -25,6 +24,6 @@ def fold_latency(before: Latency, seconds: float, requests: float, at: float, du
         return before
     took = seconds / requests
     if before.requests and is_slow(took, before.usual):
-        return structs.replace(before, latest=took, slow=prolonged(before.slow, at, took, due_at))
+        return structs.replace(before, slow=prolonged(before.slow, at, took, due_at))
     in_all = before.requests + requests
-    return Latency((before.usual * before.requests + seconds) / in_all, in_all, took)
+    return Latency((before.usual * before.requests + seconds) / in_all, in_all)

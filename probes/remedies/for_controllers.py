@@ -145,9 +145,9 @@ def lagging(controller: Controller, found: Firing) -> Iterator[Step]:
     )
 
 
-def slow_requests(controller: Controller, found: Firing) -> Iterator[Step]:
+def slow_requests(subject: SubjectState, found: Firing) -> Iterator[Step]:
     if found.seat == Seat.CLUSTER:
-        command = kubectl_for(controller)("get", "--raw", "/readyz?verbose")
+        command = kubectl_for(subject)("get", "--raw", "/readyz?verbose")
         yield look("Check the API server, etcd, and any admission webhook that matches Leases.", command)
     else:
         yield by_hand("Check its CPU limit, its node's network, and its share in API Priority and Fairness.")

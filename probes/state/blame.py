@@ -8,6 +8,7 @@ from probes.evidence.objects import Entry
 from probes.failures import innermost
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
+from probes.state import slack
 from probes.state.containers import Container
 from probes.state.failures import failing_objects, named_in_errors
 from probes.state.replicas import Replicas
@@ -44,7 +45,7 @@ def blame_since(replicas: Replicas, container: Container, queue: Queue, works: S
     if failing < MANY and not (is_telling and do_most_fail):
         may_be_its_own = not (queue.successes or replicas.profile.relays_errors)
         return Blame.UNSURE if may_be_its_own and _has_no_tenant(replicas, works, named) else Blame.TENANTS
-    has_other_tenants = any(work.progress.tenants > 1 for work in own)
+    has_other_tenants = any(w.progress.tenants > 1 and failing < slack.NEARLY_ALL * w.progress.judged for w in own)
     is_one_tenants = logged and has_other_tenants and not spans_tenants(logged, replicas.namespace)
     return Blame.UNSURE if is_one_tenants else Blame.CONTROLLER
 

@@ -252,7 +252,7 @@ def _controller(
         *perhaps_its_own(replicas, owners),
         *slowness.doubts,
         *unrefuted(setbacks, worked_at),
-        *despite_work(replicas, controller.is_throttled, uses),
+        *despite_work(replicas, controller.is_throttled, controller.slow_requests, uses),
     ]
     if any(container.waits for helper in helpers for container in helper.acting):
         witnesses, unproven = [], ""

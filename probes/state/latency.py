@@ -1,48 +1,47 @@
-"""Whether a controller's requests to the API server have become slow."""
+"""Whether requests to the API server have become slow: one controller's, or everybody's."""
 
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
+from probes.evidence import LeaseEvidence
 from probes.model import Proof
-from probes.parse.spells import LONGEST_PAUSE
+from probes.parse.spells import LONGEST_PAUSE, Spell
 from probes.state.cluster import Cluster
 from probes.state.replicas import Replicas
 from probes.state.work import FEW
 from probes.text import duration
 
+_ONSET = attrgetter("since")
+
 
 class SlowRequests(NamedTuple):
     since: float
     proof: Proof  # of the latest
-    is_everybodys: bool
-
-    @property
-    def in_words(self) -> str:
-        return f"Its requests to the API server are slow{', as are those of most controllers' * self.is_everybodys}."
 
 
 def slow_requests_of(replicas: Replicas) -> SlowRequests | None:
-    """The metrics of one that manages other clusters count their requests too."""
-    cluster = replicas.cluster
+    """A Lease is the better witness. Metrics also count what the API server passes on, and other clusters."""
+    cluster, leases = replicas.cluster, replicas.seen.leases
     pages = (each.metrics for each in replicas.at_work if each.metrics and each.metrics.api_servers <= 1)
-    spells = [
-        *(("metrics", page.load.latency.slow, "its requests to the API server take {}") for page in pages),
-        *(
-            ("lease", each.late, "each renewal of its Lease takes {} longer than usual")
-            for each in replicas.seen.leases
-        ),
-    ]
-    found = (
-        SlowRequests(
-            spell.since, Proof(source, spell.last_at, says.format(duration(spell.value))), _most_are_late(cluster)
-        )
-        for source, spell, says in spells
-        if spell and cluster.now - spell.last_at <= LONGEST_PAUSE
-    )
-    return min(found, key=lambda each: each.since, default=None)
+    spells = (page.load.latency.slow for page in pages)
+    timed = _going_on(cluster, spells, "metrics", "its requests to the API server take {} on average")
+    return min(_late(cluster, leases) if leases else timed, key=_ONSET, default=None)
 
 
-def _most_are_late(cluster: Cluster) -> bool:
+def slow_for_most(cluster: Cluster) -> SlowRequests | None:
     """Of the Leases that are being renewed."""
     leases = (*cluster.evidence.other_leases, *(each for seen in cluster.evidence.controllers for each in seen.leases))
-    are_late = [bool(each.late) for each in leases if (each.moved_at or 0) > cluster.lately]
-    return sum(are_late) >= max(FEW, len(are_late) / 2)
+    renewed = [each for each in leases if (each.moved_at or 0) > cluster.lately]
+    late = sorted(_late(cluster, renewed), key=_ONSET)
+    return late[len(late) // 2] if len(late) >= max(FEW, len(renewed) / 2) else None
+
+
+def _late(cluster: Cluster, leases: Iterable[LeaseEvidence]) -> Iterator[SlowRequests]:
+    return _going_on(cluster, (each.late for each in leases), "lease", "a Lease renewal takes {} longer than usual")
+
+
+def _going_on(cluster: Cluster, spells: Iterable[Spell | None], source: str, says: str) -> Iterator[SlowRequests]:
+    for spell in spells:
+        if spell and cluster.now - spell.last_at <= LONGEST_PAUSE:
+            yield SlowRequests(spell.since, Proof(source, spell.last_at, says.format(duration(spell.value))))

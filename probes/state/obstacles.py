@@ -25,7 +25,7 @@ class Obstacle(Struct, frozen=True, eq=False):
     present: bool | None  # on the API side, now; None where that cannot be asked
     waits_for: tuple[str, ...] = ()  # the subjects that are at fault
     is_over: bool = False  # or rather has stayed away, and its container has not shown that it recovered
-    is_needed: bool = False  # an informer's, of a kind that its role names, or that it owns or has a queue for
+    is_needed: bool = False  # an informer's, of a kind that its role names or that it owns
     source: str = "log"
 
     @property
@@ -107,8 +107,8 @@ def examine(replicas: Replicas, container: Container, series: ErrorSeries) -> Ob
         case "unauthorized" | "apiserver-unreachable" if _gets_through(replicas, container, series):
             present = False
     named = (*replicas.seen.watches, *replicas.seen.may_own, *replicas.profile.owns)
-    is_its_own = error.subject in (*named, *map(cluster.kinds.get, named)) or replicas.has_queue_for(error.kind)
-    return Obstacle(container, series, present, tuple(waits_for), is_needed=error.origin == "informer" and is_its_own)
+    is_needed = error.origin == "informer" and error.subject in (*named, *map(cluster.kinds.get, named))
+    return Obstacle(container, series, present, tuple(waits_for), is_needed=is_needed)
 
 
 def _examined(replicas: Replicas, container: Container, log: Log) -> Iterator[Obstacle]:

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from probes.kube.rbac import in_words
 from probes.model import Use
+from probes.parse.spells import LONGEST_PAUSE
 from probes.state import slack
 from probes.state.errors import Repeated
+from probes.state.latency import SlowRequests
 from probes.state.obstacles import Obstacle
 from probes.state.replicas import Replicas
 from probes.state.rights import MissingRight
@@ -55,10 +57,14 @@ def unrefuted(setbacks: Iterable[Setback], worked_at: float) -> Iterator[Doubt]:
         yield Doubt("no-work-since", f"It has not been seen to work since {latest.says.rstrip('.')}.")
 
 
-def despite_work(replicas: Replicas, is_throttled: bool, uses: Mapping[str, Use]) -> Iterator[Doubt]:
+def despite_work(
+    replicas: Replicas, is_throttled: bool, slow: SlowRequests | None, uses: Mapping[str, Use]
+) -> Iterator[Doubt]:
     """Some setbacks stop only a part of it, so they stand until they have stayed away for longer than a back-off."""
     if is_throttled:
         yield Doubt("throttled", "The API server keeps answering it with 429 Too Many Requests.")
+    if slow and slow.proof.at - slow.since > LONGEST_PAUSE:
+        yield Doubt("slower", "Its requests to the API server have become slow.")
     recently = replicas.cluster.now - replicas.cluster.config.thresholds.error_backoff
     for name in (name for name, use in uses.items() if use.is_live and (use.gone_at or 0) > recently):
         yield Doubt("kind-deleted", f"The CRD {name} was just deleted with its objects. The controller may need it.")

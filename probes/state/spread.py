@@ -73,7 +73,7 @@ def outage(work: Work) -> Spread | None:
         return None
     hit = objects.count + sum(each.count for each in work.unready if not each.has_failed)
     hit += sum(each.objects.count for each in work.pending if not each.objects.excuse)
-    broke_together = objects.some[-1].since - objects.since <= LONGEST_PAUSE
+    broke_together = objects.some[-1].since - objects.since <= RECONCILE_PAUSE
     is_no_accident = is_one_error or hit >= FEW or (hit >= progress.judged and broke_together)
     is_wide = is_most(hit, [work], [work]) and is_no_accident
     # Objects that are not due yet have not failed yet, but a queue shows that no attempt succeeds.

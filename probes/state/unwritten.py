@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import structs
 
 from probes.evidence.objects import ROLLOUT, Ask, Entry, Excuse, Objects, Progress, Unready, Waiting
-from probes.failures import innermost
+from probes.failures import innermost, is_refusal
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
@@ -54,6 +54,8 @@ def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[
     counting = [queue for queue in queues if queue.counts_errors]
     recurring, since = retried_in_vain(replicas), max((queue.succeeded_after or 0 for queue in counting), default=0)
     failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
+    if not queues:  # nothing shows how the others fare, and many programs log an error while they wait
+        failures = {name: each for name, each in failures.items() if is_refusal(each.text)}
     for objects in progress.unready:
         failed = objects.where(lambda each: each.name in failures and failures[each.name].since >= each.since)
         if objects.has_failed or not failed:

@@ -211,13 +211,6 @@ def test_one_write_that_gets_past_429s_is_no_recovery_and_a_prompt_one_is(in_its
     assert story.run(80, lambda: story.put("a/one", ready(seen=story.now))).status == "healthy"
 
 
-@pytest.mark.parametrize(("queue", "checks"), [("gadget", {"cache-stale", "kind-missing"}), ("other", set())])
-def test_one_error_is_enough_too_for_a_kind_that_it_has_a_queue_for(working, queue, checks):
-    working.pod.counters[f'workqueue_adds_total{{name="{queue}"}}'] = 0
-    working.pod.log(lines.failed_list(lines.NOT_FOUND.replace("widgets", "gadgets"), "Gadget"))
-    assert counting(working.run(20)) == checks
-
-
 def test_a_finding_keeps_its_error_until_the_new_container_has_one(working):
     def fail(error):
         working.pod.queue(adds=1, error=1)

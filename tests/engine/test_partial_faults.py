@@ -13,6 +13,7 @@ from tests.engine.test_population import EXPIRED, Gadgets, failed
 from tests.engine.test_thresholds import settled
 
 HIT, SPARED = ("a/db", "b/db", "c/db"), ("d/db", "e/db")
+REFUSED = 'widgets.example.test "db" is invalid: status.replicas: Required value'
 BACKING_OFF = (0, 10, 20, 40, 80, 160, 330, 660, 1310)
 
 
@@ -127,7 +128,7 @@ def test_or_when_the_good_objects_are_deleted(second_error, succeeds):
     story = settled(*HIT, *SPARED)
     for name, error in zip(HIT, (EXPIRED, second_error), strict=False):
         story.put(name, failed(error))
-        story.run(600, step=20)
+        story.run(1200, step=60)
     if succeeds:
         story.put(SPARED[0], ready(seen=story.now))
     for name in (HIT[2], *SPARED):
@@ -135,15 +136,18 @@ def test_or_when_the_good_objects_are_deleted(second_error, succeeds):
     assert (story.run(600, step=20).status, is_quiet(story)) == ("unverified", True)
 
 
-@pytest.mark.parametrize(("names", "status"), [(HIT, "failing"), (HIT[:1], "unverified")])
-def test_with_no_metrics_objects_on_their_way_have_failed_if_each_retry_does(story, names, status):
+@pytest.mark.parametrize(
+    ("names", "error", "status"),
+    [(HIT, REFUSED, "failing"), (HIT[:1], REFUSED, "unverified"), (HIT, "dial tcp: connection refused", "degraded")],
+)
+def test_with_no_metrics_objects_on_their_way_have_failed_if_each_write_is_refused(story, names, error, status):
     story.pod.log(lines.SYNCED)
     for name in HIT:
         story.put(name, ready("Unknown"))
 
     def retry():
         for name in names:
-            story.pod.log(lines.zap("error", "Reconcile error", key=name, error=EXPIRED))
+            story.pod.log(lines.zap("error", "Reconcile error", key=name, error=error))
 
     assert story.run(400, retry, step=20).status == status
 

@@ -619,6 +619,7 @@ def test_a_lone_change_that_waits_while_another_tenants_is_long_on_its_way_is_an
         ("aaaaaa", 20, "unverified"),
         ("aaabbb", 20, "degraded"),
         ("aaaaaa", 1, "unverified"),
+        ("a" * 30, 1, "degraded"),
         (["ops"] * 6, 20, "degraded"),
     ],
 )

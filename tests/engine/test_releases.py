@@ -64,7 +64,7 @@ def test_the_refusals_of_one_account_are_one_incident(story, its_error, incident
     [
         ("ValidatingAdmissionPolicy '{}' with binding 'all' denied request: frozen", "freeze", 1),
         ("ValidatingAdmissionPolicy '{}' with binding 'all' denied request: frozen", "labels", 2),
-        ('admission webhook "{}" denied the request: frozen', "freeze", 1),
+        ('admission webhook "{}" denied the request: frozen', "freeze", 2),
         ("cannot reach {}: context deadline exceeded", "freeze", 2),
     ],
 )

@@ -11,18 +11,19 @@ from probes.kube.objects import LeaseSpec
 from probes.parse.spells import Spell
 from probes.sources.tracking.pulse import Pulse
 from tests.engine.conftest import counting
+from tests.engine.test_thresholds import settled
 
 
 class Leader:
     def __init__(self):
         self.pulse, self.now, self.clock_error = Pulse(), 1_800_000_000.0, 0
 
-    def renew(self, *periods, holder="a", duration=15):
+    def renew(self, *periods, holder="a", duration=15, acquired_at=0):
         """Returns the seconds by which it is late."""
         writes = []
         for period in (0, *periods):
             self.now += period
-            spec = {"holderIdentity": holder, "leaseDurationSeconds": duration}
+            spec = {"holderIdentity": holder, "leaseDurationSeconds": duration, "acquireTime": stamp(acquired_at)}
             writes.append(as_object({**spec, "renewTime": stamp(self.now + self.clock_error)}, LeaseSpec))
         self.pulse.note(list(pairwise(writes)), self.now, self.now)
         return self.pulse.late and round(self.pulse.late.value, 1)
@@ -53,14 +54,17 @@ def test_a_step_of_the_holders_clock_is_no_delay(leader):
     assert {leader.renew(2, 2, 2) for _ in range(5)} == {None}
 
 
-def test_a_new_leader_may_have_another_period(leader):
-    assert {leader.renew(5, 5, 5, holder="b") for _ in range(5)} == {None}
-    assert leader.renew(8, 8, holder="b") == 3
+@pytest.mark.parametrize("term", [{"holder": "b"}, {"acquired_at": 1}])
+def test_a_new_term_may_have_another_period(leader, term):
+    assert leader.renew(5, 5) == 3
+    assert {leader.renew(5, 5, 5, **term) for _ in range(5)} == {None}
+    assert leader.renew(8, 8, **term) == 3
 
 
 @pytest.mark.parametrize(("duration", "late"), [(15, 3), (60, None)])
 def test_a_restart_ends_no_delay_unless_it_has_changed_the_settings(leader, duration, late):
-    leader.renew(5, 5)
+    for _ in range(10):
+        leader.renew(5, 5)
     assert leader.renew(5, 5, holder="b", duration=duration) == late
 
 
@@ -72,10 +76,15 @@ def test_a_period_with_jitter_is_never_late_for_long(seed):
         assert not leader.pulse.late or leader.now - leader.pulse.late.since < 150
 
 
-def request(story, seconds, name="duration", host="10.96.0.1"):
+def request(story, seconds, name="duration", host=""):
     story.pod.counters[f'rest_client_requests_total{{code="200",host="{host}"}}'] += 4
     story.pod.counters[f'rest_client_request_{name}_seconds_sum{{verb="PUT"}}'] += 4 * seconds
     story.pod.counters[f'rest_client_request_{name}_seconds_count{{verb="PUT"}}'] += 4
+
+
+@pytest.fixture
+def unelected():
+    return settled("a/one")
 
 
 @pytest.mark.parametrize("name", ["duration", "latency"])
@@ -83,24 +92,20 @@ def request(story, seconds, name="duration", host="10.96.0.1"):
     ("usual", "seconds", "lasting", "checks"),
     [(0.01, 3, 330, {"requests-slow"}), (0.01, 3, 240, set()), (0.01, 0.8, 330, set()), (1.5, 3, 330, set())],
 )
-def test_its_own_metrics_show_slow_requests(working, name, usual, seconds, lasting, checks):
-    working.run(60, lambda: request(working, usual, name), step=10)
-    assert counting(working.run(lasting, lambda: request(working, seconds, name), step=10)) == checks
-    assert working.run(10, lambda: request(working, usual, name), step=10).status == "healthy"
+def test_its_own_metrics_show_slow_requests(unelected, name, usual, seconds, lasting, checks):
+    unelected.run(60, lambda: request(unelected, usual, name), step=10)
+    assert counting(unelected.run(lasting, lambda: request(unelected, seconds, name), step=10)) == checks
+    assert unelected.run(10, lambda: request(unelected, usual, name), step=10).status == "healthy"
 
 
-def test_requests_that_may_go_to_another_cluster_do_not_count(working):
+def test_requests_that_may_go_to_another_cluster_do_not_count(unelected):
+    unelected.run(60, lambda: request(unelected, 0.01), step=10)
+    assert unelected.run(400, lambda: request(unelected, 3, host="edge.example.test"), step=10).findings == ()
+
+
+def test_a_lease_that_is_on_time_outranks_them(working):
     working.run(60, lambda: request(working, 0.01), step=10)
-    assert working.run(400, lambda: request(working, 3, host="edge.example.test"), step=10).findings == ()
-
-
-def test_a_new_container_that_is_as_slow_has_not_recovered(working):
-    working.run(60, lambda: request(working, 0.01), step=10)
-    working.run(330, lambda: request(working, 3), step=10)
-    working.pod.start()
-    working.pod.queue(adds=1, success=1)
-    assert counting(working.run(600, lambda: request(working, 3), step=10)) == {"requests-slow"}
-    assert working.run(20, lambda: request(working, 0.01), step=10).status == "healthy"
+    assert working.run(400, lambda: request(working, 3), step=10).findings == ()
 
 
 def renew_late(story, since, others=()):
@@ -118,15 +123,28 @@ def renew_late(story, since, others=()):
 
 
 @pytest.mark.parametrize(
-    ("others", "incidents", "restart"),
-    [((True, True, False), 1, "useless"), ((True, False, False, False), 2, "unknown")],
+    ("others", "status", "subjects"),
+    [
+        ((True, True, False), "unverified", ["prod"]),
+        (
+            (True, False, False, False),
+            "degraded",
+            ["prod/controller/ops/operator", "prod/controller/ops/other-0:lease"],
+        ),
+    ],
 )
-def test_where_most_leaders_are_late_the_api_server_is_slow(working, others, incidents, restart):
+def test_where_most_leaders_are_late_the_api_server_is_slow(working, others, status, subjects):
     since = working.now
     working.run(320, lambda: renew_late(working, since, others), step=10)
-    assert [(each.root.check, each.restart) for each in working.report.incidents] == [
-        ("requests-slow", restart)
-    ] * incidents
+    roots = sorted((each.root.subject, each.root.check) for each in working.report.incidents)
+    assert roots == [(subject, "requests-slow") for subject in subjects]
+    assert next(each.status for each in working.report.subjects if each.name == "operator") == status
+
+
+def test_a_slow_sample_does_not_explain_a_change_that_waited_before_it(working):
+    working.widget(2, 1)
+    working.run(150, step=10)
+    assert working.run(10, lambda: renew_late(working, working.now), step=10).restart == "helps"
 
 
 def test_a_change_that_waits_beside_slow_requests_leads_with_them_and_shows_no_stuck_container(working):

@@ -6,7 +6,7 @@ from statistics import fmean, median
 
 from probes.kube.objects import LeaseSpec
 from probes.parse.latency import is_slow
-from probes.parse.spells import Spell, prolonged
+from probes.parse.spells import LONGEST_PAUSE, Spell, prolonged
 
 _FEWEST_PERIODS, _MOST_PERIODS = 5, 30
 
@@ -50,6 +50,7 @@ class Pulse:
                 yield (later - earlier).total_seconds()
 
     def _may_have_other_settings(self, newest: LeaseSpec) -> bool:
-        """A new leader does not explain a delay that began before it."""
-        is_new = newest.holder_identity != self._last.holder_identity
-        return (is_new and not self.late) or newest.lease_duration_seconds != self._last.lease_duration_seconds
+        """A new term does not explain a delay that began well before it."""
+        last, was_late = self._last, self.late and self.late.last_at - self.late.since > LONGEST_PAUSE
+        is_new = (newest.holder_identity, newest.acquire_time) != (last.holder_identity, last.acquire_time)
+        return (is_new and not was_late) or newest.lease_duration_seconds != last.lease_duration_seconds
