@@ -11,7 +11,7 @@ from probes.parse.pace import NOTICEABLE, SLOWER
 from probes.state import lags, slack
 from probes.state.controller import Controller
 from probes.state.extensions import WholeCluster
-from probes.state.latency import SlowRequests, slow_for_most
+from probes.state.latency import SlowRequests, slow_for_all
 from probes.state.signs.load import memory_share, throttling_of
 from probes.state.work import FEW, Hearing, Work
 from probes.text import clean, duration, mebibytes, plural, some
@@ -161,7 +161,7 @@ def throttled(controller: Controller) -> Answers:
     explains=("lagging", "queue-backlog"),
 )
 def requests_slow(subject: Controller | WholeCluster) -> Answers:
-    """Where most controllers' are, that is one finding, on the cluster."""
+    """Where all controllers' are, that is one finding, on the cluster."""
     hold, longer = subject.hold(requests_slow.id, requests_slow.hold), f"over {duration(SLOW_REQUEST)} longer"
 
     def firing(found: SlowRequests, summary: str) -> Firing:
@@ -171,10 +171,10 @@ def requests_slow(subject: Controller | WholeCluster) -> Answers:
         )
 
     if isinstance(subject, WholeCluster):
-        if found := slow_for_most(subject.cluster):
-            summary = f"The API server is slow: the requests of most controllers take {longer} than they used to."
+        if found := slow_for_all(subject.cluster):
+            summary = f"The API server is slow: nearly all controllers' requests take {longer} than they used to."
             yield replace(firing(found, summary), seat=Seat.CLUSTER)
-    elif subject.slow_requests and not slow_for_most(subject.cluster):
+    elif subject.slow_requests and not slow_for_all(subject.cluster):
         summary = f"Its requests to the API server are slow: they take {longer} than they used to."
         yield replace(firing(subject.slow_requests, summary), container=next(iter(subject.at_work), None))
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from probes.evidence import LeaseEvidence
 from probes.model import Proof
 from probes.parse.spells import LONGEST_PAUSE, Spell
+from probes.state import slack
 from probes.state.cluster import Cluster
 from probes.state.replicas import Replicas
 from probes.state.work import FEW
@@ -29,12 +30,13 @@ def slow_requests_of(replicas: Replicas) -> SlowRequests | None:
     return min(_late(cluster, leases) if leases else timed, key=_ONSET, default=None)
 
 
-def slow_for_most(cluster: Cluster) -> SlowRequests | None:
-    """Of the Leases that are being renewed."""
+def slow_for_all(cluster: Cluster) -> SlowRequests | None:
+    """One bad node may hold half of the leaders. A slow API server spares only kube-system's, which have priority."""
     leases = (*cluster.evidence.other_leases, *(each for seen in cluster.evidence.controllers for each in seen.leases))
     renewed = [each for each in leases if (each.moved_at or 0) > cluster.lately]
-    late = sorted(_late(cluster, renewed), key=_ONSET)
-    return late[len(late) // 2] if len(late) >= max(FEW, len(renewed) / 2) else None
+    exposed = [each for each in renewed if each.late or each.lease.metadata.namespace != "kube-system"]
+    late = sorted(_late(cluster, exposed), key=_ONSET)
+    return late[len(late) // 2] if len(late) >= max(FEW, slack.NEARLY_ALL * len(exposed)) else None
 
 
 def _late(cluster: Cluster, leases: Iterable[LeaseEvidence]) -> Iterator[SlowRequests]:

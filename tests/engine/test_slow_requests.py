@@ -7,7 +7,7 @@ import pytest
 from msgspec import structs
 
 from lab.story import as_object, stamp
-from probes.kube.objects import LeaseSpec
+from probes.kube.objects import LeaseSpec, Metadata
 from probes.parse.spells import Spell
 from probes.sources.tracking.pulse import Pulse
 from tests.engine.conftest import counting
@@ -109,31 +109,31 @@ def test_a_lease_that_is_on_time_outranks_them(working):
 
 
 def renew_late(story, since, others=()):
-    """`others` says of each other Lease whether it is late too."""
+    """`others` gives the namespace of each other Lease, and whether it is late too."""
     story.late = Spell(since, story.now, 3)
     (own,) = story.evidence().controllers[0].leases
     story.more["other_leases"] = tuple(
         structs.replace(
             own,
-            lease=structs.replace(own.lease, metadata=structs.replace(own.lease.metadata, name=f"other-{n}")),
+            lease=structs.replace(own.lease, metadata=Metadata("other", namespace)),
             late=story.late if is_late else None,
         )
-        for n, is_late in enumerate(others)
+        for namespace, is_late in dict(others).items()
     )
 
 
 @pytest.mark.parametrize(
     ("others", "status", "subjects"),
     [
-        ((True, True, False), "unverified", ["prod"]),
+        ({"a": True, "b": True, "kube-system": False}, "unverified", ["prod"]),
         (
-            (True, False, False, False),
+            {"a": True, "b": True, "c": False},
             "degraded",
-            ["prod/controller/ops/operator", "prod/controller/ops/other-0:lease"],
+            [f"prod/controller/{name}" for name in ("a/other:lease", "b/other:lease", "ops/operator")],
         ),
     ],
 )
-def test_where_most_leaders_are_late_the_api_server_is_slow(working, others, status, subjects):
+def test_where_all_leaders_are_late_the_api_server_is_slow(working, others, status, subjects):
     since = working.now
     working.run(320, lambda: renew_late(working, since, others), step=10)
     roots = sorted((each.root.subject, each.root.check) for each in working.report.incidents)
