@@ -43,7 +43,7 @@ def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Fi
     if refusals := [each for each in subject.shut_out if symptom.container in (None, each.container)]:
         return by_refusals(subject, symptom, refusals)
     slow, has_said_why = subject.slow_requests, symptom.error or check.id == "lagging"
-    if slow and slow.since <= symptom.since + subject.cluster.config.max_age and not has_said_why:
+    if slow and slow.has_lasted and slow.since <= symptom.since + subject.cluster.config.max_age and not has_said_why:
         seat = symptom.seat if symptom.seat == Seat.CRASH else None
         return replace(
             symptom.led_by("Its requests to the API server are slow."), seat=seat, proof=(*symptom.proof, slow.proof)

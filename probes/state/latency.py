@@ -20,6 +20,10 @@ class SlowRequests(NamedTuple):
     since: float
     proof: Proof  # of the latest
 
+    @property
+    def has_lasted(self) -> bool:
+        return self.proof.at - self.since > LONGEST_PAUSE
+
 
 def slow_requests_of(replicas: Replicas) -> SlowRequests | None:
     """A Lease is the better witness. Metrics also count what the API server passes on, and other clusters."""

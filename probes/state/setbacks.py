@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from probes.kube.rbac import in_words
 from probes.model import Use
-from probes.parse.spells import LONGEST_PAUSE
 from probes.state import slack
 from probes.state.errors import Repeated
 from probes.state.latency import SlowRequests
@@ -63,7 +62,7 @@ def despite_work(
     """Some setbacks stop only a part of it, so they stand until they have stayed away for longer than a back-off."""
     if is_throttled:
         yield Doubt("throttled", "The API server keeps answering it with 429 Too Many Requests.")
-    if slow and slow.proof.at - slow.since > LONGEST_PAUSE:
+    if slow and slow.has_lasted:
         yield Doubt("slower", "Its requests to the API server have become slow.")
     recently = replicas.cluster.now - replicas.cluster.config.thresholds.error_backoff
     for name in (name for name, use in uses.items() if use.is_live and (use.gone_at or 0) > recently):

@@ -38,7 +38,7 @@ def leader():
 
 @pytest.mark.parametrize(
     ("periods", "late"),
-    [((5, 5, 5), 3), ((2, 6, 2.5, 5.5), 2), ((2.8,) * 7, None), ((2, 2, 2, 2, 2, 2, 7), None)],
+    [((5, 5, 5), 3), ((2, 6, 2.5, 5.5), 2), ((2.8,) * 7, None), ((2, 12, 2), None), ((40,), None)],
 )
 def test_renewals_are_late_if_their_period_has_grown_by_over_a_second(leader, periods, late):
     assert leader.renew(*periods) == late

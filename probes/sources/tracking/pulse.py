@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from statistics import fmean, median
+from statistics import median
 
 from probes.kube.objects import LeaseSpec
 from probes.parse.latency import is_slow
@@ -28,7 +28,11 @@ class Pulse:
     def note(self, steps: Sequence[Step], at: float, due_at: float) -> None:
         """Of some writes in a row, which may overlap with the last ones."""
         newest = steps[-1][1]
-        if not (periods := list(self._periods(steps, newest.holder_identity))):
+        # After a longer pause it had lost the Lease, or been restarted under the same name.
+        periods = [
+            each for each in self._periods(steps, newest.holder_identity) if each < newest.lease_duration_seconds
+        ]
+        if not periods:
             return
         if self._may_have_other_settings(newest):
             self._usual.clear()
@@ -36,7 +40,7 @@ class Pulse:
         if self.is_known:
             usual = median(self._usual)
             jitter = median(abs(each - usual) for each in self._usual)  # some libraries add it on purpose
-            if is_slow(delay := fmean(periods) - usual, jitter):
+            if is_slow(delay := median(periods) - usual, jitter):
                 self.late = prolonged(self.late, at, delay, due_at)
                 return
         self.late = None
