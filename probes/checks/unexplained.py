@@ -42,12 +42,8 @@ def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Fi
         return replace(symptom, causes=(hung,))
     if refusals := [each for each in subject.shut_out if symptom.container in (None, each.container)]:
         return by_refusals(subject, symptom, refusals)
-    slow, has_said_why = subject.slow_requests, symptom.error or check.id == "lagging"
-    if slow and slow.has_lasted and slow.since <= symptom.since + subject.cluster.config.max_age and not has_said_why:
-        seat = symptom.seat if symptom.seat == Seat.CRASH else None
-        return replace(
-            symptom.led_by("Its requests to the API server are slow."), seat=seat, proof=(*symptom.proof, slow.proof)
-        )
+    if check.id != "lagging" and not symptom.error and (slowed := _by_slow_requests(subject, symptom)):
+        return slowed
     untold = (each for each in subject.errors if each.error.cause in ("", "list-failed", "dependency-missing"))
     shared = _shared_objects_that_broke(subject, symptom.since)
     its_own = (each for each in untold if not each.is_a_tenants or shared.issuperset(each.error.objects))
@@ -56,6 +52,15 @@ def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Fi
         return symptom
     found = min(errors, key=lambda each: (not each.error.is_grave, each.error.first_at))
     return replace(symptom.led_by(found.error.example), proof=(*symptom.proof, found.proof))
+
+
+def _by_slow_requests(controller: Controller, symptom: Firing) -> Firing | None:
+    """If they came first, the symptom shows no stuck container."""
+    slow = controller.slow_requests
+    if not (slow and slow.has_lasted and slow.since <= symptom.since + controller.cluster.config.max_age):
+        return None
+    led = symptom.led_by("Its requests to the API server are slow.")
+    return replace(led, seat=Seat.CRASH if symptom.seat == Seat.CRASH else None, proof=(*symptom.proof, slow.proof))
 
 
 def _shared_objects_that_broke(controller: Controller, since: float) -> set[str]:

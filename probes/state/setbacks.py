@@ -38,7 +38,8 @@ def setbacks_of(
         if spell and spell.last_at > spell.since:
             yield Setback(spell.since, _SHUT_OUT["throttled"])
     for each in (each for each in obstacles if each.container in replicas.at_work and each.error.origin == "informer"):
-        if each.had_synced and each.present is not False and not each.is_over and each.series.count > 1:
+        is_telling = each.series.count > 1 or each.is_needed
+        if each.had_synced and each.present is not False and not each.is_over and is_telling:
             what = each.error.kind or each.error.resource or "a kind"
             yield Setback(each.series.first_at, f"its watch of {what} began to fail")
     for repeated in () if replicas.profile.relays_errors else errors:

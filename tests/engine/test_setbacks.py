@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from lab import manifests as m
 from lab.story import Actor, Story, as_object
+from probes.config import Config
 from probes.evidence import Reading
 from probes.kube.extensions import Crd
 from tests.engine import lines
@@ -593,3 +594,19 @@ def test_a_restart_is_not_advised_while_an_informer_may_be_backing_off(had_faile
     story.run(20)
     story.put("ops/new")
     assert [story.run(seconds, step=10).restart for seconds in (60, 20)] == verdicts
+
+
+@pytest.mark.parametrize(("kind", "status"), [("Widget", "unverified"), ("Gadget", "healthy")])
+def test_one_error_of_an_informer_is_a_setback_if_the_kind_is_its_own(working, kind, status):
+    working.pod.log(lines.failed_list("json: cannot unmarshal string into Go struct field", kind))
+    assert working.run(30).status == status
+
+
+def test_a_restart_harms_from_the_first_page_for_429s(working):
+    def refused():
+        working.pod.counters['rest_client_requests_total{code="429",method="PATCH"}'] += 5
+        working.pod.queue(adds=1, error=1)
+
+    working.config = Config(holds={"writes-refused": "15s"})
+    working.run(60, refused, step=10)
+    assert {each.restart for each in working.history if each.status == "failing"} == {"harms"}
