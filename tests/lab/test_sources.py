@@ -52,6 +52,7 @@ class Case:
             "probe": ("probe", "webhook"),
             "event": ("event", "events"),
             "warnings": ("warnings", "events"),
+            "renewals": ("renewals", "lease"),
         }.get(self.source, (self.source,))
 
 
@@ -62,6 +63,7 @@ CASES = [
     Case("certificate", "served", "pods/portforward", WEBHOOK, "valid certificate", limit=5),
     Case("list", "served", "widgets", CRD, "", limit=5),
     Case("lease", "", "leases", "lab", ""),
+    Case("renewals", "", "leases", "lab", "", limit=8),
     Case("access", "refused", "subjectaccessreviews", REFUSED, "", limit=4),
     Case("event", "admission-deadlock", "events", STUCK, "", limit=4),
     Case("warnings", "", "events", "lab", "", limit=8),
