@@ -41,8 +41,8 @@ def blame_since(replicas: Replicas, container: Container, queue: Queue, works: S
     if not failing:
         return Blame.TENANTS if replicas.profile.relays_errors and queue.successes else Blame.CONTROLLER
     is_telling = failing >= FEW or (own and not replicas.profile.relays_errors)
-    do_most_fail = is_most(failing, own, works) or _most_of_all_kinds_fail(container, works, named)
-    if failing < MANY and not (is_telling and do_most_fail):
+    do_most_fail = is_telling and (is_most(failing, own, works) or _most_of_all_kinds_fail(container, works, named))
+    if failing < MANY and not do_most_fail:
         may_be_its_own = not (queue.successes or replicas.profile.relays_errors)
         return Blame.UNSURE if may_be_its_own and _has_no_tenant(replicas, works, named) else Blame.TENANTS
     has_other_tenants = any(w.progress.tenants > 1 and failing < slack.NEARLY_ALL * w.progress.judged for w in own)

@@ -93,6 +93,11 @@ class Container(Struct, frozen=True, eq=False, kw_only=True):
         spell = self.metrics.load.rejected if self.metrics else None
         return spell if spell and now - spell.last_at <= LONGEST_PAUSE else None
 
+    def repeated_rejections(self, now: float) -> Spell | None:
+        """The same, if more than one sample has had them."""
+        spell = self.rejections(now)
+        return spell if spell and spell.last_at > spell.since else None
+
     def has_got_over(self, began_at: float, last_at: float) -> bool:
         """Of errors between these times. A queue that they did not hit may need no request to succeed."""
         return self.worked_after(last_at) and not any((each.failing_since or 0) >= began_at for each in self.queues)

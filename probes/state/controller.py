@@ -83,9 +83,9 @@ class Controller(Replicas, frozen=True, kw_only=True):
     @property
     def would_wait_to_list(self) -> bool:
         """Its caches are full, and the 429s that it meets would keep a new container from filling its own."""
-        spells = filter(None, (each.rejections(self.cluster.now) for each in self.at_work))
+        is_counted = any(each.repeated_rejections(self.cluster.now) for each in self.at_work)
         is_logged = any(each.error.cause == "throttled" for each in self.shut_out)
-        is_refused = self.is_throttled or is_logged or any(each.last_at > each.since for each in spells)
+        is_refused = self.is_throttled or is_logged or is_counted
         return is_refused and any(each.has_synced or self.written_at > each.started_at for each in self.at_work)
 
     @property

@@ -34,8 +34,8 @@ def setbacks_of(
     uses: Mapping[str, Use],
 ) -> Iterator[Setback]:
     yield from (Setback(each.series.last_at, _SHUT_OUT[each.error.cause]) for each in shut_out)
-    for spell in (each.rejections(replicas.cluster.now) for each in replicas.at_work):
-        if spell and spell.last_at > spell.since:
+    for container in replicas.at_work:
+        if spell := container.repeated_rejections(replicas.cluster.now):
             yield Setback(spell.since, _SHUT_OUT["throttled"])
     for each in (each for each in obstacles if each.container in replicas.at_work and each.error.origin == "informer"):
         is_telling = each.series.count > 1 or each.is_needed

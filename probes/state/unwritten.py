@@ -48,7 +48,7 @@ def without_failures(replicas: Replicas, queues: Sequence[Queue], waiting: Waiti
 
 def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:
     """A status that cannot be written goes on saying what it did: that the object is on its way, or ready."""
-    if not all(_has_only_failures(replicas, queue) for queue in queues):
+    if not (queues or progress.unready) or not all(_has_only_failures(replicas, queue) for queue in queues):
         yield from progress.unready
         return
     counting = [queue for queue in queues if queue.counts_errors]
