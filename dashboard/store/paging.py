@@ -136,8 +136,11 @@ def _names_a_cause(check: str) -> bool:
 
 def _is_new_verdict(told: Told, incident: Incident) -> bool:
     if told.restart == Restart.HELPS:  # that the kubelet has since restarted it takes nothing back
-        return incident.restart in (Restart.HARMS, Restart.USELESS) and incident.root.seat != Seat.CRASH
-    return incident.restart != told.restart and incident.restart in (Restart.HELPS, Restart.HARMS)
+        may_be_restarting = incident.root.seat == Seat.CRASH or incident.root.caused_by  # a cause that is pending
+        return incident.restart in (Restart.HARMS, Restart.USELESS) and not may_be_restarting
+    if told.restart == Restart.UNKNOWN:  # then a restart is what people try
+        return incident.restart in (Restart.HELPS, Restart.HARMS)
+    return incident.restart == Restart.HELPS
 
 
 def _told_by(alert: Alert) -> Told:

@@ -212,10 +212,14 @@ def test_the_first_cause_is_no_news_though_one_symptom_has_given_way_to_another(
     assert len(receiver.accepted) == 1
 
 
-def test_the_restart_that_a_page_asked_for_is_no_news(report, deliver, receiver):
+@pytest.mark.parametrize(
+    "finding",
+    [{"check": "workload-down", "seat": Seat.CRASH}, {"check": "webhook-unreachable", "caused_by": ("pending",)}],
+)
+def test_the_restart_that_a_page_asked_for_is_no_news(report, deliver, receiver, finding):
     report(controller("web", "failing", "helps"))
     deliver()
-    report(controller("web", "failing", "useless", finding={"check": "workload-down", "seat": Seat.CRASH}))
+    report(controller("web", "failing", "useless", finding=finding))
     deliver(10)
     assert told(receiver, "status", "restart") == [("firing", "helps")]
 
@@ -223,7 +227,10 @@ def test_the_restart_that_a_page_asked_for_is_no_news(report, deliver, receiver)
 @pytest.mark.parametrize("mended_between", [False, True])
 @pytest.mark.parametrize(
     ("first", "then", "pages"),
-    [("helps", "harms", 2), ("helps", "useless", 2), ("unknown", "helps", 2), ("unknown", "useless", 1)],
+    [
+        *[("helps", "harms", 2), ("helps", "useless", 2), ("useless", "helps", 2), ("useless", "harms", 1)],
+        *[("unknown", "helps", 2), ("unknown", "harms", 2), ("unknown", "useless", 1)],
+    ],
 )
 def test_a_new_verdict_pages_again_if_it_changes_what_to_do(
     report, deliver, receiver, mended_between, first, then, pages
