@@ -11,8 +11,8 @@ from probes.kube.statuses import ConditionState, condition_of, error_in, phase_o
 
 # The names that Kubernetes' APIs and well-known operators use. Each is matched whole.
 _PAUSE_FIELDS = ("paused", "pause", "suspend", "suspended")
-_PAUSE_MARKS = {*_PAUSE_FIELDS, "skip-reconcile", "pause-reconcile", "pause-reconciliation"}
-_SWITCH_MARKS, _SWITCHED_OFF = {"reconcile", "reconciliationLoop"}, {"disabled", "paused", "suspended"}
+_PAUSE_MARKS = {*_PAUSE_FIELDS, "skipreconcile", "pausereconcile", "pausereconciliation"}
+_SWITCH_MARKS, _SWITCHED_OFF = {"reconcile", "reconciliationloop"}, {"disabled", "paused", "suspended"}
 _ROUTING_FIELDS = (
     *("class", "className", "ingressClassName", "gatewayClassName", "loadBalancerClass", "parentRefs"),
     *("controller", "controllerName", "managedBy", "shard", "type"),
@@ -114,7 +114,7 @@ def _generation(stated: object, metadata: Metadata) -> object:
 
 
 def _pauses(key: str, value: str) -> bool:
-    name = key.rpartition("/")[2]
+    name = key.rpartition("/")[2].lower().replace("-", "")
     return value in _SWITCHED_OFF if name in _SWITCH_MARKS else name in _PAUSE_MARKS and value.lower() != "false"
 
 

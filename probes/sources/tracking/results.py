@@ -13,7 +13,10 @@ from probes.sources.tracking.entries import sample
 from probes.text import clean
 
 # Conditions that are good when they are True. An object's main one is the first that it has.
-_MAIN = ("Ready", "Available", "Synced", "Reconciled", "Healthy", "Programmed", "Accepted", "Active")
+_MAIN = (
+    *("Ready", "Available", "Synced", "Reconciled", "ReconcileSuccess"),
+    *("Healthy", "Programmed", "Accepted", "Active"),
+)
 _PASSING = (  # phases that an object is meant to leave; some rest in `reconciling` or `progressing`
     *("pending", "inprogress", "initializing", "starting"),
     *("creating", "provisioning", "installing", "deploying", "updating", "upgrading"),
