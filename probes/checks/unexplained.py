@@ -10,7 +10,7 @@ from probes.kube import tags
 from probes.model import Proof, Role, Seat, Sign
 from probes.parse.spells import LONGEST_PAUSE
 from probes.state.controller import Controller
-from probes.state.errors import Repeated
+from probes.state.errors import Repeated, has_got_past
 from probes.state.obstacles import Obstacle
 from probes.state.subject import SubjectState
 
@@ -92,4 +92,5 @@ def as_throttled(symptom: Firing) -> Firing:
 
 def is_unrefuted(controller: Controller, found: Repeated) -> bool:
     """An error beside which objects have succeeded is not what stops them."""
-    return controller.succeeded_at <= found.error.first_at + controller.cluster.config.max_age
+    has_succeeded = controller.succeeded_at > found.error.first_at + controller.cluster.config.max_age
+    return not (has_succeeded or has_got_past(controller, found))

@@ -7,7 +7,9 @@ from probes.evidence.events import Reported
 from probes.model import Proof
 from probes.parse.logs.recurring import Recurrence
 from probes.parse.spells import GROWTH, LONGEST_PAUSE, RECONCILE_PAUSE
+from probes.state import slack
 from probes.state.containers import Container
+from probes.state.failures import retried_in_vain
 from probes.state.names import are_namesakes, letters
 from probes.state.replicas import Replicas
 from probes.state.tenants import spans_tenants
@@ -43,6 +45,15 @@ def recurring_errors(replicas: Replicas, owns: Sequence[str]) -> list[Repeated]:
         Repeated("events", each.error, None, each) for each in reported if _goes_on(each.error, replicas.cluster.now)
     )
     return sorted(found, key=lambda each: -each.error.per_minute)
+
+
+def has_got_past(replicas: Replicas, found: Repeated) -> bool:
+    """A failure that a queue counts is retried, so an object for which it does not come again has got further."""
+    error, queues = found.error, found.container.queues if found.container else ()
+    counted = [each for each in queues if (each.failed_at or 0) >= error.last_at - slack.ROUNDING]
+    is_retried = error.origin == "reconcile" and error.objects and counted
+    is_failing = any(each.failing_since for each in counted)
+    return bool(is_retried) and not is_failing and retried_in_vain(replicas).keys().isdisjoint(error.objects)
 
 
 def _is_its_own(replicas: Replicas, owns: Sequence[str], reported: Reported) -> bool:

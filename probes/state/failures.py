@@ -81,11 +81,11 @@ def failing_at_each_retry(replicas: Replicas, progress: Progress, queue: Queue) 
                 yield each
 
 
-def retried_in_vain(replicas: Replicas) -> set[str]:
-    """The objects that have failed more than once, and whose next retry is not overdue."""
+def retried_in_vain(replicas: Replicas) -> dict[str, float]:
+    """Since when each object has failed, if it has more than once, and its next retry is not overdue."""
     logs = (each.log for each in replicas.at_work if each.log)
     return {
-        each.name
+        each.name: each.at - each.failing_for
         for log in logs
         for each in log.failed_objects
         if each.failing_for > slack.SAME_BURST and log.read_at - each.at <= next_retry_within(each.failing_for)

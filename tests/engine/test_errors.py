@@ -1,6 +1,7 @@
 """Errors that no rule knows: how they are grouped, and when they count."""
 
 import random
+from collections import Counter
 from itertools import count
 from string import ascii_lowercase
 
@@ -328,3 +329,15 @@ def test_the_functions_of_a_go_stack_trace_are_no_errors():
 def test_a_reconcile_may_name_its_object_only_under_its_kind(fields, name):
     line = lines.zap("error", "Reconciler error", Widget={"namespace": "shop", "name": "web"}, **fields)
     assert object_in(parse_line(line)) == name
+
+
+@pytest.mark.parametrize(("retry", "checks"), [("success", False), ("error", True)])
+def test_an_error_that_each_new_object_meets_once_does_no_harm(story, retry, checks):
+    story.pod.log(lines.SYNCED)
+    story.run(10)
+    for team in "abc":
+        story.put(f"{team}/db", {"phase": "Pending"})
+        story.pod.log(failed(f"{team}/db", "its pod does not exist"))
+        story.pod.queue(adds=2, **Counter(["error", retry]))
+        story.run(200, step=10)
+    assert ("errors-recurring" in counting(story.history[-1])) == checks
