@@ -48,9 +48,10 @@ def policies_in(error: str) -> list[str]:
     return _POLICY.findall(error)
 
 
-def is_refusal(error: str) -> bool:
-    """The API server's answer to a write, which no wait will change."""
-    return bool(re.search(r'" (is forbidden|is invalid|denied the request):', error))
+def is_refusal(error: str, resource: str = "") -> bool:
+    """The API server's answer to a write, which no wait will change. With `resource`, to one of its objects."""
+    target = rf'{re.escape(resource)} "[^"]+' if resource else ""
+    return bool(re.search(rf'{target}" (is forbidden|is invalid|denied the request):', error))
 
 
 def is_timeout(text: str) -> bool:

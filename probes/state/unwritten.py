@@ -48,14 +48,26 @@ def without_failures(replicas: Replicas, queues: Sequence[Queue], waiting: Waiti
 
 def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:
     """A status that cannot be written goes on saying what it did: that the object is on its way, or ready."""
-    if not (queues or progress.unready) or not all(_has_only_failures(replicas, queue) for queue in queues):
+    recurring = retried_in_vain(replicas)
+    if not (recurring and all(_has_only_failures(replicas, queue) for queue in queues)):
         yield from progress.unready
         return
     counting = [queue for queue in queues if queue.counts_errors]
-    recurring, since = retried_in_vain(replicas), max((queue.succeeded_after or 0 for queue in counting), default=0)
+    since = max((queue.succeeded_after or 0 for queue in counting), default=0)
     failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
-    if not queues:  # nothing shows how the others fare, and many programs log an error while they wait
-        failures = {name: each for name, each in failures.items() if is_refusal(each.text)}
+    # Many programs log an error while they wait. No wait ends a refusal.
+    refusals = {name: each for name, each in failures.items() if is_refusal(each.text)}
+    yield from _on_their_way(progress, failures if queues else refusals)
+    if counting:
+        began = max(queue.failing_since or 0 for queue in counting)
+        own = {name for queue in counting for name in failing_objects(replicas.at_work, began, queue.name)}
+        yield from _seemingly_well(replicas, progress, {name: failures[name] for name in own & failures.keys()}, began)
+    # With no count to show whose failure it is, the refused write must be to the object itself.
+    elif unwritable := {name: each for name, each in refusals.items() if is_refusal(each.text, progress.resource)}:
+        yield from _seemingly_well(replicas, progress, unwritable, min(recurring[name] for name in unwritable))
+
+
+def _on_their_way(progress: Progress, failures: Mapping[str, Entry]) -> Iterator[Unready]:
     for objects in progress.unready:
         failed = objects.where(lambda each: each.name in failures and failures[each.name].since >= each.since)
         if objects.has_failed or not failed:
@@ -63,15 +75,17 @@ def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[
         else:
             yield from filter(None, [without_names(objects, {each.name for each in failed.some})])
             yield _as_failed(failed, failures, objects.was_ready)
-    began = max((queue.failing_since or 0 for queue in counting), default=0)
-    own = {name for queue in counting for name in failing_objects(replicas.at_work, began, queue.name)}
+
+
+def _seemingly_well(
+    replicas: Replicas, progress: Progress, failures: Mapping[str, Entry], began: float
+) -> Iterator[Unready]:
     waiting = {entry.name for each in progress.waiting for entry in each.some}  # those are told of with their waits
     older = (
         each.name for each in progress.changes if each.name and each.since < began - replicas.cluster.config.max_age
     )
-    failing = own & failures.keys() - waiting
     known = progress.current if progress.answered else dict.fromkeys(older)  # a new one has never worked
-    if some := tuple(Entry(name, began) for name in known if name in failing):
+    if some := tuple(Entry(name, began) for name in known if name in failures and name not in waiting):
         unwritten = _as_failed(Objects(count=len(some), some=some), failures, had_worked=True)
         unwritten = structs.replace(unwritten, is_unprovoked=progress.changed_at < began - ROLLOUT)
         # Against their own word, it takes most of them to page.

@@ -152,6 +152,26 @@ def test_with_no_metrics_objects_on_their_way_have_failed_if_each_write_is_refus
     assert story.run(400, retry, step=20).status == status
 
 
+@pytest.mark.parametrize(
+    ("names", "error", "status"),
+    [
+        (HIT, REFUSED, "failing"),
+        (HIT[:1], REFUSED, "healthy"),
+        (HIT, 'pods "db" is forbidden: exceeded quota', "unverified"),
+    ],
+)
+def test_where_no_errors_are_counted_a_status_that_cannot_be_written_says_nothing(names, error, status):
+    story = settled(*HIT, metrics=False)
+
+    def retry():
+        for series in ("adds_total", "work_duration_seconds_count"):
+            story.pod.counters[f'workqueue_{series}{{name="widget"}}'] += len(names)
+        for name in names:
+            story.pod.log(lines.zap("error", "Reconcile error", key=name, error=error))
+
+    assert story.run(400, retry, step=20).status == status
+
+
 def test_an_old_failure_does_not_shorten_the_hold_of_an_outage():
     story = settled(*HIT, *SPARED)
     fail_on(story, 600, HIT[:1])
