@@ -227,9 +227,8 @@ def _stops_all_change(controller: Controller, obstacle: Obstacle) -> bool:
         or error.subject in resources
         or error.kind in map(controller.cluster.kinds.get, resources)
     ):
-        return all(
-            work.progress.answered_at <= began + slack.IN_FLIGHT for work in (own if error.kind else controller.works)
-        )
+        hit = own if error.kind or any(work.progress.total for work in own) else controller.works
+        return all(work.progress.answered_at <= began + slack.IN_FLIGHT for work in hit)
     # Where the kind may be anybody's, an informer that has stopped trying may have been dropped on purpose.
     return recurs and not (resources or container.worked_after(began))
 

@@ -685,3 +685,20 @@ def test_the_logged_error_of_an_object_in_no_namespace_leads_if_it_broke_with_th
         story.put(name, failed("its store is not ready"))
     subject = story.run(150, lambda: story.pod.log(line), step=30)
     assert (subject.status, "vault-token" in subject.summary) == ("failing", is_said)
+
+
+@pytest.mark.parametrize(("has_any", "status"), [(True, "failing"), (False, "degraded")])
+def test_work_on_another_kind_does_not_make_up_for_objects_that_it_may_no_longer_list(has_any, status):
+    story = settled("a/one")
+    if not has_any:
+        story.remove("a/one")
+    gadgets, serial = Gadgets(story), iter(range(1, 100))
+    story.denied.add("widgets")
+
+    def work_on():
+        story.pod.log(lines.failed_list(lines.DENIED.format("list")))
+        generation = next(serial)
+        gadgets.put("b/two", ready(observedGeneration=generation - 1), generation)
+        gadgets.put("b/two", ready(observedGeneration=generation), generation)
+
+    assert story.run(100, work_on).status == status
