@@ -20,6 +20,7 @@ _AWAITED = {
     Ask.DELETION: "A finalizer blocks the deletion of",
     Ask.DEADLINE: "A scheduled reconcile is overdue for",
 }
+_UNSEEN = "Nothing shows whether it has reconciled a change to"
 
 
 def doubts_of(
@@ -33,7 +34,8 @@ def doubts_of(
     waits = [each for each in pending if max(each.objects.since, each.progress.backlog_moved_at) < cluster.lately]
     waits += [each for each in deletions if each.since + cluster.config.thresholds.silent_watch < cluster.lately]
     for each in waits if replicas.at_work or not replicas.pods_known else ():
-        yield Doubt("objects-waiting", f"{_AWAITED[each.objects.ask]} {named(each.objects, each.progress.kind)}.")
+        lead = _UNSEEN if each.objects.excuse == Excuse.TRACELESS else _AWAITED[each.objects.ask]
+        yield Doubt("objects-waiting", f"{lead} {named(each.objects, each.progress.kind)}.")
     unready = [_lasting(replicas, work) for work in works]
     for work, lasting in zip(works, unready, strict=True):
         yield from _mostly_unready(replicas, lasting, work, works)
