@@ -339,6 +339,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     roots: tuple[str, ...] = ()  # all that it has had, by which its return is known
     returns: int = 0
     patience: float = 0  # seconds for which it stays open once it is clear
+    expected_until: float = 0  # its pods may crash again until then
     clear_since: float | None = None
     is_resolved: bool = False
 

@@ -36,7 +36,8 @@ def down(controller: Controller) -> Answers:
         yield _no_new_pod(controller)
     elif all(not pod.is_up or pod.may_crash_again for pod in pods):
         worst = max(pods, key=lambda pod: (not pod.is_up, pod.has_failed))
-        summary = f"No replica is available, so the controller does no work: {_state(worst)}."
+        lead = "No replica stays up" if worst.is_up else "No replica is available, so the controller does no work"
+        summary = f"{lead}: {_state(worst)}."
         found = _explained(controller, worst, summary, max(pod.down_since for pod in pods))
         is_clear = all(pod.has_failed and not pod.is_up for pod in pods)
         yield found if is_clear else replace(found, confidence=Confidence.RESIDUAL)

@@ -69,7 +69,8 @@ def _look(cluster: Cluster, memory: Memory, standing: Mapping[str, Steady]) -> t
 
     apart, grace = returns.SAME_STORY * cluster.config.interval, cluster.config.thresholds.startup_grace
     grouped = incidents.group(evidence.cluster, findings, memory.incidents, now, grace, apart)
-    open_incidents = tuple(_with_tags(plans.follow(each, subjects, findings), subjects, findings) for each in grouped)
+    followed = (returns.expect(plans.follow(each, subjects, findings), subjects) for each in grouped)
+    open_incidents = tuple(_with_tags(each, subjects, findings) for each in followed)
     going_on = {incident.id for incident in open_incidents}
     over = [plans.follow(each, subjects, findings) for each in memory.incidents if each.id not in going_on]
 

@@ -1,17 +1,28 @@
 """A fault that keeps coming back is one incident, which waits longer each time before it ends."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import structs
 
 from probes.checks.life import restarting
 from probes.model import Incident, Memory
+from probes.state.controller import Controller
+from probes.state.extensions import Extension
+from probes.state.subject import SubjectState
 
 SAME_STORY = 90  # intervals; trouble that lies further apart than this is two incidents
 _LEAST_PATIENCE = (
     6  # intervals for which a fault that has returned must stay away, so that it does not page at each turn
 )
 _MOST_CLEARED, _MOST_ROOTS = 200, 20  # memory is stored whole with each change, so it must stay small
+
+
+def expect(incident: Incident, subjects: Mapping[str, SubjectState]) -> Incident:
+    """The pods behind it may work between their crashes."""
+    own = [subjects[key] for key in incident.subjects]
+    servers = (server for each in own if isinstance(each, Extension) for server in each.servers)
+    pods = (pod for each in (*own, *servers) if isinstance(each, Controller) for pod in each.pods)
+    return structs.replace(incident, expected_until=max((pod.outlives_at for pod in pods), default=0))
 
 
 def resume(new: Memory, memory: Memory, interval: float, now: float) -> list[Incident]:
@@ -53,7 +64,8 @@ def _with_its_outages(incident: Incident, before: Incident, interval: float, now
         return incident
     away = now - before.critical_at
     if incident.severity != "critical":
-        return structs.replace(incident, severity="critical") if away < before.patience else incident
+        may_return = away < before.patience or (before.severity == "critical" and now < incident.expected_until)
+        return structs.replace(incident, severity="critical") if may_return else incident
     return (
         incident
         if before.severity == "critical"
@@ -68,7 +80,8 @@ def rest(cleared: Sequence[Incident], memory: Memory, interval: float, now: floa
     kept = []
     for incident in cleared:
         clear_since = min(incident.clear_since or now, now)
-        may_return = now - clear_since < incident.patience or (incident.patience and pending & set(incident.roots))
+        waits_until = max(clear_since + incident.patience, incident.expected_until)
+        may_return = now < waits_until or (waits_until > clear_since and pending & set(incident.roots))
         has_merged = not counting.isdisjoint(incident.roots)
         is_resolved = incident.is_resolved or has_merged or not may_return
         if not is_resolved or now - clear_since < incident.patience + SAME_STORY * interval:

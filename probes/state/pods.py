@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from probes.kube.admission import Write
 from probes.kube.objects import ContainerStatus
+from probes.model import FAILING_SHARE
 from probes.state.cluster import Cluster
 from probes.state.containers import Container
 from probes.text import clean
@@ -23,7 +24,8 @@ class PodState(Struct, frozen=True, eq=False, kw_only=True):
     is_up: bool
     has_failed: bool
     is_restarted: bool  # the kubelet is trying to start it
-    may_crash_again: bool  # it runs, and has not yet outlived the containers before it
+    may_crash_again: bool  # it runs, and has not yet made up for the containers before it
+    outlives_at: float  # the last of them, if they died after a good start
     down_since: float
     gatekeepers: dict[str, tuple[str, ...]]  # by what it lacks: the webhooks that keep that from being created
 
@@ -40,14 +42,16 @@ def pod_of(cluster: Cluster, container: Container) -> PodState:
     gatekeepers = {key: _gatekeepers_of(cluster, container, key) for key in missing}
 
     # Without a readiness probe, a container is Ready between its crashes.
-    crashes_often = may_crash_again = False
+    crashes_often, may_crash_again, outlives_at = False, False, 0.0
     if lived is not None and container.status.restart_count > 1:
         crashes_often = lived < container.grace and container.young and not container.past_startup
         # A good start proves nothing, unless the last container ended for want of one.
         previous, ended = container.seen.previous_log, container.status.last_state.terminated
-        had_a_good_start = bool((previous and previous.synced_at) or (ended and ended.exit_code == KILLED))
-        is_as_old = cluster.now - container.started_at >= OUTLIVING * lived
-        may_crash_again = not container.past_startup or (had_a_good_start and not is_as_old)
+        if (previous and previous.synced_at) or (ended and ended.exit_code == KILLED):
+            outlives_at = container.started_at + OUTLIVING * lived
+        died_at = cluster.evidence.local(ended.finished_at if ended else None)
+        is_often_down = container.started_at - died_at > FAILING_SHARE * (cluster.now - died_at)
+        may_crash_again = not container.past_startup or (cluster.now < outlives_at and is_often_down)
 
     # Some standbys are never Ready, and a leader's readiness may lag behind its work.
     does_its_part = not failure and (container.role.standby or container.worked_after(cluster.lately))
@@ -62,6 +66,7 @@ def pod_of(cluster: Cluster, container: Container) -> PodState:
         has_failed=bool(failure) or crashes_often or is_blocked or is_overdue,
         is_restarted=bool(failure) or not container.running or crashes_often or may_crash_again,
         may_crash_again=may_crash_again,
+        outlives_at=outlives_at,
         down_since=down_since,
         gatekeepers=gatekeepers,
     )

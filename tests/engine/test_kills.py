@@ -112,3 +112,20 @@ def test_the_outages_of_one_that_keeps_restarting_are_one_from_the_first(working
     for seconds, severity in ((200, "critical"), (60, "warning")):
         assert working.run(seconds, lambda: working.pod.queue(adds=1, success=1)).status == "degraded"
         assert [each.severity for each in working.report.incidents] == [severity]
+
+
+def test_one_that_works_for_most_of_the_time_is_not_failing_while_its_incident_waits_for_the_next_kill(working):
+    def live(seconds):
+        return working.run(seconds, lambda: working.pod.queue(adds=1, success=1)).status
+
+    for back_off in (0, 20):
+        end(working, 137)
+        working.judge()
+        if back_off:
+            working.run(back_off)
+        working.pod.start()
+        working.pod.log(lines.SYNCED)
+        assert live(70) == ("failing" if back_off else "healthy")
+        assert live(130) == ("unverified" if back_off else "healthy")
+    assert [(each.severity, bool(each.clear_since)) for each in working.report.incidents] == [("critical", True)]
+    assert (live(60), working.report.incidents) == ("healthy", ())

@@ -40,7 +40,7 @@ def test_an_operator_that_exits_every_two_minutes_keeps_its_incident(story, line
     incidents = []
 
     def note_incident():
-        incidents.append(tuple(incident.id for incident in story.memory.incidents))
+        incidents.append(tuple(incident.id for incident in story.judge().incidents))
 
     def complain():
         note_incident()

@@ -192,7 +192,7 @@ def test_a_silent_container_is_past_start_up_once_its_log_is_read_beyond_the_las
 def test_a_container_may_crash_again_until_it_has_outlived_the_last_by_a_quarter(story, lived, expected):
     die(story, 200, 200)
     story.now += lived
-    assert state(story).pods[0].may_crash_again == expected
+    assert ("may-crash-again" in [each.code for each in state(story).doubts]) == expected
 
 
 @either_side("ago", DAY + 60, DAY - 60)
