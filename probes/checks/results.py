@@ -24,6 +24,7 @@ _LEADS = {
     Extent.EVERY_NEW_ONE: "Every new object fails to become ready",
     Extent.MOST_LAPSED: "Most of its objects are no longer ready",
     Extent.ALL_IT_HAS: "Every object that it has fails",
+    Extent.HOLDS_UP_ALL: "No tenant's object has become ready since its {} began to fail",
 }
 
 
@@ -89,7 +90,7 @@ def _kinds(work: Work) -> str:
 
 def _its_own(controller: Controller, spread: Spread) -> Firing:
     work = spread.work
-    has_broken = spread.extent == Extent.NONE_SUCCEEDS and any(each.had_worked for each in spread.hit)
+    has_broken = spread.stops_every_tenant and any(each.had_worked for each in spread.hit)
     symptom = _firing(
         work,
         _LEADS[spread.extent].format(_kinds(work)),

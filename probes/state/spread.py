@@ -15,7 +15,7 @@ from probes.state.cluster import Cluster
 from probes.state.population import as_one_kind
 from probes.state.replicas import Replicas
 from probes.state.stragglers import hopeless_newcomers, stragglers
-from probes.state.tenants import spans_tenants
+from probes.state.tenants import is_no_tenants, spans_tenants
 from probes.state.work import FEW, Work, is_most
 
 
@@ -26,6 +26,7 @@ class Extent(Enum):
     EVERY_NEW_ONE = auto()
     MOST_LAPSED = auto()
     ALL_IT_HAS = auto()
+    HOLDS_UP_ALL = auto()
 
 
 class Spread(NamedTuple):
@@ -38,7 +39,11 @@ class Spread(NamedTuple):
     def is_an_outage(self) -> bool:
         """Where its few objects have just been edited, the edit may be to blame, and the controller well."""
         is_unprovoked = all(each.is_unprovoked for each in self.hit)
-        return self.extent == Extent.NONE_SUCCEEDS or (self.extent == Extent.ALL_IT_HAS and is_unprovoked)
+        return self.stops_every_tenant or (self.extent == Extent.ALL_IT_HAS and is_unprovoked)
+
+    @property
+    def stops_every_tenant(self) -> bool:
+        return self.extent in (Extent.NONE_SUCCEEDS, Extent.HOLDS_UP_ALL)
 
 
 def spreads_of(replicas: Replicas, works: Sequence[Work]) -> list[Spread]:
@@ -54,7 +59,7 @@ def _widest(replicas: Replicas, work: Work, works: Sequence[Work]) -> Spread:
     found, relays = outage(work) or _one_error(work), replicas.profile.relays_errors
     if not (relays and work.progress.tenants == 1):
         found = found or _every_new_one(replicas.cluster, work) or _lapsed(work)
-    found = found or (None if relays else _all_it_has(work, works))
+    found = found or (None if relays else _all_it_has(work, works) or _holds_up_all(replicas.cluster, work, works))
     return found or Spread(Extent.TENANTS, work, [*work.failed, *stragglers(replicas.cluster, work)])
 
 
@@ -140,8 +145,28 @@ def _lapsed(work: Work) -> Spread | None:
 
 def _all_it_has(work: Work, works: Sequence[Work]) -> Spread | None:
     """They are no tenant's, so nobody else would hear of it."""
-    objects = merged(broken := [each for each in work.failed if each.had_worked])
-    are_all = objects and objects.count >= sum(each.progress.judged for each in works)
-    if are_all and all(each.namespace in ("", work.home) and not each.is_hearsay for each in objects.some):
+    objects = merged(broken := _broken_for_nobody(work))
+    if objects and objects.count >= sum(each.progress.judged for each in works):
         return Spread(Extent.ALL_IT_HAS, work, broken, objects.since)
     return None
+
+
+def _holds_up_all(cluster: Cluster, work: Work, works: Sequence[Work]) -> Spread | None:
+    """Objects that need a shared one, such as an issuer, may wait for it without a word of failure."""
+    shared = merged(broken := _broken_for_nobody(work))
+    if not shared or shared.count < work.progress.judged:
+        return None
+    began = shared.some[-1].since - slack.IN_FLIGHT
+    others = (each for other in works if other is not work for each in other.unready)
+    behind = merged([each.where(lambda one: began <= one.since < cluster.lately) for each in others])
+    has_succeeded = any(each.progress.recovered_at > began + cluster.config.max_age for each in works)
+    if not has_succeeded and spans_tenants(one.name for one in behind.some if one.namespace):
+        return Spread(Extent.HOLDS_UP_ALL, work, broken, behind.since)
+    return None
+
+
+def _broken_for_nobody(work: Work) -> list[Unready]:
+    """Those that used to work, unless one of them is a tenant's."""
+    broken = [each for each in work.failed if each.had_worked]
+    entries = (one for each in broken for one in each.some)
+    return broken if all(is_no_tenants(one.name, work.home) and not one.is_hearsay for one in entries) else []

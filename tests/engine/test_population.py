@@ -702,3 +702,33 @@ def test_work_on_another_kind_does_not_make_up_for_objects_that_it_may_no_longer
         gadgets.put("b/two", ready(observedGeneration=generation), generation)
 
     assert story.run(100, work_on).status == status
+
+
+@pytest.mark.parametrize(
+    ("issuers", "waiting", "becomes_ready", "is_an_outage"),
+    [
+        (("shared",), ("a/one", "b/two"), (), True),
+        (("ops/shared",), ("a/one", "b/two"), (), True),
+        (("a/own",), ("a/one", "b/two"), (), False),
+        (("shared", "another"), ("a/one", "b/two"), (), False),
+        (("shared",), ("a/one", "a/two"), (), False),
+        (("shared",), ("a/one", "b/two"), ("c/three",), False),
+    ],
+)
+def test_a_shared_object_that_breaks_is_an_outage_if_every_tenant_waits(issuers, waiting, becomes_ready, is_an_outage):
+    story = settled(*(f"team-{number}/db" for number in range(5)))
+    gadgets = Gadgets(story)
+    for name in issuers:
+        gadgets.put(name, ready())
+    story.run(100, step=50)
+    gadgets.put(issuers[0], failed(EXPIRED))
+    for name in waiting:
+        story.put(name, ready("Unknown"))
+    story.run(60, step=20)
+    for name in becomes_ready:
+        story.put(name, ready())
+    subject = story.run(80, step=20)
+    assert (subject.status == "failing" and EXPIRED in subject.summary, is_quiet(story)) == (
+        is_an_outage,
+        not is_an_outage,
+    )
