@@ -70,6 +70,7 @@ REFUSAL = "Startup probe failed: HTTP probe failed with statuscode: 500"
             1,
             "was killed when its startup probe failed (HTTP probe failed with statuscode: 500).",
         ),
+        (2, "manager", TIMEOUT, 30, "hung, and was killed when its liveness probe timed out."),
         (1, "manager", TIMEOUT, 30, "exited with code 1."),
         (137, "proxy", TIMEOUT, 30, "was killed (exit code 137)."),
         (137, "manager", TIMEOUT, 400, "was killed (exit code 137)."),
@@ -82,6 +83,13 @@ def test_a_death_is_put_down_to_a_probe_only_if_that_can_have_caused_it(working,
     pod = {"kind": "Pod", "uid": working.pod.name, "fieldPath": f"spec.containers{{{container}}}"}
     warn(working, "kubelet", pod, "Unhealthy", message, ago)
     assert working.run(20).summary.startswith(f"Its container {lead}")
+
+
+def test_a_panic_is_not_put_down_to_a_probe(working):
+    working.pod.log("panic: assignment to entry in nil map")
+    end(working, 2)
+    warn(working, "kubelet", {"kind": "Pod", "uid": working.pod.name}, "Unhealthy", TIMEOUT, 1)
+    assert working.run(20).summary.startswith("Its container exited with code 2: panic")
 
 
 @pytest.mark.parametrize("line", [lines.SYNCED, lines.STANDING_BY])

@@ -12,7 +12,8 @@ from probes.state.restarts import DAY
 from probes.state.signs.unreadable import unreadable
 from probes.text import clean, count, span
 
-_TOLD_TO_END = (0, KILLED, 143)  # exit codes: it heeded SIGTERM, got SIGKILL, or had no handler
+# Exit codes: it heeded SIGTERM, got SIGKILL, or had no handler. As a container's first process, Go then exits with 2.
+_TOLD_TO_END = (0, KILLED, 143, 2)
 
 
 class Death(NamedTuple):
@@ -37,7 +38,9 @@ def death_of(controller: Controller, container: Container) -> Death | None:
     how, seat = f"exited with code {ended.exit_code}", Seat.CRASH
     at = controller.cluster.evidence.local(ended.finished_at)
     lived = (ended.finished_at - ended.started_at).total_seconds()
-    probe = _failed_probe(controller, container, at, lived) if ended.exit_code in _TOLD_TO_END else None
+    has_panicked = ended.exit_code != KILLED and previous and previous.crash
+    may_have_been_told = ended.exit_code in _TOLD_TO_END and not has_panicked
+    probe = _failed_probe(controller, container, at, lived) if may_have_been_told else None
     if ended.reason == "OOMKilled":
         limit = container.pod.spec.memory_limit(container.name)
         how = f"was OOMKilled, at its limit of {clean(limit, 20)}" if limit else "was OOMKilled"
