@@ -44,7 +44,7 @@ def with_its_company(check: Check, subject: SubjectState, symptom: Firing) -> Fi
         return by_refusals(subject, symptom, refusals)
     if check.id != "lagging" and not symptom.error and (slowed := _by_slow_requests(subject, symptom)):
         return slowed
-    untold = (each for each in subject.errors if each.error.cause in ("", "list-failed", "dependency-missing"))
+    untold = (each for each in subject.errors if each.is_unexplained or each.error.cause == "list-failed")
     shared = _shared_objects_that_broke(subject, symptom.since)
     its_own = (each for each in untold if not each.is_a_tenants or shared.issuperset(each.error.objects))
     errors = [each for each in its_own if is_unrefuted(subject, each)]

@@ -12,6 +12,7 @@ class Reported(Struct, frozen=True):
     kind: str  # of the objects that it is about
     error: Recurrence
     objects: int = 0  # how many
+    latest: dict[str, float] = {}  # by object
 
 
 class FailedMount(Struct, frozen=True):

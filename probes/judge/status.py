@@ -103,6 +103,9 @@ def conclude(subject: Subject, own: Sequence[Finding], findings: Findings) -> Su
     accepted = next((finding for finding in own if finding.accepted and not finding.pending), None)
     if accepted and subject.status != Status.HEALTHY:
         return structs.replace(subject, summary=f"Accepted: {accepted.summary}")
+    clue = next((each for each in own if not (each.tenant or each.accepted)), None)
+    if clue and (subject.kind, subject.reason) == ("controller", "no-witness"):
+        return structs.replace(subject, summary=f"There is no evidence that it works. {clue.summary}")
     return subject
 
 

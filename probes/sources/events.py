@@ -90,8 +90,11 @@ def _text(event: Event) -> str:
 
 def _reported(reporter: str, kind: str, template: str, group: Sequence[_Series]) -> Reported:
     first, last_at = min(group, key=lambda each: each.first_at), max(each.last_at for each in group)
-    times, places = sum(each.times for each in group), (each.event.involved_object for each in group)
-    names = list(dict.fromkeys(f"{each.namespace}/{each.name}".lstrip("/") for each in places))
+    times, latest = sum(each.times for each in group), defaultdict[str, float](float)
+    for each in group:
+        about = each.event.involved_object
+        name = clean(f"{about.namespace}/{about.name}".lstrip("/"), 320)
+        latest[name] = max(latest[name], each.last_at)
     error = Recurrence(
         template=clean(template, 300),
         example=clean(_text(first.event)),
@@ -100,6 +103,6 @@ def _reported(reporter: str, kind: str, template: str, group: Sequence[_Series])
         last_at=last_at,
         per_minute=60 * times / max(60, last_at - first.first_at),
         pause=EVENT_PAUSE,
-        objects=tuple(clean(name, 320) for name in names[:MOST_OBJECTS]),
+        objects=tuple(latest)[:MOST_OBJECTS],
     )
-    return Reported(clean(reporter, 128), clean(kind, 64), error, len(names))
+    return Reported(clean(reporter, 128), clean(kind, 64), error, len(latest), dict(latest))

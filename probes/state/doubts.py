@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from probes.evidence.objects import Ask, Entry, Excuse, Objects, Unready
 from probes.failures import reports_failure
+from probes.state import slack
 from probes.state.arrivals import Arrival, arrival_of
 from probes.state.errors import Repeated
 from probes.state.replicas import Replicas
@@ -117,13 +118,12 @@ def _no_new_one(replicas: Replicas, work: Work) -> Iterator[Doubt]:
 
 
 def _warned_about(work: Work, works: Sequence[Work], errors: Sequence[Repeated]) -> Iterator[Doubt]:
-    """Events are all that some kinds have for a status. Many are mere advice, so alone they page nobody."""
-    if work.progress.answered or work.progress.answered_at or not work.progress.total:
-        return
-    kind = work.progress.kind
+    """Some statuses never tell of a failure. Many events are mere advice, so alone they page nobody."""
+    kind, succeeded_at = work.progress.kind, work.progress.succeeded_at
     for reported in (each.reported for each in errors if each.reported and not each.is_a_tenants):
-        is_about_most = reported.kind == kind and is_most(reported.objects, [work], works)
-        if is_about_most and reports_failure(example := reported.error.example):
+        is_about_most = reported.kind == kind and work.progress.total and is_most(reported.objects, [work], works)
+        is_refuted = succeeded_at > reported.error.first_at - slack.ROUNDING
+        if is_about_most and not is_refuted and reports_failure(example := reported.error.example):
             yield Doubt("objects-unready", f"It keeps reporting a failure for most of its {plural(kind)}: {example}")
 
 

@@ -10,8 +10,8 @@ from probes.parse.spells import GROWTH, LONGEST_PAUSE, RECONCILE_PAUSE
 from probes.state import slack
 from probes.state.containers import Container
 from probes.state.failures import retried_in_vain
-from probes.state.names import are_namesakes, letters
 from probes.state.replicas import Replicas
+from probes.state.reported import reported_by
 from probes.state.tenants import spans_tenants
 from probes.text import count
 
@@ -27,6 +27,11 @@ class Repeated(NamedTuple):
         return Proof(self.source, self.error.last_at, f"{count(self.error.count, 'time')}: {self.error.example}")
 
     @property
+    def is_unexplained(self) -> bool:
+        """No check tells of its cause. What a reconcile misses is no dependency of the pod."""
+        return self.error.cause in ("", "dependency-missing")
+
+    @property
     def is_a_tenants(self) -> bool:
         return bool(self.error.objects) and not spans_tenants(self.error.objects)
 
@@ -40,7 +45,7 @@ def recurring_errors(replicas: Replicas, owns: Sequence[str]) -> list[Repeated]:
         for error in container.log.recurring
         if _goes_on(error, container.log.read_at)
     ]
-    reported = (each for each in replicas.cluster.warnings.reported if _is_its_own(replicas, owns, each))
+    reported = reported_by(replicas, {replicas.cluster.kinds.get(each, each) for each in owns})
     found += (
         Repeated("events", each.error, None, each) for each in reported if _goes_on(each.error, replicas.cluster.now)
     )
@@ -54,15 +59,6 @@ def has_got_past(replicas: Replicas, found: Repeated) -> bool:
     is_retried = error.origin == "reconcile" and error.objects and counted
     is_failing = any(each.failing_since for each in counted)
     return bool(is_retried) and not is_failing and retried_in_vain(replicas).keys().isdisjoint(error.objects)
-
-
-def _is_its_own(replicas: Replicas, owns: Sequence[str], reported: Reported) -> bool:
-    """Others, such as a policy engine, report on its objects too."""
-    if replicas.helper or reported.reporter == replicas.name:
-        return not replicas.helper
-    is_its_kind = any(replicas.cluster.kinds.get(resource) == reported.kind for resource in owns)
-    is_named_for_it = letters(reported.reporter) == letters(reported.kind)
-    return is_its_kind and (is_named_for_it or are_namesakes(reported.reporter, replicas.name))
 
 
 def _goes_on(error: Recurrence, read_at: float) -> bool:

@@ -1,6 +1,7 @@
 """The reconciles that fail, by a controller's log and counters."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from probes.evidence.objects import Entry, Progress
 from probes.failures import innermost
@@ -71,11 +72,11 @@ def _is_passing(container: Container, error: FailedObject) -> bool:
     return error.failing_for <= FIRST_PAUSE or container.worked_after(error.at - error.failing_for)
 
 
-def failing_at_each_retry(replicas: Replicas, progress: Progress, queue: Queue) -> Iterator[FailedObject]:
-    """For a while, and with no edit since, nor any object that has turned ready."""
+def failing_at_each_retry(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[FailedObject]:
+    """For a while, and with no edit since, nor any object that has turned ready. In any queue, if none is its own."""
     edited_at = {each.name: each.latest for each in progress.changes}
-    for container in (each for each in replicas.at_work if queue in each.queues):
-        for each in _errors_of(container, progress.recovered_at, queue.name):
+    for container, queue in product(replicas.at_work, [each.name for each in queues] or [""]):
+        for each in _errors_of(container, progress.recovered_at, queue):
             goes_on = container.log and each.retries.go_on(container.log.read_at - each.at)
             if goes_on and edited_at.get(each.name, 0) <= each.at and not is_harmless(each.text):
                 yield each

@@ -62,7 +62,7 @@ def _failing_uncounted(replicas: Replicas, container: Container, work: Work, wor
 
 def _one_error_for_many(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     """Though their statuses say that they are well, and others succeed. It may be an error that does no harm."""
-    logged = (each for queue in work.queues for each in failing_at_each_retry(replicas, work.progress, queue))
+    logged = failing_at_each_retry(replicas, work.progress, work.queues)
     well = (Entry(each.name, each.at, text=each.text) for each in logged if each.name in work.progress.current)
     if hit := hit_by_one_error(well):
         yield Doubt("queue-failing", f"It keeps logging one error for objects of several tenants: {hit[0].text}")

@@ -1,4 +1,4 @@
-"""The objects that have failed by their controller's log, though their statuses do not say so."""
+"""The objects that have failed by their controller's log or events, though their statuses do not say so."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -11,11 +11,16 @@ from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
 from probes.state.failures import failing_objects, named_in_errors, retried_in_vain
 from probes.state.replicas import Replicas
+from probes.state.reported import reported_failures
 
 
-def without_failures(replicas: Replicas, queues: Sequence[Queue], waiting: Waiting) -> tuple[Waiting, Unready | None]:
+def without_failures(
+    replicas: Replicas, kind: str, queues: Sequence[Queue], waiting: Waiting
+) -> tuple[Waiting, Unready | None]:
     """An object whose reconcile fails has had attention."""
-    failures = failing_objects(replicas.at_work, waiting.since - slack.IN_FLIGHT)
+    reported = reported_failures(replicas, kind)
+    failures = {each.name: reported[each.name] for each in waiting.some if each.name in reported}
+    failures |= failing_objects(replicas.at_work, waiting.since - slack.IN_FLIGHT)
     lately = max(waiting.since, replicas.cluster.now - RECONCILE_PAUSE)
     failed_at = max((queue.failed_at or 0 for queue in queues), default=0)
     if waiting.excuse == Excuse.TRACELESS:  # no status will show that a retry has succeeded

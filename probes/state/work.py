@@ -80,7 +80,7 @@ def work_of(replicas: Replicas, progress: Progress) -> Work:
     pending, unready = list[Pending](), list(unready_by_its_log(replicas, progress, queues))
     for waiting in (*progress.waiting, *_missed_periods(replicas, progress)):
         if waiting.ask != Ask.DELETION and _is_expected(replicas, progress, waiting):
-            waiting, failed = without_failures(replicas, queues_for(replicas, progress.kind), waiting)
+            waiting, failed = without_failures(replicas, progress.kind, queues_for(replicas, progress.kind), waiting)
             pending += _pending(replicas, progress, waiting)
             if failed:  # an object counts once, and its failure is newer than its status
                 names = {each.name for each in failed.some}

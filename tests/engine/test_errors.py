@@ -341,3 +341,9 @@ def test_an_error_that_each_new_object_meets_once_does_no_harm(story, retry, che
         story.pod.queue(adds=2, **Counter(["error", retry]))
         story.run(200, step=10)
     assert ("errors-recurring" in counting(story.history[-1])) == checks
+
+
+def test_one_that_shows_no_work_is_not_said_to_have_no_problem_while_a_reconcile_misses_a_secret():
+    story = script()
+    subject = story.run(400, lambda: story.pod.log(failed("a/db", 'secret "login" not found')), step=100)
+    assert (subject.status, "login" in subject.summary) == ("unverified", True)

@@ -72,6 +72,7 @@ def test_a_default_status_is_no_attention():
     [
         ("ops/new", {"spec": {"suspend": True}}, "healthy"),
         ("ops/new", {"annotations": {"argocd.argoproj.io/skip-reconcile": "true"}}, "healthy"),
+        ("ops/new", {"labels": {"rabbitmq.com/pauseReconciliation": "true"}}, "healthy"),
         ("ops/new", {"annotations": {"cluster.x-k8s.io/paused": ""}}, "healthy"),
         ("ops/new", {"annotations": {"example.test/reconcile": "suspended"}}, "healthy"),
         ("ops/new", {"annotations": {"example.test/reconcile": "enabled"}}, "unverified"),

@@ -25,12 +25,12 @@ def log_failure(story, name):
     )
 
 
-def warn_of(story, about, message):
+def warn_of(story, about, message, kind="Gadget", reporter="operator"):
     events = []
     for name in about:
-        place = {"kind": "Gadget", "namespace": name.partition("/")[0], "name": "db"}
+        place = {"kind": kind, "namespace": name.partition("/")[0], "name": "db"}
         times = {"count": 5, "firstTimestamp": stamp(story.now - 400), "lastTimestamp": stamp(story.now)}
-        event = {"involvedObject": place, "source": {"component": "operator"}, "message": message, **times}
+        event = {"involvedObject": place, "source": {"component": reporter}, "message": message, **times}
         events.append(as_object(event, Event))
     story.more["values"] = {"warnings": msgspec.to_builtins(warnings_in(events, story.now, 0))}
 
@@ -195,6 +195,46 @@ def test_events_about_most_objects_of_a_kind_with_no_status_are_a_doubt(about, m
     story.run(600, lambda: story.pod.queue(success=1), step=100)
     warn_of(story, about, message)
     assert (story.run(20, lambda: story.pod.queue(success=1)).status, is_quiet(story)) == (status, True)
+
+
+@pytest.mark.parametrize(("succeeds", "status"), [(False, "unverified"), (True, "healthy")])
+def test_so_are_those_about_statuses_that_have_not_been_written_since(succeeds, status):
+    story = settled(*HIT, *SPARED)
+    story.run(600, lambda: story.pod.queue(poll=1), step=100)
+    if succeeds:
+        story.put(SPARED[0], ready(checked=story.now))
+    warn_of(story, HIT, "failed to read the secret", "Widget")
+    assert (story.run(20, lambda: story.pod.queue(poll=1)).status, is_quiet(story)) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("message", "reporter", "status"),
+    [
+        ("failed to read the secret", "operator", "healthy"),
+        ("failed to read the secret", "policy-engine", "degraded"),
+        ("v1 is deprecated", "operator", "degraded"),
+    ],
+)
+def test_a_new_object_has_had_attention_if_its_controller_reports_a_failure_for_it(message, reporter, status):
+    story = settled("a/old", *SPARED)
+    story.put("a/db")
+
+    def retry():
+        story.pod.queue(adds=1, poll=1)
+        warn_of(story, ["a/db"], message, "Widget", reporter)
+
+    assert story.run(400, retry, step=20).status == status
+
+
+def test_one_error_for_several_tenants_is_a_doubt_whatever_its_queue_is_called():
+    story = settled(*HIT, *SPARED, "f/db", "g/db", metrics=False)
+
+    def retry():
+        story.put(SPARED[0], ready(checked=story.now))
+        for name in HIT:
+            story.pod.log(lines.zap("error", "Reconcile error", key=name, error=EXPIRED))
+
+    assert story.run(200, retry, step=10).status == "unverified"
 
 
 @pytest.mark.parametrize(
