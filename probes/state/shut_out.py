@@ -70,8 +70,12 @@ def _is_its_own(replicas: Replicas, works: Sequence[Work], container: Container,
     error = series.error
     if error.origin in ("informer", "election") or f"{error.resource}.{error.group}" in replicas.seen.may_own:
         return True
-    if error.cause not in TOTAL and container.metrics and container.metrics.api_servers == 1:
-        return True  # these are an API server's own words, and it talks to no other
+    if (metrics := container.metrics) and metrics.api_servers == 1:
+        is_counted = error.cause == "unauthorized" and any(
+            code == "401" and at >= series.first_at for at, code in metrics.refusals
+        )
+        if is_counted or error.cause not in TOTAL:
+            return True  # these are an API server's own words, and it talks to no other
     failed = failing_objects([container], series.first_at).keys() - {""} if error.cause in TOTAL else set()
     is_a_tenants = failed and not spans_tenants(failed)
     return not replicas.profile.relays_errors and (not is_a_tenants or is_most(len(failed), works, works))
