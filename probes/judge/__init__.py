@@ -41,7 +41,7 @@ def judge(
     standing = unchanged(quiet_since.steady, cluster, memory) if quiet_since else {}
     report, new, ended_now = (*blind_report(cluster, memory), []) if is_blind else _look(cluster, memory, standing)
     new = structs.replace(new, incidents=tuple(returns.resume(new, memory, config.interval, now)))
-    cleared = tuple(each for each in (*memory.cleared, *ended_now) if each.id not in {i.id for i in new.incidents})
+    cleared = tuple(each for each in (*new.cleared, *ended_now) if each.id not in {i.id for i in new.incidents})
     # A cluster that cannot be seen does not show that a fault stays away.
     new = structs.replace(new, cleared=cleared if is_blind else returns.rest(cleared, new, config.interval, now))
     waiting = (each for each in new.cleared if not each.is_resolved)
@@ -110,6 +110,7 @@ def _look(cluster: Cluster, memory: Memory, standing: Mapping[str, Steady]) -> t
         findings=tuple(findings.values()),
         subjects=tuple(subjects[key].listing for key, own in by_subject.items() if any(not f.pending for f in own)),
         incidents=open_incidents,
+        cleared=tuple(returns.expect(each, subjects) for each in memory.cleared),
         lease_controllers=memory.lease_controllers if ("lease", "") in cluster.freshness.unread else tuple(by_lease),
         leases={each.workload.key: each.lease_keys for each in controllers if each.seen.leases},
         owners={resource: each.id for each in controllers for resource in each.owns},

@@ -19,10 +19,10 @@ _MOST_CLEARED, _MOST_ROOTS = 200, 20  # memory is stored whole with each change,
 
 def expect(incident: Incident, subjects: Mapping[str, SubjectState]) -> Incident:
     """The pods behind it may work between their crashes."""
-    own = [subjects[key] for key in incident.subjects]
+    own = [subjects.get(key) for key in incident.subjects]
     servers = (server for each in own if isinstance(each, Extension) for server in each.servers)
-    pods = (pod for each in (*own, *servers) if isinstance(each, Controller) for pod in each.pods)
-    return structs.replace(incident, expected_until=max((pod.outlives_at for pod in pods), default=0))
+    until = (each.may_crash_until for each in (*own, *servers) if isinstance(each, Controller))
+    return structs.replace(incident, expected_until=max(until, default=0))
 
 
 def resume(new: Memory, memory: Memory, interval: float, now: float) -> list[Incident]:
@@ -55,6 +55,8 @@ def resume(new: Memory, memory: Memory, interval: float, now: float) -> list[Inc
 
 
 def _patience(earlier: Incident, away: float, interval: float) -> float:
+    if earlier.expected_until:  # that wait ends with its pods
+        return earlier.patience
     return min(max(_LEAST_PATIENCE * interval, 2 * away, earlier.patience + away), SAME_STORY * interval)
 
 

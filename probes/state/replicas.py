@@ -36,6 +36,11 @@ class Replicas(SubjectState, frozen=True, kw_only=True):
     def lease_keys(self) -> tuple[str, ...]:
         return tuple(each.lease.metadata.key for each in self.seen.leases)
 
+    @property
+    def may_crash_until(self) -> float:
+        """When the first of its pods will have outlived the crashes before it."""
+        return min((pod.outlives_at for pod in self.pods if not pod.container.leaving), default=0)
+
     def crd_in(self, error: LoggedError) -> Crd | None:
         return self.cluster.crd(error.group, error.kind, error.resource, (*self.seen.watches, *self.seen.may_own))
 

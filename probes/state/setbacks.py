@@ -65,7 +65,7 @@ def despite_work(
         yield Doubt("throttled", "The API server keeps answering it with 429 Too Many Requests.")
     if slow and slow.has_lasted:
         yield Doubt("slower", "Its requests to the API server have become slow.")
-    if replicas.pods and all(replicas.cluster.now < pod.outlives_at for pod in replicas.pods):
+    if replicas.cluster.now < replicas.may_crash_until:
         yield Doubt("may-crash-again", "It has crashed more than once, and has not yet outlived its last container.")
     recently = replicas.cluster.now - replicas.cluster.config.thresholds.error_backoff
     for name in (name for name, use in uses.items() if use.is_live and (use.gone_at or 0) > recently):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from lab.story import Actor
 from tests.engine import lines
 from tests.engine.conftest import counting, warn
 
@@ -137,3 +138,18 @@ def test_one_that_works_for_most_of_the_time_is_not_failing_while_its_incident_w
         assert live(130) == ("unverified" if back_off else "healthy")
     assert [(each.severity, bool(each.clear_since)) for each in working.report.incidents] == [("critical", True)]
     assert (live(60), working.report.incidents) == ("healthy", ())
+
+
+def test_the_wait_for_the_next_crash_ends_with_the_pod(working):
+    for back_off in (10, 20):
+        end(working, 1)
+        working.run(back_off)
+        working.pod.start()
+        working.pod.log(lines.SYNCED)
+        working.run(200, lambda: working.pod.queue(adds=1, success=1), step=20)
+    assert working.report.incidents
+    working.pod = Actor(working, "operator-b")
+    working.pods = [working.pod]
+    working.elect(working.pod)
+    working.judge()
+    assert not working.report.incidents

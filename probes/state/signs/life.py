@@ -12,8 +12,8 @@ from probes.state.restarts import DAY
 from probes.state.signs.unreadable import unreadable
 from probes.text import clean, count, span
 
-# Exit codes: it heeded SIGTERM, got SIGKILL, or had no handler. As a container's first process, Go then exits with 2.
-_TOLD_TO_END = (0, KILLED, 143, 2)
+_TOLD_TO_END = (0, KILLED, 143)  # exit codes: it heeded SIGTERM, got SIGKILL, or had no handler
+_GO_GAVE_UP = 2  # on a panic, and with no handler as a container's first process
 
 
 class Death(NamedTuple):
@@ -38,8 +38,8 @@ def death_of(controller: Controller, container: Container) -> Death | None:
     how, seat = f"exited with code {ended.exit_code}", Seat.CRASH
     at = controller.cluster.evidence.local(ended.finished_at)
     lived = (ended.finished_at - ended.started_at).total_seconds()
-    has_panicked = ended.exit_code != KILLED and previous and previous.crash
-    may_have_been_told = ended.exit_code in _TOLD_TO_END and not has_panicked
+    last_words = (previous.crash or previous.last_error) if previous else ""
+    may_have_been_told = ended.exit_code in _TOLD_TO_END or (ended.exit_code == _GO_GAVE_UP and not last_words)
     probe = _failed_probe(controller, container, at, lived) if may_have_been_told else None
     if ended.reason == "OOMKilled":
         limit = container.pod.spec.memory_limit(container.name)
@@ -52,9 +52,8 @@ def death_of(controller: Controller, container: Container) -> Death | None:
         how = "lost its Lease"
     elif ended.exit_code == KILLED:
         how, seat = f"was killed (exit code {KILLED})", Seat.UNKNOWN
-    is_its_own_doing = previous and ended.exit_code != KILLED and not probe
-    last_error = (previous.crash or previous.last_error) if previous and is_its_own_doing else ""
-    return Death(at, lived, how, last_error, seat)
+    is_its_own_doing = ended.exit_code != KILLED and not probe
+    return Death(at, lived, how, last_words if is_its_own_doing else "", seat)
 
 
 def _failed_probe(controller: Controller, container: Container, ended_at: float, lived: float) -> FailedProbe | None:
