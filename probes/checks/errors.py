@@ -22,9 +22,9 @@ from probes.text import some
 def recurring(controller: Controller) -> Answers:
     hold = controller.hold(recurring.id, recurring.hold)
     # Informers, elections and reconciles have checks of their own for the causes that are known.
-    errors = [each for each in controller.errors if each.is_unexplained or each.error.origin == "other"]
+    errors = [each for each in controller.errors if not each.error.cause or each.error.origin == "other"]
     harmful = next((each for each in errors if _work_suffers(controller, each, hold)), None)
-    if not (found := harmful or next((each for each in errors if each.is_unexplained), None)):
+    if not (found := harmful or next((each for each in controller.errors if each.is_unexplained), None)):
         return
     error = found.error
     about = f" for {some(error.objects)}" if found.is_a_tenants else ""

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from probes.evidence.objects import Entry
 from probes.parse.logs.recurring import Recurrence
 
 EVENT_PAUSE = 300  # seconds; once a burst is spent, client-go records one event about an object in this time
@@ -11,8 +12,7 @@ class Reported(Struct, frozen=True):
     reporter: str
     kind: str  # of the objects that it is about
     error: Recurrence
-    objects: int = 0  # how many
-    latest: dict[str, float] = {}  # by object
+    repeated: tuple[Entry, ...] = ()  # the objects that have had it again and again, each in its own words
 
 
 class FailedMount(Struct, frozen=True):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from probes.evidence.events import EVENT_PAUSE, FailedMount, FailedProbe, Reported, Warnings
+from probes.evidence.objects import Entry
 from probes.kube.objects import Event
 from probes.kube.reflector import listing_of
 from probes.model import Gap
@@ -90,11 +91,15 @@ def _text(event: Event) -> str:
 
 def _reported(reporter: str, kind: str, template: str, group: Sequence[_Series]) -> Reported:
     first, last_at = min(group, key=lambda each: each.first_at), max(each.last_at for each in group)
-    times, latest = sum(each.times for each in group), defaultdict[str, float](float)
-    for each in group:
+    times, by_name = sum(each.times for each in group), defaultdict[str, list[_Series]](list)
+    for each in sorted(group, key=lambda each: each.last_at):
         about = each.event.involved_object
-        name = clean(f"{about.namespace}/{about.name}".lstrip("/"), 320)
-        latest[name] = max(latest[name], each.last_at)
+        by_name[clean(f"{about.namespace}/{about.name}".lstrip("/"), 320)].append(each)
+    repeated = tuple(
+        Entry(name, min(each.first_at for each in own), own[-1].last_at, clean(_text(own[-1].event)))
+        for name, own in by_name.items()
+        if sum(each.times for each in own) >= REPEATS
+    )
     error = Recurrence(
         template=clean(template, 300),
         example=clean(_text(first.event)),
@@ -103,6 +108,6 @@ def _reported(reporter: str, kind: str, template: str, group: Sequence[_Series])
         last_at=last_at,
         per_minute=60 * times / max(60, last_at - first.first_at),
         pause=EVENT_PAUSE,
-        objects=tuple(latest)[:MOST_OBJECTS],
+        objects=tuple(by_name)[-MOST_OBJECTS:],
     )
-    return Reported(clean(reporter, 128), clean(kind, 64), error, len(latest), dict(latest))
+    return Reported(clean(reporter, 128), clean(kind, 64), error, repeated)

@@ -121,7 +121,7 @@ def _warned_about(work: Work, works: Sequence[Work], errors: Sequence[Repeated])
     """Some statuses never tell of a failure. Many events are mere advice, so alone they page nobody."""
     kind, succeeded_at = work.progress.kind, work.progress.succeeded_at
     for reported in (each.reported for each in errors if each.reported and not each.is_a_tenants):
-        is_about_most = reported.kind == kind and work.progress.total and is_most(reported.objects, [work], works)
+        is_about_most = reported.kind == kind and work.progress.total and is_most(len(reported.repeated), [work], works)
         is_refuted = succeeded_at > reported.error.first_at - slack.ROUNDING
         if is_about_most and not is_refuted and reports_failure(example := reported.error.example):
             yield Doubt("objects-unready", f"It keeps reporting a failure for most of its {plural(kind)}: {example}")

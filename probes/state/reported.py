@@ -1,10 +1,12 @@
 """The Warning events that a controller reports itself."""
 
+import math
 from collections.abc import Collection, Iterator
 
 from probes.evidence.events import Reported
-from probes.evidence.objects import Entry
+from probes.evidence.objects import Entry, Objects
 from probes.failures import reports_failure
+from probes.state import slack
 from probes.state.names import are_namesakes, letters
 from probes.state.replicas import Replicas
 
@@ -17,13 +19,12 @@ def reported_by(replicas: Replicas, own_kinds: Collection[str]) -> Iterator[Repo
             yield each
 
 
-def reported_failures(replicas: Replicas, kind: str) -> dict[str, Entry]:
-    """By object, each `since` its latest event. Some controllers tell of a failure nowhere else."""
-    about_it = (each for each in reported_by(replicas, [kind]) if each.kind == kind)
-    entries = (
-        Entry(name, at, text=each.error.example)
+def reported_failures(replicas: Replicas, kind: str, waiting: Objects) -> dict[str, Entry]:
+    """Those that began during the wait, each dated by its latest event. Some controllers tell of them nowhere else."""
+    asked_at = {each.name: each.since for each in waiting.some}
+    about_it = (one for each in reported_by(replicas, [kind]) if each.kind == kind for one in each.repeated)
+    return {
+        each.name: Entry(each.name, each.latest, text=each.text)
         for each in about_it
-        if reports_failure(each.error.example)
-        for name, at in each.latest.items()
-    )
-    return {each.name: each for each in sorted(entries, key=lambda each: each.since)}
+        if each.since >= asked_at.get(each.name, math.inf) - slack.IN_FLIGHT and reports_failure(each.text)
+    }

@@ -60,7 +60,8 @@ def _widest(replicas: Replicas, work: Work, works: Sequence[Work]) -> Spread:
     if not (relays and work.progress.tenants == 1):
         found = found or _every_new_one(replicas.cluster, work) or _lapsed(work)
     found = found or (None if relays else _all_it_has(work, works) or _holds_up_all(replicas.cluster, work, works))
-    return found or Spread(Extent.TENANTS, work, [*work.failed, *stragglers(replicas.cluster, work)])
+    late = stragglers(replicas.cluster, work, replicas.cluster.config.thresholds.proof_age)
+    return found or Spread(Extent.TENANTS, work, [*work.failed, *late])
 
 
 def outage(work: Work) -> Spread | None:
@@ -157,8 +158,9 @@ def _holds_up_all(cluster: Cluster, work: Work, works: Sequence[Work]) -> Spread
     if not shared or shared.count < work.progress.judged:
         return None
     began = shared.some[-1].since - slack.IN_FLIGHT
-    others = (each for other in works if other is not work for each in other.unready)
-    behind = merged([each.where(lambda one: began <= one.since < cluster.lately) for each in others])
+    others = (other for other in works if other is not work)
+    late = (each for other in others for each in stragglers(cluster, other, cluster.config.max_age))
+    behind = merged([each.where(lambda one: began <= one.since <= began + RECONCILE_PAUSE) for each in late])
     has_succeeded = any(each.progress.recovered_at > began + cluster.config.max_age for each in works)
     if not has_succeeded and spans_tenants(one.name for one in behind.some if one.namespace):
         return Spread(Extent.HOLDS_UP_ALL, work, broken, behind.since)

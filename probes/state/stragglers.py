@@ -9,14 +9,14 @@ from probes.state.restarts import IRREGULARITY
 from probes.state.work import FEW, Work
 
 
-def stragglers(cluster: Cluster, work: Work) -> list[Unready]:
-    """Worth naming to their tenants. With no past to go by, it takes as long as a sign of work lasts."""
-    late = (_late(cluster, each) for each in work.unready if not each.has_failed)
+def stragglers(cluster: Cluster, work: Work, by_default: float) -> list[Unready]:
+    """`by_default` are the seconds that it takes with no past to go by."""
+    late = (_late(cluster, each, by_default) for each in work.unready if not each.has_failed)
     return [each for each in late if each]
 
 
-def _late(cluster: Cluster, objects: Unready) -> Unready:
-    limit = IRREGULARITY * max(objects.settled) if objects.settled else cluster.config.thresholds.proof_age
+def _late(cluster: Cluster, objects: Unready, by_default: float) -> Unready:
+    limit = IRREGULARITY * max(objects.settled) if objects.settled else by_default
     return objects.where(lambda each: cluster.now - each.since > limit)
 
 

@@ -18,9 +18,7 @@ def without_failures(
     replicas: Replicas, kind: str, queues: Sequence[Queue], waiting: Waiting
 ) -> tuple[Waiting, Unready | None]:
     """An object whose reconcile fails has had attention."""
-    reported = reported_failures(replicas, kind)
-    failures = {each.name: reported[each.name] for each in waiting.some if each.name in reported}
-    failures |= failing_objects(replicas.at_work, waiting.since - slack.IN_FLIGHT)
+    failures = failing_objects(replicas.at_work, waiting.since - slack.IN_FLIGHT)
     lately = max(waiting.since, replicas.cluster.now - RECONCILE_PAUSE)
     failed_at = max((queue.failed_at or 0 for queue in queues), default=0)
     if waiting.excuse == Excuse.TRACELESS:  # no status will show that a retry has succeeded
@@ -28,6 +26,8 @@ def without_failures(
         lasting = retried_in_vain(replicas)
         failures = {name: each for name, each in failures.items() if each.since > succeeded_after or name in lasting}
         failed_at = failed_at if failed_at > succeeded_after else 0
+    elif waiting.ask == Ask.NEW:  # after an edit, a timer may report on the object as it was
+        failures = reported_failures(replicas, kind, waiting) | failures
     unnamed = failures.pop("", None)
     # Failures that name no object may be of these, for as long as they recur.
     is_named = failures or named_in_errors(replicas.at_work, failed_at - replicas.cluster.config.max_age)
@@ -67,8 +67,11 @@ def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[
         began = max(queue.failing_since or 0 for queue in counting)
         own = {name for queue in counting for name in failing_objects(replicas.at_work, began, queue.name)}
         yield from _seemingly_well(replicas, progress, {name: failures[name] for name in own & failures.keys()}, began)
-    # With no count to show whose failure it is, the refused write must be to the object itself.
-    elif unwritable := {name: each for name, each in refusals.items() if is_refusal(each.text, progress.resource)}:
+        return
+    # With no count to show whose failure it is and when it ends, the object itself must be refused, and for long.
+    least = replicas.cluster.config.thresholds.silent_watch
+    lasting = (each for name, each in refusals.items() if each.since - recurring[name] >= least)
+    if unwritable := {each.name: each for each in lasting if is_refusal(each.text, progress.resource)}:
         yield from _seemingly_well(replicas, progress, unwritable, min(recurring[name] for name in unwritable))
 
 

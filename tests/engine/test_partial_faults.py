@@ -25,12 +25,12 @@ def log_failure(story, name):
     )
 
 
-def warn_of(story, about, message, kind="Gadget", reporter="operator"):
+def warn_of(story, about, message, kind="Gadget", reporter="operator", since=None, count=5):
     events = []
     for name in about:
         place = {"kind": kind, "namespace": name.partition("/")[0], "name": "db"}
-        times = {"count": 5, "firstTimestamp": stamp(story.now - 400), "lastTimestamp": stamp(story.now)}
-        event = {"involvedObject": place, "source": {"component": reporter}, "message": message, **times}
+        times = {"count": count, "firstTimestamp": stamp(since or story.now - 400), "lastTimestamp": stamp(story.now)}
+        event = {"involvedObject": place, "source": {"component": reporter}, "message": message.format(name), **times}
         events.append(as_object(event, Event))
     story.more["values"] = {"warnings": msgspec.to_builtins(warnings_in(events, story.now, 0))}
 
@@ -197,13 +197,15 @@ def test_events_about_most_objects_of_a_kind_with_no_status_are_a_doubt(about, m
     assert (story.run(20, lambda: story.pod.queue(success=1)).status, is_quiet(story)) == (status, True)
 
 
-@pytest.mark.parametrize(("succeeds", "status"), [(False, "unverified"), (True, "healthy")])
-def test_so_are_those_about_statuses_that_have_not_been_written_since(succeeds, status):
+@pytest.mark.parametrize(
+    ("succeeds", "count", "status"), [(False, 3, "unverified"), (True, 3, "healthy"), (False, 1, "healthy")]
+)
+def test_so_are_those_that_recur_while_no_status_is_written(succeeds, count, status):
     story = settled(*HIT, *SPARED)
     story.run(600, lambda: story.pod.queue(poll=1), step=100)
     if succeeds:
         story.put(SPARED[0], ready(checked=story.now))
-    warn_of(story, HIT, "failed to read the secret", "Widget")
+    warn_of(story, HIT, "failed to read the secret", "Widget", count=count)
     assert (story.run(20, lambda: story.pod.queue(poll=1)).status, is_quiet(story)) == (status, True)
 
 
@@ -218,12 +220,22 @@ def test_so_are_those_about_statuses_that_have_not_been_written_since(succeeds, 
 def test_a_new_object_has_had_attention_if_its_controller_reports_a_failure_for_it(message, reporter, status):
     story = settled("a/old", *SPARED)
     story.put("a/db")
+    created_at = story.now
 
     def retry():
         story.pod.queue(adds=1, poll=1)
-        warn_of(story, ["a/db"], message, "Widget", reporter)
+        warn_of(story, ["a/db"], message, "Widget", reporter, created_at)
 
     assert story.run(400, retry, step=20).status == status
+
+
+def test_each_tenant_is_told_the_words_of_its_own_event():
+    story = settled(*SPARED)
+    for name in HIT[:2]:
+        story.put(name)
+    warn_of(story, HIT[:2], 'failed to read the secret "{}"', "Widget", since=story.now)
+    told = {each.tenant: each.error for each in story.run(20).findings if each.tenant}
+    assert told == {team: f'failed to read the secret "{team}/db"' for team in "ab"}
 
 
 def test_one_error_for_several_tenants_is_a_doubt_whatever_its_queue_is_called():

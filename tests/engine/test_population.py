@@ -705,19 +705,25 @@ def test_work_on_another_kind_does_not_make_up_for_objects_that_it_may_no_longer
 
 
 @pytest.mark.parametrize(
-    ("issuers", "waiting", "becomes_ready", "is_an_outage"),
+    ("issuers", "waiting", "becomes_ready", "usual", "is_an_outage"),
     [
-        (("shared",), ("a/one", "b/two"), (), True),
-        (("ops/shared",), ("a/one", "b/two"), (), True),
-        (("a/own",), ("a/one", "b/two"), (), False),
-        (("shared", "another"), ("a/one", "b/two"), (), False),
-        (("shared",), ("a/one", "a/two"), (), False),
-        (("shared",), ("a/one", "b/two"), ("c/three",), False),
+        (("shared",), ("a/one", "b/two"), (), 5, True),
+        (("ops/shared",), ("a/one", "b/two"), (), 5, True),
+        (("shared",), ("a/one", "b/two"), (), 100, False),
+        (("a/own",), ("a/one", "b/two"), (), 5, False),
+        (("shared", "another"), ("a/one", "b/two"), (), 5, False),
+        (("shared",), ("a/one", "a/two"), (), 5, False),
+        (("shared",), ("a/one", "b/two"), ("c/three",), 5, False),
     ],
 )
-def test_a_shared_object_that_breaks_is_an_outage_if_every_tenant_waits(issuers, waiting, becomes_ready, is_an_outage):
+def test_a_shared_object_that_breaks_is_an_outage_if_every_tenant_waits_for_longer_than_usual(
+    issuers, waiting, becomes_ready, usual, is_an_outage
+):
     story = settled(*(f"team-{number}/db" for number in range(5)))
     gadgets = Gadgets(story)
+    story.put("a/earlier", ready("Unknown"))
+    story.run(usual, step=usual)
+    story.put("a/earlier", ready())
     for name in issuers:
         gadgets.put(name, ready())
     story.run(100, step=50)
@@ -728,7 +734,4 @@ def test_a_shared_object_that_breaks_is_an_outage_if_every_tenant_waits(issuers,
     for name in becomes_ready:
         story.put(name, ready())
     subject = story.run(80, step=20)
-    assert (subject.status == "failing" and EXPIRED in subject.summary, is_quiet(story)) == (
-        is_an_outage,
-        not is_an_outage,
-    )
+    assert (subject.status == "failing" and EXPIRED in subject.summary) if is_an_outage else is_quiet(story)

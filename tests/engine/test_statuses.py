@@ -152,3 +152,14 @@ def test_a_profile_says_which_objects_are_not_ready_by_design(reason, status):
         }
         story.put(name, idle, managedFields=[{"subresource": "status", "time": stamp(story.now)}])
     assert story.run(400, step=50).status == status
+
+
+@pytest.mark.parametrize(
+    ("said", "message", "status"), [("False", "failed to apply", "failing"), ("True", "", "healthy")]
+)
+def test_a_last_reconcile_that_failed_counts_beside_the_other_conditions(said, message, status):
+    story = settled(*TEAMS)
+    for name in TEAMS:
+        last_pass = {"type": "ReconcileSuccess", "status": said, "message": message}
+        story.put(name, {"conditions": [{"type": "AllReplicasReady", "status": "True"}, last_pass]})
+    assert story.run(140, step=20).status == status

@@ -13,10 +13,7 @@ from probes.sources.tracking.entries import sample
 from probes.text import clean
 
 # Conditions that are good when they are True. An object's main one is the first that it has.
-_MAIN = (
-    *("Ready", "Available", "Synced", "Reconciled", "ReconcileSuccess"),
-    *("Healthy", "Programmed", "Accepted", "Active"),
-)
+_MAIN = ("Ready", "Available", "Synced", "Reconciled", "Healthy", "Programmed", "Accepted", "Active")
 _PASSING = (  # phases that an object is meant to leave; some rest in `reconciling` or `progressing`
     *("pending", "inprogress", "initializing", "starting"),
     *("creating", "provisioning", "installing", "deploying", "updating", "upgrading"),
@@ -135,6 +132,8 @@ class Results:
         for name in ABNORMAL:
             if name in conditions and conditions[name].status == "True":
                 return conditions[name], True
+        if (last_pass := conditions.get("ReconcileSuccess")) and reports_failure(last_pass.text):
+            return last_pass, True  # if it is True, that says nothing of what the object stands for
         # Crossplane's objects stay Ready while they cannot be reconciled.
         named = [conditions[name] for name in _MAIN if name in conditions]
         judged = [*named[:1], *filter(None, [conditions.get("Synced")])]
