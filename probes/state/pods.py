@@ -48,7 +48,7 @@ def pod_of(cluster: Cluster, container: Container) -> PodState:
         # A good start proves nothing, unless the last container ended for want of one.
         previous, ended = container.seen.previous_log, container.status.last_state.terminated
         if (previous and previous.synced_at) or (ended and ended.exit_code == KILLED):
-            outlives_at = container.started_at + OUTLIVING * lived
+            outlives_at = (container.started_at if container.running else cluster.now) + OUTLIVING * lived
         died_at = cluster.evidence.local(ended.finished_at if ended else None)
         is_often_down = container.started_at - died_at > FAILING_SHARE * (cluster.now - died_at)
         may_crash_again = not container.past_startup or (cluster.now < outlives_at and is_often_down)
