@@ -9,7 +9,7 @@ from msgspec import structs
 
 from probes.checks import check_of, role_of
 from probes.judge.causes import Findings
-from probes.judge.incidents import in_an_outage
+from probes.judge.incidents import in_an_incident_with, in_an_outage
 from probes.model import CUSTOM, SEVERITIES, Finding, Memory, Role, Severity, is_covered_by
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state.cluster import Cluster
@@ -111,11 +111,13 @@ def await_outages(findings: Findings, subjects: Mapping[str, SubjectState], hold
     due = {each.id for each in symptoms if each.proven or _is_about_to_count(each, subjects[each.subject].cluster)}
     about_to_fail = {subject for key in due for subject in (findings[key].subject, *findings[key].waits_for)}
     aligned = align_causes(findings)
-    are_in, will_be_in = in_an_outage(aligned), in_an_outage(aligned, due)
+    need_no_page = in_an_outage(aligned) | in_an_incident_with(aligned, counted)
+    will_be_in = in_an_outage(aligned, due)
 
     def waits(finding: Finding) -> bool:
         is_due = finding.id in will_be_in or finding.subject in about_to_fail
-        return finding.id not in are_in and (is_due or _may_have_stopped(subjects[finding.subject], finding.since))
+        may_turn_critical = is_due or _may_have_stopped(subjects[finding.subject], finding.since)
+        return may_turn_critical and finding.id not in need_no_page
 
     return findings | {key: structs.replace(each, pending=True) for key, each in new.items() if waits(each)}
 

@@ -61,6 +61,11 @@ def in_an_outage(findings: Findings, due: Collection[str] = ()) -> set[str]:
     return {found.id for each in _components(foreseen) if each.is_an_outage for found in each.members}
 
 
+def in_an_incident_with(findings: Findings, others: Collection[str]) -> set[str]:
+    components = ({found.id for found in each.members} for each in _components(findings))
+    return {key for each in components if not each.isdisjoint(others) for key in each}
+
+
 def _is_old_warning(known: Incident, before: float) -> bool:
     return known.severity != "critical" and (known.critical_at or known.opened_at) < before and not known.plan
 

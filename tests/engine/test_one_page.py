@@ -3,7 +3,7 @@
 import pytest
 
 from lab.story import Actor
-from probes.evidence import Backend
+from probes.evidence import Backend, Fight
 from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_extensions import CLIENT, failing, serve_webhook
@@ -36,6 +36,19 @@ def test_a_warning_does_not_wait_while_nothing_is_asked():
     story = operator()
     story.denied.add("widgets")
     assert story.run(25, lambda: story.pod.log(NO_WATCH)).status == "degraded"
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_a_warning_does_not_wait_to_join_an_incident_that_has_paged(is_open):
+    story = operator()
+    story.denied.add("widgets")
+    story.run(25, lambda: is_open and story.pod.log(NO_WATCH))
+    for name in BOTH:
+        take_up(story, name, 2)
+    story.config = story.config.model_copy(update={"holds": {"writers-fighting": 5}})
+    times = {"since": story.now - 5, "last_at": story.now}
+    story.more["fights"] = (Fight(resource="widgets.example.test", key="a/b", managers=("x", "y"), undone=9, **times),)
+    assert ("writers-fighting" in counting(story.run(5))) == is_open
 
 
 @pytest.mark.parametrize(("takes_over", "statuses"), [(False, ["failing"]), (True, ["degraded"])])
