@@ -21,7 +21,8 @@ def expect(incident: Incident, subjects: Mapping[str, SubjectState]) -> Incident
     """The pods behind it may work between their crashes."""
     own = [subjects.get(key) for key in incident.subjects]
     servers = (server for each in own if isinstance(each, Extension) for server in each.servers)
-    until = (each.may_crash_until for each in (*own, *servers) if isinstance(each, Controller))
+    controllers = (each for each in (*own, *servers) if isinstance(each, Controller))
+    until = (each.may_crash_until for each in controllers if each.cluster.now < each.may_crash_until)
     return structs.replace(incident, expected_until=max(until, default=0))
 
 

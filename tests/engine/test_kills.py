@@ -153,3 +153,16 @@ def test_the_wait_for_the_next_crash_ends_with_the_pod(working):
     working.elect(working.pod)
     working.judge()
     assert not working.report.incidents
+
+
+def test_crashes_that_it_has_outlived_do_not_keep_another_fault_from_flapping(working):
+    for _ in range(2):
+        end(working, 1)
+        working.pod.start()
+        working.pod.log(lines.SYNCED)
+        working.run(300, lambda: working.pod.queue(adds=1, success=1), step=20)
+    working.run(900, lambda: working.pod.queue(adds=1, success=1), step=100)
+    for renewing in (False, True, False):
+        working.renewing = renewing
+        working.run(60, step=10)
+    assert [each.patience > 0 for each in working.report.incidents] == [True]
