@@ -32,6 +32,7 @@ from probes.parse.logs.digest import Log, LogReader
 from probes.parse.metrics import Metrics, fold, parse_page
 from probes.parse.spells import Spell
 from probes.sources.leases import observe
+from probes.sources.tracking.dependents import Dependents
 from probes.sources.tracking.expectations import Expectations
 from probes.sources.tracking.progress import ProgressTracker
 
@@ -172,6 +173,7 @@ class Story:
         self.late: Spell | None = None  # its renewals
         self.more: dict[str, Any] = {}  # any other field of the evidence
         self.memory, self.history = Memory(), list[Subject]()
+        self.dependents = Dependents()
         self._tracker, self._widgets = self._track(), dict[str, CustomObject]()
         self._lease: LeaseEvidence | None = None
 
@@ -216,7 +218,7 @@ class Story:
         # Whatever kind its profile speaks of stands for Widgets.
         resource = next((rule.resource for rule in self.profile.deadlines), f"widgets.{self.group}")
         self._expected = Expectations(resource, [self.profile])
-        return ProgressTracker(f"widgets.{self.group}", "Widget", True, self._expected)
+        return ProgressTracker(f"widgets.{self.group}", "Widget", True, self._expected, self.dependents)
 
     def elect(self, pod: Actor) -> None:
         self.holder, self.renewing, self.released, self._acquired_at = pod, True, False, self.now

@@ -42,6 +42,7 @@ class Entry(Struct, frozen=True):
     text: str = ""
     position: int = 0  # among its finalizers, of the one that it waits for
     is_hearsay: bool = False  # its text is an error that named no object, and may be about another
+    was_acted_on: bool = False  # since it asked, its controller has written a workload or Service that it owns
 
     @property
     def namespace(self) -> str:
@@ -123,6 +124,7 @@ class Progress(Struct, frozen=True, kw_only=True):
     restless: Objects = Objects()  # their statuses are rewritten without end, though nobody edits them
     changed_at: float = 0  # the latest creation, edit or deletion
     answered_at: float = 0  # when a new or edited object last had its answer
+    acted_at: float = 0  # the latest write to a dependent of an object whose status has yet to answer
     succeeded_at: float = 0  # the latest write of a status that says that all is well
     recovered_at: float = 0  # when an object last came to say so
     backlog_moved_at: float = 0  # when an object that had had to wait was last answered or let go
@@ -134,6 +136,10 @@ class Progress(Struct, frozen=True, kw_only=True):
     @property
     def judged(self) -> int:
         return self.total - self.left_alone
+
+    @property
+    def attended_at(self) -> float:
+        return max(self.answered_at, self.acted_at)
 
     def for_its_tenant(self, entry: Entry) -> Entry:
         """Without words that may be about another tenant."""

@@ -11,7 +11,7 @@ from probes.config import Config
 from probes.evidence import Evidence, Reading
 from probes.kube.client import ApiError, Client
 from probes.kube.extensions import ApiService, Crd
-from probes.kube.objects import Workload
+from probes.kube.objects import Service, Workload
 from probes.kube.reflector import LIST_TIMEOUT
 from probes.model import Gap
 from probes.sources.catalog import SOURCES
@@ -187,6 +187,8 @@ class Collector:
     def _object_changed(self, before: Any, after: Any) -> None:
         item = after or before
         self._changes.note(before, after, self._client.skew)
+        if isinstance(item, Workload | Service):
+            self.controllers.objects.dependents.note(before, after, time.time(), self._client.skew)
         if isinstance(item, Workload):
             self.controllers.objects.note(item.resource, before, after)
             if before and after and _is_same_program(before, after) and not self.controllers.knows(item):

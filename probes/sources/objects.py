@@ -15,6 +15,7 @@ from probes.kube.reflector import Reflector
 from probes.sources.census import Census
 from probes.sources.inventory import Inventory
 from probes.sources.source import Connection, gap, limit_gap
+from probes.sources.tracking.dependents import Dependents
 from probes.sources.tracking.expectations import Expectations
 from probes.sources.tracking.progress import ProgressTracker
 from probes.sources.watches import Collection, LongWatch, collection_path
@@ -37,6 +38,7 @@ class OwnedObjects:
         self._connection, self._inventory, self._namespaces = connection, inventory, namespaces
         workloads = {f"{kind.lower()}s.apps": kind for kind in ("Deployment", "StatefulSet", "DaemonSet")}
         self.trackers = {resource: ProgressTracker(resource, kind) for resource, kind in workloads.items()}
+        self.dependents = Dependents()
         self._followed: dict[str, Collection[CustomObject]] = {}
         self._left_out: list[str] = []
         self._census = Census(connection, on_change)
@@ -106,7 +108,9 @@ class OwnedObjects:
 
     def _start(self, crd: Crd, expectations: Expectations) -> None:
         name, client, most = crd.metadata.name, self._connection.client, self._connection.config.limits.objects
-        self.trackers[name] = ProgressTracker(name, crd.spec.names.kind, crd.has_status_subresource, expectations)
+        self.trackers[name] = ProgressTracker(
+            name, crd.spec.names.kind, crd.has_status_subresource, expectations, self.dependents
+        )
         kind, note = keeping(expectations.paths), partial(self._note_custom, name)
         reflectors = (Reflector(client, path, kind, note, page_size=100, most=most) for path in self._paths(crd))
         self._followed[name] = Collection(

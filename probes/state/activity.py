@@ -80,6 +80,12 @@ def _deeds(replicas: Replicas, container: Container, works: Sequence[Work], is_u
         else:  # at some time before our first sample
             yield _Deed("metrics", "it has reconciled at an unknown time since it began", container.acting_since, False)
     yield from _object_work(works, container.started_at - slack.ROUNDING)
+    acted_at, kind = max(((work.progress.acted_at, work.progress.kind) for work in works), default=(0, ""))
+    if acted_at > container.started_at:
+        caveat = next(_changes(replicas, works, since=acted_at + cluster.config.max_age), "")
+        yield _Deed(
+            "objects", f"it updated a workload or Service of one of its {plural(kind)}", acted_at, caveat=caveat
+        )
     if (canary := canary_answer(replicas)) and (canary.answered_at or 0) >= container.started_at:
         yield _Deed("canary", "it reconciled its canary", canary.answered_at or 0)
     if container.synced_at and cluster.freshness.is_whole(("log", container.seen.key)):

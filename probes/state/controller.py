@@ -280,7 +280,8 @@ def _controller(
 
 def _with_obstacles(replicas: Replicas, owns: Sequence[str], works: Sequence[Work]) -> Controller:
     succeeded_at = max((work.progress.succeeded_at for work in works), default=0)
-    obstacles = [found for each in replicas.containers for found in obstacles_of(replicas, each, succeeded_at)]
+    wrote_at = max((succeeded_at, *(work.progress.acted_at for work in works)))
+    obstacles = [found for each in replicas.containers for found in obstacles_of(replicas, each, wrote_at)]
     missing = [found for each in replicas.containers for found in missing_rights(replicas, each, owns)]
     reserves = reserves_of(obstacles, missing)
     return Controller(
@@ -289,7 +290,7 @@ def _with_obstacles(replicas: Replicas, owns: Sequence[str], works: Sequence[Wor
         works=tuple(works),
         succeeded_at=succeeded_at,
         obstacles=tuple(obstacles),
-        shut_out=tuple(shut_out_of(replicas, works, succeeded_at)),
+        shut_out=tuple(shut_out_of(replicas, works, wrote_at)),
         is_throttled=is_throttled(replicas, works),
         slow_requests=slow_requests_of(replicas),
         errors=tuple(recurring_errors(replicas, owns)),

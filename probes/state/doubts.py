@@ -131,9 +131,10 @@ def _unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     """Of a kind that has no status, only its queue shows that a change has arrived. Some changes are filtered out."""
     cluster, progress = replicas.cluster, work.progress
     takes_each = any(queue.adds >= progress.total > 0 for queue in work.queues)
-    is_recent = cluster.now - cluster.config.thresholds.proof_age < progress.changed_at < cluster.lately
-    if takes_each and is_recent and not progress.answered:
-        hearing = hearing_of(replicas, progress.kind, Objects(count=1, some=(Entry("", progress.changed_at),)))
+    changes = (progress.changed_at, *(each.latest for each in progress.changes))
+    changed_at = max((at for at in changes if at < cluster.lately), default=0)
+    if takes_each and cluster.now - changed_at < cluster.config.thresholds.proof_age and not progress.answered:
+        hearing = hearing_of(replicas, progress.kind, Objects(count=1, some=(Entry("", changed_at),)))
         is_missing = any(arrival_of(progress, each, work.queues) == Arrival.MISSING for each in progress.changes[-1:])
         if hearing == Hearing.UNHEARD or (is_missing and hearing != Hearing.BUSY):
             yield Doubt("objects-waiting", f"The last change to its {plural(progress.kind)} has not reached its queue.")
@@ -144,7 +145,7 @@ def _perhaps_unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     cluster, progress = replicas.cluster, work.progress
     recently = cluster.now - cluster.config.thresholds.proof_age
     for waiting in (each for each in progress.waiting if each.ask == Ask.EDIT and not progress.has_generations):
-        recent = waiting.where(lambda each: recently < each.latest < cluster.lately)
+        recent = waiting.where(lambda each: recently < each.latest < cluster.lately and not each.was_acted_on)
         if progress.answers_edits and recent.count > 1:
             summary = f"Unlike earlier changes, those to {named(recent, progress.kind)} have brought no new status."
             yield Doubt("objects-waiting", summary)

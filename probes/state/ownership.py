@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from probes.evidence.objects import Progress
+from probes.evidence.objects import Ask, Progress
 from probes.state.cluster import Cluster
 from probes.state.names import are_namesakes
 from probes.state.replicas import Replicas
@@ -51,7 +51,8 @@ def read_only_kinds(controller: Replicas) -> list[str]:
     return [
         each.resource
         for each in watched
-        if each.total and not (each.answered or each.waiting) and controller.has_queue_for(each.kind)
+        if each.total and not each.answered and controller.has_queue_for(each.kind)
+        if all(waiting.ask == Ask.EDIT for waiting in each.waiting)
     ]
 
 

@@ -15,7 +15,7 @@ def uses_of(replicas: Replicas, owns: Sequence[str], worked_at: float, known: Ma
     own = {resource: use for resource, use in known.items() if use.controller == replicas.id}
     for resource in dict.fromkeys((*owns, *own)):
         use, progress = own.get(resource), cluster.evidence.progress.get(resource)
-        if resource in owns and resource in cluster.crds and progress and progress.answered_at:
+        if resource in owns and resource in cluster.crds and progress and progress.attended_at:
             use = Use(replicas.id, is_live=_is_live(replicas, progress, use))
         elif use:
             gone_at = _gone_at(replicas, resource, use)
@@ -29,7 +29,7 @@ def uses_of(replicas: Replicas, owns: Sequence[str], worked_at: float, known: Ma
 def _is_live(replicas: Replicas, progress: Progress, before: Use | None) -> bool:
     if replicas.cluster.crds[progress.resource].metadata.deletion_timestamp and before:
         return before.is_live
-    return progress.total > 0 and progress.answered_at >= began_at(replicas)
+    return progress.total > 0 and progress.attended_at >= began_at(replicas)
 
 
 def _gone_at(replicas: Replicas, resource: str, use: Use) -> float | None:

@@ -191,7 +191,11 @@ def _unanswerable(waiting: Waiting, hung_since: float) -> Waiting:
 
 
 def _unfinished(replicas: Replicas, progress: Progress, waiting: Waiting) -> Waiting:
-    """Where an answer need not show in the object, a pass that left nothing to come back to is the answer."""
+    """Where an answer need not show in the object, a pass that left nothing to come back to is the answer.
+
+    So is a write to its dependents, unless its status has always followed.
+    """
+    waiting = waiting.where(lambda each: progress.answers_edits or not each.was_acted_on)
     if not replicas.at_work:
         return waiting
     interval, finished_at = replicas.cluster.config.interval, 0.0

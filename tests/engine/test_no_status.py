@@ -142,3 +142,13 @@ def test_one_error_for_several_tenants_is_an_outage_if_nothing_succeeds(
     working.run(60)
     assert (working.run(140, fail, step=10).status == "failing") == (status == "failing")
     assert working.run(200, fail, step=10).status == status
+
+
+@pytest.mark.parametrize(("adds", "status"), [(0, "unverified"), (1, "healthy")])
+def test_further_changes_do_not_hide_one_that_has_not_reached_its_queue(adds, status):
+    story, gadgets = reader()
+    for generation in range(2, 8):
+        gadgets.put("first", generation=generation)
+        reconcile(story, adds)
+        controller = story.run(10)
+    assert controller.status == status

@@ -203,3 +203,28 @@ def test_a_drafted_profile_shipped_as_an_annotation_takes_effect_while_it_is_wat
         return [queue.name for pod in pods if pod.metrics for queue in pod.metrics.queues]
 
     asyncio.run(watch())
+
+
+def test_one_that_writes_no_status_shows_its_work_in_a_service_that_its_object_owns(lab):
+    Stage(lab.api, "shapes")
+    group, name = "quiet.example.test", "quiet-operator"
+    lab.api.apply(m.crd("Cache", group), *m.account(name, "shapes", m.rule(group, "caches caches/status", ["*"])))
+    deploy(lab, name, "example/quiet", "metrics", [], 8080, "", {"shapes/quiet": ""})
+    lab.api.apply(cache := m.manifest(f"{group}/v1", "Cache", "first", "shapes"))
+    owner = {"apiVersion": f"{group}/v1", "kind": "Cache", "name": "first"}
+    service = m.service("first", "shapes", "first")
+    service["metadata"]["ownerReferences"] = [{**owner, "uid": lab.api.get(lab.api.path_of(cache))["metadata"]["uid"]}]
+
+    def says(words):
+        return lambda report: any(each.name == name and words in each.summary for each in report.subjects)
+
+    async def watch():
+        async with watcher(lab.kubeconfig, thresholds={"startup_grace": "1s"}) as watching:
+            reports = watching.reports()
+            await until(reports, says("No status has been written for 1 Cache"), 30)
+            lab.api.apply(service, manager=name)
+            await until(reports, says("It works: it updated a workload or Service of one of its Caches"), 30)
+            lab.api.patch(cache, {"spec": {"size": 2}})
+            await until(reports, says("Nothing shows whether it has reconciled a change to 1 Cache"), 30)
+
+    asyncio.run(watch())

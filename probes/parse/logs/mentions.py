@@ -15,6 +15,7 @@ MOST_OBJECTS, MOST_ABSENCES = 200, 20
 _ONE_RECONCILE = 1  # seconds within which the errors about an object are those of one attempt
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
 _KEY_FIELDS = ("request", "key", "knative.dev/key", "application", "object")
+_KEY = re.compile(rf"(?P<namespace>[a-z0-9-]{{1,63}})/(?!v\d+\b)(?P<name>{_NAME})")
 _NO_KINDS = {"namespace", "level", "msg", "error", "err", "logger", "controller", "time"}
 _BESIDE_SYNC = re.compile(r"\b(?:(\w+) )?(?:sync|reconcil)\w*(?: (?:the )?(\w+))?")
 _KIND_FIELDS = ("controllerKind", "reconcilerKind", "reconciler kind")
@@ -23,7 +24,7 @@ _OBJECT_IN_TEXT = (
     re.compile(rf"\[(?P<namespace>{_NAME})/(?P<name>{_NAME})\]"),  # kopf
     re.compile(rf"kopf\.objects +\[\w+ *\] \[(?P<namespace>)(?P<name>{_NAME})\]"),  # the same, with no namespace
     re.compile(rf"ResourceID\{{name='(?P<name>{_NAME})', namespace='(?P<namespace>{_NAME})'"),  # the Java Operator SDK
-    re.compile(rf"(?:{_BEFORE_A_KEY})\W{{0,3}}(?P<namespace>[a-z0-9-]{{1,63}})/(?!v\d+\b)(?P<name>{_NAME})"),
+    re.compile(rf"(?:{_BEFORE_A_KEY})\W{{0,3}}{_KEY.pattern}"),
 )
 ABSENCE = re.compile(
     r"not (installed|found|present|available|supported|registered|served|detected)|missing|absent|skipp|disabl"
@@ -118,8 +119,10 @@ def object_in(line: Line) -> str:
     kinds = (key.removesuffix(".name") for key in fields if key.endswith(".name") and key[0].isupper())
     if "reconcileID" in fields and (kind := next(kinds, "")):
         return clean(f"{fields.get(f'{kind}.namespace', '')}/{fields[f'{kind}.name']}".lstrip("/"), 320)
-    namespace = fields.get("namespace")
-    return clean(f"{namespace}/{name}", 320) if namespace and (name := _named_by_its_kind(line)) else ""
+    if (namespace := fields.get("namespace")) and (name := _named_by_its_kind(line)):
+        return clean(f"{namespace}/{name}", 320)
+    named = (value for key, value in fields.items() if key.lower().endswith(("name", "key")))
+    return next(filter(_KEY.fullmatch, named), "")
 
 
 def _named_by_its_kind(line: Line) -> str:

@@ -2,11 +2,14 @@
 
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
+
+from msgspec import structs
 
 from probes.evidence.objects import Ask, Entry, Excuse, Lags, Waiting
 from probes.model import LAG_BUCKETS
+from probes.sources.tracking.dependents import Write
 from probes.sources.tracking.entries import MOST_NAMED, sample
 from probes.sources.tracking.peers import Marks, Peers
 from probes.text import clean
@@ -25,6 +28,8 @@ class Open(NamedTuple):
     is_traceless: bool = False
     asked_by: frozenset[str] = frozenset()  # field managers
     finalizers: Sequence[str] = ()
+    uid: str = ""
+    write: Write = Write()  # with which it last asked
 
 
 class Asks:
@@ -41,6 +46,9 @@ class Asks:
         passed_over = (each.is_traceless and each.entry.latest < self.answered_at for each in self.open.values())
         listed = 0 if self._ignored_before else self._answered_before
         return self._answered_edits + listed >= FEWEST_ANSWERS and not any(passed_over)
+
+    def is_an_edit(self, key: str) -> bool:
+        return key in self.open and self.open[key].ask == Ask.EDIT
 
     def note_earlier_edit(self, created_at: float, edited_at: float, written_at: float) -> None:
         """A status may also answer the creation just before, or have been written much later for another reason."""
@@ -78,11 +86,12 @@ class Asks:
         self.finishes = _with(self.finishes, now, now - asked_at)
         self.finished.append(key.lstrip("/"))
 
-    def waiting(self, peers: Peers) -> Iterator[Waiting]:
+    def waiting(self, peers: Peers, acted_on: Container[str]) -> Iterator[Waiting]:
         groups: dict[tuple[Ask, Excuse, str], list[Entry]] = defaultdict(list)
-        for each in self.open.values():
+        for key, each in self.open.items():
             if each.ask != Ask.DELETION:
-                groups[each.ask, _excuse(each, peers), ""].append(each.entry)
+                entry = structs.replace(each.entry, was_acted_on=True) if key in acted_on else each.entry
+                groups[each.ask, _excuse(each, peers), ""].append(entry)
             for position, finalizer in enumerate(each.finalizers):
                 if finalizer not in _GARBAGE_COLLECTORS:
                     entry = Entry(each.entry.name, each.entry.since, position=position)
@@ -100,7 +109,7 @@ def _with(lags: Lags, now: float, seconds: float) -> Lags:
 
 def _excuse(each: Open, peers: Peers) -> Excuse:
     if not peers.has_had_any:
-        return Excuse.NO_PEER
+        return Excuse.TRACELESS if each.is_traceless else Excuse.NO_PEER
     if not peers.are_like(each.marks):
         return Excuse.UNLIKE
     return Excuse.TRACELESS if each.is_traceless else Excuse.NONE

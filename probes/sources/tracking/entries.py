@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from datetime import datetime
 from itertools import islice
 from operator import attrgetter
 from typing import Any
@@ -14,11 +15,17 @@ from probes.text import clean
 
 MOST_NAMED = 10  # of the earliest, and of the latest
 MOST_OF_A_TENANT = 3  # besides, so that one tenant's crowd does not hide the others
+_JUST_NOW = 2  # seconds within which a time that an object states, in whole seconds, is taken for the present
 _ORDER = attrgetter("since", "name")
 
 
 def name_of(key: str) -> str:
     return clean(key.lstrip("/"))
+
+
+def local_time(stated: datetime | None, now: float, skew: float) -> float:
+    time = stated.timestamp() - skew if stated else now
+    return now if time > now - _JUST_NOW else time
 
 
 def sample(entries: Collection[Entry]) -> dict[str, Any]:

@@ -9,24 +9,29 @@ from probes.evidence.objects import Ask, Entry, Progress
 from probes.kube.custom import CustomObject, Facts, facts_of
 from probes.kube.objects import Metadata, Workload
 from probes.sources.tracking.asks import Asks, Open
-from probes.sources.tracking.entries import MOST_NAMED, name_of
+from probes.sources.tracking.dependents import Dependents, Write
+from probes.sources.tracking.entries import MOST_NAMED, local_time, name_of
 from probes.sources.tracking.expectations import Expectations
 from probes.sources.tracking.peers import Marks, Peers
 from probes.sources.tracking.results import Results
 from probes.sources.tracking.rewrites import Rewrites
 
 Item = CustomObject | Workload
-_JUST_NOW = 2  # seconds within which a time that an object states, in whole seconds, is taken for the present
 _MOST_VERSIONS, _VERSION_SPACING = 30, 10  # so many, so many seconds apart, reach back past the hold of a silent watch
 _MOST_WRITERS = 20  # some programs write under their pod's name, which is new with each rollout
 
 
 class ProgressTracker:
     def __init__(
-        self, resource: str, kind: str, has_status_subresource: bool = True, expectations: Expectations | None = None
+        self,
+        resource: str,
+        kind: str,
+        has_status_subresource: bool = True,
+        expectations: Expectations | None = None,
+        dependents: Dependents | None = None,
     ) -> None:
         self.resource, self.kind, self.expectations = resource, kind, expectations or Expectations()
-        self._has_status_subresource = has_status_subresource
+        self._has_status_subresource, self._dependents = has_status_subresource, dependents or Dependents()
         self._asks, self._peers, self._results, self._rewrites = Asks(), Peers(), Results(), Rewrites()
         self._tenants: Counter[str] = Counter()
         self._left_alone: set[str] = set()
@@ -39,7 +44,8 @@ class ProgressTracker:
     def progress(self, now: float) -> Progress:
         # A kind with no status subresource, of which no object has had a status, is one that has none.
         has_status = self._has_status_subresource or self._peers.has_had_any
-        waiting = (each for each in self._asks.waiting(self._peers) if has_status or each.ask != Ask.NEW)
+        acted_at = {key: at for key, each in self._asks.open.items() if (at := self._acted_at(each))}
+        waiting = (each for each in self._asks.waiting(self._peers, acted_at) if has_status or each.ask != Ask.NEW)
         return Progress(
             resource=self.resource,
             kind=self.kind,
@@ -61,6 +67,7 @@ class ProgressTracker:
             restless=self._rewrites.restless(now),
             changed_at=self._changed_at,
             answered_at=self._asks.answered_at,
+            acted_at=max(acted_at.values(), default=0),
             succeeded_at=self._results.succeeded_at,
             recovered_at=self._results.recovered_at,
             backlog_moved_at=self._asks.backlog_moved_at,
@@ -97,7 +104,7 @@ class ProgressTracker:
                 self._changed_at = now
         elif metadata.deletion_timestamp:
             self._note_deletion(before, after)
-        elif key not in self._peers:
+        elif key not in self._peers and not self._asks.is_an_edit(key):
             self._ask(Ask.NEW, after, now if before else self._local(metadata.creation_timestamp), again=False)
 
     def _note_arrival(self, item: Item) -> None:
@@ -129,7 +136,7 @@ class ProgressTracker:
         edited = facts.spec_digest != earlier.spec_digest or grew
         by = frozenset(each.manager for each in metadata.managed_fields if each not in before.metadata.managed_fields)
         asked = self._asks.open.get(key)
-        is_touched = asked and asked.is_traceless and not edited and by - asked.asked_by
+        is_touched = asked and asked.is_traceless and key in self._peers and not edited and by - asked.asked_by
         is_resumed, was_current = earlier.is_paused and not facts.is_paused, self._results.is_current(key)
         if written or (key in self._peers and (is_touched or is_resumed or (edited and _has_answer(after)))):
             self._note_status(after, Marks.of(before), Marks.of(after), self._now if written else 0)
@@ -147,7 +154,9 @@ class ProgressTracker:
         if edited:
             self._changed_at = self._now
             self._changes.append(Entry(name_of(key), self._local(metadata.creation_timestamp), self._now))
-        if key in self._peers and not metadata.deletion_timestamp:
+        # Of a kind that gets no status, only an object with dependents can show that an edit was answered.
+        has_dependents = not self._peers.has_had_any and self._dependents.last_write(metadata.uid, ())
+        if (key in self._peers or has_dependents) and not metadata.deletion_timestamp:
             is_due = _is_behind(metadata, facts) or not (written or facts.observed_generation)
             if edited and is_due and not _has_answer(after):
                 self._ask(Ask.EDIT, after, self._now, by)
@@ -165,10 +174,18 @@ class ProgressTracker:
 
     def _ask(self, ask: Ask, item: Item, at: float, by: frozenset[str] = frozenset(), again: bool = True) -> None:
         key, generation, observed = item.metadata.key, item.metadata.generation, facts_of(item).observed_generation
-        known = self._asks.open.get(key)
+        known, is_traceless = self._asks.open.get(key), ask == Ask.EDIT and observed <= 0
+        if known and is_traceless and self._acted_at(known) and not self._asks.answers_edits:
+            known = None
         text = f"it is at generation {generation}, observed {observed}" if observed > 0 else ""
         entry = Entry(key, known.entry.since if known else at, known.entry.latest if known and not again else at, text)
-        self._asks.open[key] = Open(ask, entry, Marks.of(item), ask == Ask.EDIT and observed <= 0, by)
+        write = known.write if known and not again else Write.of(item.metadata, at)
+        self._asks.open[key] = Open(ask, entry, Marks.of(item), is_traceless, by, uid=item.metadata.uid, write=write)
+
+    def _acted_at(self, asked: Open) -> float:
+        """When its controller last wrote one of its dependents, if it has since it asked."""
+        write = self._dependents.last_write(asked.uid, self._writers)
+        return write.at if write and write.follows(asked.write) else 0
 
     def _note_deletion(self, before: Item | None, after: Item) -> None:
         """It waits since its last sign of progress."""
@@ -220,8 +237,7 @@ class ProgressTracker:
         return self._local(max(writes, default=metadata.creation_timestamp))
 
     def _local(self, stated: datetime | None) -> float:
-        time = stated.timestamp() - self._skew if stated else self._now
-        return self._now if time > self._now - _JUST_NOW else time
+        return local_time(stated, self._now, self._skew)
 
 
 def _is_behind(metadata: Metadata, facts: Facts) -> bool:
