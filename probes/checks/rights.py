@@ -9,13 +9,14 @@ from probes.checks.unexplained import as_throttled, by_refusals
 from probes.evidence import Lack
 from probes.evidence.objects import Progress
 from probes.kube.rbac import in_words, user_of
-from probes.model import Proof, Sign
+from probes.model import Proof, Seat, Sign
 from probes.parse.logs.errors import LoggedError
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
 from probes.state.containers import Container
 from probes.state.controller import Controller
 from probes.state.obstacles import Obstacle, examine
+from probes.state.refused import refused_answers
 from probes.state.shut_out import recurs, was_owed
 from probes.state.signs.load import throttling_of
 from probes.text import some
@@ -90,11 +91,27 @@ def writes_refused(controller: Controller) -> Answers:
                 proof=tuple(each.proof for each in telling[:MOST_PROOFS]),
             )
             yield explained(controller, symptom, refused)
+        yield from _answers_refused(controller, container)
         yield from _shut_out(controller, container, hold)
         yield from _throttled_out(controller, container)
         yield from _would_be_refused(controller, container)
     if controller.is_throttled and _answers_late(controller, hold):  # a write that gets through at last ends nothing
         yield CannotTell()
+
+
+def _answers_refused(controller: Controller, container: Container) -> Iterator[Firing]:
+    """By an admission policy, or by the schema of a CRD that is older than the controller."""
+    if refused := refused_answers(container, controller.works, controller.succeeded_at):
+        yield Firing(
+            about="its objects",
+            container=container,
+            since=refused[1].since,
+            seat=Seat.CLUSTER,
+            error=refused[-1].text,
+            summary="The API server refuses the controller's writes to its own objects, so changes do not take effect: "
+            f"{some(each.name for each in refused)}.",
+            proof=tuple(Proof("log", each.latest, each.text) for each in refused[-MOST_PROOFS:]),
+        )
 
 
 def _answers_late(controller: Controller, limit: float) -> bool:
@@ -165,7 +182,10 @@ def _does_without(controller: Controller, lack: Lack) -> bool:
     return not lack.refused and any(
         any(each.latest > since for each in work.progress.changes)
         and not (work.owed or work.failed)
-        and any((each.finished_after or 0) > since and not each.failing_since for each in work.queues)
+        and (
+            any((each.finished_after or 0) > since and not each.failing_since for each in work.queues)
+            or (work.progress.acted_at > since and not work.unanswered)
+        )
         for work in controller.works
         if work.progress.resource == lack.right.collection
     )
@@ -204,7 +224,7 @@ def _refusals(controller: Controller, container: Container) -> Iterator[Obstacle
 def _is_own_write(controller: Controller, container: Container, error: LoggedError) -> bool:
     if error.cause != "forbidden" or error.verb not in _WRITES or error.origin == "election":
         return False
-    if error.resource == "events" or (controller.profile.relays_errors and not _is_result(controller, error)):
+    if error.is_of_an_event or (controller.profile.relays_errors and not _is_result(controller, error)):
         return False
     # Any other user is a tenant that it impersonates, or its identity in another cluster.
     # The control plane's programs go by their certificates' names, or by an account for each of their loops.

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from probes.evidence.objects import Entry
 from probes.failures import innermost
 from probes.parse.metrics import Queue
-from probes.parse.spells import RECONCILE_PAUSE
+from probes.parse.spells import LONGEST_PAUSE, RECONCILE_PAUSE
 from probes.state import slack
 from probes.state.containers import Container
 from probes.state.failures import failing_objects, named_in_errors
@@ -21,7 +21,7 @@ MANY = 5  # failing objects, which are too many for accidents however many other
 class Blame(Enum):
     NONE = auto()
     TENANTS = auto()
-    UNSURE = auto()  # several of one tenant fail, and no other has asked; or no tenant's do, and none ever worked
+    UNSURE = auto()  # too few fail to tell, and they are no tenant's or fail alike; or many do, all of one tenant
     CONTROLLER = auto()
 
 
@@ -44,7 +44,8 @@ def blame_since(replicas: Replicas, container: Container, queue: Queue, works: S
     do_most_fail = is_telling and (is_most(failing, own, works) or _most_of_all_kinds_fail(container, works, named))
     if failing < MANY and not do_most_fail:
         may_be_its_own = not (queue.successes or replicas.profile.relays_errors)
-        return Blame.UNSURE if may_be_its_own and _has_no_tenant(replicas, works, named) else Blame.TENANTS
+        is_unsure = (may_be_its_own and _has_no_tenant(replicas, works, named)) or _has_a_twin(container, queue)
+        return Blame.UNSURE if is_unsure else Blame.TENANTS
     has_other_tenants = any(w.progress.tenants > 1 and failing < slack.NEARLY_ALL * w.progress.judged for w in own)
     is_one_tenants = logged and has_other_tenants and not spans_tenants(logged, replicas.namespace)
     return Blame.UNSURE if is_one_tenants else Blame.CONTROLLER
@@ -57,6 +58,17 @@ def hit_by_one_error(failures: Iterable[Entry]) -> list[Entry]:
         by_cause[innermost(each.text)].append(each)
     hit = max(by_cause.values(), key=len, default=[])
     return hit if len(hit) >= FEW and spans_tenants(each.name for each in hit) else []
+
+
+def _has_a_twin(container: Container, queue: Queue) -> bool:
+    """Another queue began to fail with it, with the same error for another tenant."""
+    began = queue.failing_since or 0
+    together = [each for each in container.queues if abs((each.failing_since or 0) - began) <= LONGEST_PAUSE]
+    by_cause = defaultdict[str, dict[str, str]](dict)
+    for each in together if began else ():
+        for failure in failing_objects([container], began - LONGEST_PAUSE, each.name).values():
+            by_cause[innermost(failure.text)][each.name] = failure.name
+    return any(queue.name in names and spans_tenants(filter(None, names.values())) for names in by_cause.values())
 
 
 def _has_no_tenant(replicas: Replicas, works: Sequence[Work], named: set[str]) -> bool:

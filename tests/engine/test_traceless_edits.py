@@ -151,3 +151,17 @@ def test_a_sync_does_not_vouch_for_a_change_to_a_kind_that_it_only_watches(story
     if is_listed_anew:
         story.list_anew()
     assert story.run(60).status == status
+
+
+@pytest.mark.parametrize(("line", "status"), [("error syncing: Unauthorized", "failing"), ("syncing", "degraded")])
+def test_edits_that_it_has_heard_of_are_an_outage_while_it_is_shut_out(line, status):
+    names, story = ("a/db", "b/db"), settled("a/db", "b/db", metrics=False)
+    for size in (1, 2, 3, 4):
+        for name in names:
+            story.put(name, ready(seen=size - 1), {"size": size}, generation=size + 1)
+        story.run(10)
+        for name in names if size < 4 else ():
+            story.put(name, ready(seen=size), {"size": size}, generation=size + 1)
+        story.run(10)
+    story.pod.log(lines.zap("warning", line))
+    assert story.run(300).status == status

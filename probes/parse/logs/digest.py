@@ -13,6 +13,7 @@ from probes.parse.logs.line import MAX_LENGTH, Line, parse_line
 from probes.parse.logs.mentions import ABSENCE, Absence, FailedObject, Matches, Mentions
 from probes.parse.logs.origin import is_access_log, origin_of
 from probes.parse.logs.recurring import Recurrence, Recurring, message_of
+from probes.parse.logs.refusals import Refusals, Refused
 from probes.parse.logs.startup import Startup
 from probes.parse.spells import RECONCILE_PAUSE, Spell, prolonged
 from probes.text import clean
@@ -21,7 +22,8 @@ MAX_ENTRIES, MOST_NAMESPACES = 200, 20
 INFORMER_PAUSE = 200  # the longest that an informer waits before it tries again, with some slack
 _WORTH_PARSING = re.compile(
     r"err|fail|unable|cannot|could ?n|forbid|unauth|found|match|refus|time|lost|exception|fatal|panic"
-    r"|sync|start|metrics? serv|lea[ds]|40[134]|^e\d{4} |denied|reject|exceed|expired|too many|bad gate|severe|critical"
+    r"|sync|start|metrics? serv|lea[ds]|40[134]|^e\d{4} |denied|invalid|reject|exceed|expired|too many|bad gate"
+    r"|severe|critical"
 )
 # client-go's wordings: up to 0.20, up to 0.32, and since.
 _THROTTLED = re.compile(
@@ -68,6 +70,7 @@ class Log(Struct, frozen=True, kw_only=True):
     crash: str = ""  # the line with which the runtime began its dying words
     last_line_at: float = 0
     failed_objects: tuple[FailedObject, ...] = ()
+    refused: tuple[Refused, ...] = ()
     absences: tuple[Absence, ...] = ()
     matches: dict[str, Matches] = {}  # by check
     kinds: dict[str, str] = {}  # by the queue that is for each
@@ -79,7 +82,7 @@ class LogReader:
     def __init__(self, rules: Mapping[str, LogRule] | None = None) -> None:
         self._mentions, self.has_rules = Mentions(rules or {}), bool(rules)
         self._errors: dict[tuple[str, ...], ErrorSeries] = {}
-        self._startup, self._recurring = Startup(), Recurring()
+        self._startup, self._recurring, self._refusals = Startup(), Recurring(), Refusals()
         self._throttled: Spell | None = None
         self._last_error = self._crash = self._last_words = ""
         self._last_line_at = 0.0
@@ -102,6 +105,7 @@ class LogReader:
             last_error=clean(self._last_error or self._last_words),
             last_line_at=self._last_line_at,
             failed_objects=tuple(self._mentions.failed.values()),
+            refused=tuple(self._refusals.latest.values()),
             absences=tuple(self._mentions.absences.values()),
             matches=dict(self._mentions.matches),
             kinds=dict(self._mentions.kinds),
@@ -139,6 +143,8 @@ class LogReader:
         elif not (line.level or line.continues or is_a_frame) and reports_failure(line.text):
             self._last_words = message_of(line)  # Go's log.Fatal names no level
         error = error_in(line)
+        if not error and line.level != "debug":
+            self._refusals.note(line, at)
         if line.level or not is_a_frame:
             self._recurring.note(line, error, at)
         may_tell = line.level == "error" or tells_of_absence

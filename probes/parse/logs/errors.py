@@ -29,6 +29,11 @@ class LoggedError(Struct, frozen=True, kw_only=True):
     controller: str = ""
     from_mapper: bool = False  # the client refused by itself, without asking the API server
 
+    @property
+    def is_of_an_event(self) -> bool:
+        """No program stops because it cannot record one."""
+        return self.resource == "events" and self.origin != "informer"
+
 
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
 _GROUP_VERSION = rf"(?:(?P<group>{_NAME})?/)?(?P<version>v\d\w{{0,20}})"

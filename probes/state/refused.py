@@ -1,0 +1,38 @@
+"""The objects whose change the API server took from their owner, and whose answer it refuses from their controller."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from probes.evidence.objects import Entry
+from probes.failures import innermost
+from probes.state import slack
+from probes.state.containers import Container
+from probes.state.tenants import spans_tenants
+from probes.state.work import Work
+
+
+def refused_answers(container: Container, works: Sequence[Work], succeeded_at: float) -> list[Entry]:
+    """Of one cause, the earliest first. None where they may be one tenant's affair, or anything has succeeded since."""
+    by_cause = defaultdict[str, list[tuple[Work, Entry]]](list)
+    for work in works:
+        for each in _refused(container, work):
+            by_cause[innermost(each.text)].append((work, each))
+    hit = max(by_cause.values(), key=len, default=[])
+    entries = sorted((each for _, each in hit if each.latest > succeeded_at), key=lambda each: each.since)
+    has_no_other_tenant = len(entries) > 1 and all(work.progress.tenants == 1 for work, _ in hit)
+    if not (has_no_other_tenant or spans_tenants(each.name for each in entries)):
+        return []
+    has_got_over = container.has_got_over(entries[0].since, max(each.latest for each in entries))
+    return [] if has_got_over or succeeded_at > entries[-1].since + slack.IN_FLIGHT else entries
+
+
+def _refused(container: Container, work: Work) -> Iterator[Entry]:
+    progress = work.progress
+    targets = (progress.resource, f"{progress.kind}.{progress.resource.partition('.')[2]}")
+    refusals = {each.name: each for each in (container.log.refused if container.log else ()) if each.target in targets}
+    groups = (*work.unanswered, *(each for each in progress.unready if not each.has_failed)) if refusals else ()
+    for each in {one.name: one for group in groups for one in group.some}.values():
+        # One that names no namespace stands for one object, though many tenants' may have that name.
+        refusal = refusals.get(each.name) or refusals.pop(each.name.rpartition("/")[2], None)
+        if refusal and refusal.last_at > each.latest - slack.IN_FLIGHT:
+            yield Entry(each.name, max(each.since, refusal.first_at), refusal.last_at, refusal.text)

@@ -1,0 +1,81 @@
+"""The API server takes an owner's change, and refuses the controller's answer to it."""
+
+import pytest
+
+from tests.engine import lines
+from tests.engine.conftest import counting
+from tests.engine.test_objects import is_quiet, ready
+from tests.engine.test_thresholds import settled
+
+DENIED = (
+    "widgets.example.test \"{}\" is forbidden: ValidatingAdmissionPolicy 'owners-only' with binding 'all' "
+    "denied request: only its owner may write it"
+)
+INVALID = 'Widget.example.test "{}" is invalid: status.phase: Unsupported value: "Scaling"'
+OF_A_DEPENDENT = 'services "{}" is forbidden: exceeded quota: small'
+
+
+def refuse(story, names, error=DENIED, level="warning"):
+    for name in names:
+        story.put(name, ready("Unknown"), {"size": 2}, generation=2)
+        story.pod.log(lines.zap(level, f"could not set the status: {error.format(name.partition('/')[2])}"))
+
+
+@pytest.mark.parametrize("error", [DENIED, INVALID])
+@pytest.mark.parametrize("level", ["info", "warning", "error"])
+@pytest.mark.parametrize("names", [("a/one", "b/two"), ("a/one", "a/two")])
+def test_two_refused_answers_are_an_outage_though_it_never_retries(names, level, error):
+    story = settled(*names, metrics=False)
+    refuse(story, names, error, level)
+    assert story.run(20).status != "failing"
+    controller = story.run(600, step=20)
+    assert (controller.status, counting(controller), controller.restart) == ("failing", {"writes-refused"}, "useless")
+    assert error.format("two") in controller.summary
+    story.put(names[0], ready(), {"size": 2}, generation=2)
+    assert not counting(story.run(20))
+
+
+@pytest.mark.parametrize(
+    ("names", "error"),
+    [(["a/one"], DENIED), (["a/one", "a/two"], DENIED), (["a/one", "b/three"], OF_A_DEPENDENT)],
+    ids=["one object", "one of several tenants", "another kind"],
+)
+def test_these_may_be_a_tenants_mistake(names, error):
+    story = settled("a/one", "a/two", "b/three", "c/four", "d/five", metrics=False)
+    refuse(story, names, error)
+    story.run(600, step=20)
+    assert is_quiet(story)
+
+
+def test_one_refusal_does_not_stand_for_two_objects_of_that_name():
+    story = settled("a/db", "b/db", metrics=False)
+    story.put("b/db", ready("Unknown"), {"size": 2}, generation=2)
+    refuse(story, ["a/db"])
+    story.run(200)
+    assert is_quiet(story)
+
+
+def test_a_refusal_is_over_once_a_retry_has_succeeded_though_the_objects_wait_for_their_pods():
+    story = settled("a/one", "b/two")
+    refuse(story, ["a/one", "b/two"])
+    story.run(10)
+    story.pod.queue(adds=2, poll=2)
+    story.run(200)
+    assert is_quiet(story)
+
+
+@pytest.mark.parametrize(
+    ("name", "error", "status"),
+    [("b/two", "no route", "unverified"), ("a/two", "no route", "healthy"), ("b/two", "no such zone", "healthy")],
+)
+def test_one_error_in_two_queues_is_no_single_tenants_affair(name, error, status):
+    story = settled("a/one", "b/one", "c/one")
+
+    def fail():
+        for queue, key, text in (("widget", "a/one", "no route"), ("route", name, error)):
+            story.pod.counters[f'controller_runtime_reconcile_total{{controller="{queue}",result="error"}}'] += 1
+            story.pod.log(lines.zap("error", "Reconciler error", controller=queue, key=key, error=text))
+
+    story.pod.counters['controller_runtime_reconcile_total{controller="route",result="success"}'] += 1
+    story.run(20)
+    assert (story.run(100, fail, step=50).status, is_quiet(story)) == (status, True)
