@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from probes.checks import objects, silent_sync
 from probes.checks.answers import MOST_PROOFS, NO_RESULTS, Answers, Confidence, Firing, check, critical_if
-from probes.checks.causes import from_errors, kind_missing, live
-from probes.kube import tags
+from probes.checks.causes import deleted, from_errors, kind_missing, live
 from probes.model import Proof, Seat, Sign
 from probes.parse.logs.errors import LoggedError
 from probes.parse.logs.mentions import words_in
@@ -244,18 +243,7 @@ def _without_its_kinds(controller: Controller) -> Iterator[Firing]:
     has_other_work = any(controller.uses[name].has_worked_on for name in gone) or any(each.answered for each in others)
     if has_other_work and not any(controller.uses[name].is_live and _asks_for(controller, name) for name in gone):
         return
-    causes = tuple(
-        Firing(
-            check=kind_missing,
-            about=resource,
-            since=at,
-            summary=f"The cluster does not serve {resource}: its CRD was deleted.",
-            proof=(Proof("api", at, f"discovery no longer lists {resource}"),),
-            group=resource.partition(".")[2],
-            shares=(tags.group(resource.partition(".")[2]),),
-        )
-        for resource, at in gone.items()
-    )
+    causes = tuple(deleted(resource, at) for resource, at in gone.items())
     yield Firing(
         container=container,
         since=since,

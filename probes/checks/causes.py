@@ -76,6 +76,20 @@ def denied(controller: Controller, container: Container, rights: Sequence[Right]
     )
 
 
+def deleted(resource: str, at: float) -> Firing:
+    """The cause, where only discovery shows it."""
+    group = resource.partition(".")[2]
+    return Firing(
+        check=kind_missing,
+        about=resource,
+        since=at,
+        summary=f"The cluster does not serve {resource}: its CRD was deleted.",
+        proof=(Proof("api", at, f"discovery no longer lists {resource}"),),
+        group=group,
+        shares=(tags.group(group),),
+    )
+
+
 def _account_of(container: Container) -> tuple[str, ...]:
     """Several workloads of one release often share it."""
     return (tags.account(f"{container.pod.metadata.namespace}/{container.pod.spec.service_account_name}"),)

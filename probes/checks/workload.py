@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from probes.checks.answers import NO_RESULTS, Answers, CannotTell, Confidence, Firing, check
 from probes.checks.caches import stuck_beside_another
-from probes.checks.causes import dependency_missing, explained
+from probes.checks.causes import deleted, denied, dependency_missing, explained
 from probes.evidence.objects import ROLLOUT
 from probes.kube.admission import Write
 from probes.model import Proof, Seat, Sign
@@ -124,8 +124,20 @@ def _explained(controller: Controller, pod: PodState, summary: str, since: float
         detail=failed,
     )
     found = explained(part, symptom, obstacles)
-    is_unexplained = pod.is_restarted and not (found.causes or found.waits_for)
-    return replace(found, summary=f"{death.in_words} {summary}") if death and is_unexplained else found
+    if not (death and pod.is_restarted) or found.causes or found.waits_for:
+        return found
+    losses = tuple(_losses(controller, container)) if death.seat == Seat.CRASH else ()
+    return replace(found, error=death.in_words, causes=losses)
+
+
+def _losses(controller: Controller, container: Container) -> Iterator[Firing]:
+    """A program may panic on an error that it never logs. It cannot work without these, whatever else is wrong."""
+    yield from (
+        deleted(name, use.gone_at) for name, use in controller.uses.items() if use.gone_at and not use.has_worked_on
+    )
+    lost = [each.lack for each in controller.rights_of(container) if each.is_vital and each.lack.revoked_at]
+    if reads := [each.right for each in lost if each.right.verb in ("list", "watch")]:
+        yield denied(controller, container, reads, min(each.revoked_at or 0 for each in lost))
 
 
 def _missing(controller: Controller, pod: PodState, key: str, how: Proof) -> Firing:

@@ -61,8 +61,8 @@ def _lasting_causes(subject: SubjectState, symptom: Finding, earlier: Mapping[st
 
 
 def _unproven(finding: Finding) -> Finding:
-    """A kubelet acts on `helps`, so that needs proof from now."""
-    is_a_claim = finding.seat in (Seat.CONTAINER, Seat.CONTAINER_UNPROVEN)
+    """A kubelet acts on `helps`, so that needs proof from now. So does the word that the kubelet is restarting it."""
+    is_a_claim = finding.seat in (Seat.CONTAINER, Seat.CONTAINER_UNPROVEN, Seat.CRASH)
     return structs.replace(finding, seat=Seat.UNKNOWN) if is_a_claim else finding
 
 
@@ -93,8 +93,8 @@ def _has_recovered(controller: Controller, finding: Finding) -> bool:
         return True
     if not controller.pods_known:
         return controller.workload.kind == "Lease"
-    is_plain = not finding.caused_by and all(proof.source in ("pod", "api") for proof in finding.proof[:1])
-    if "pod" in needs and is_plain:  # where a cause is known, the next container has yet to meet it
+    is_plain = not (finding.caused_by or finding.error) and all(p.source in ("pod", "api") for p in finding.proof[:1])
+    if "pod" in needs and is_plain:  # where a cause or an error is known, the next container has yet to meet it
         return True
     container = next((each for each in controller.containers if each.id == finding.container and each.running), None)
     own = container.sources if container else [source for each in controller.acting for source in each.sources]

@@ -1,5 +1,6 @@
 """Which of a container's logged errors still stand in its way, when they are held against the API side."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct, structs
@@ -51,6 +52,7 @@ def obstacles_of(replicas: Replicas, container: Container, succeeded_at: float) 
         is_in_a_crash_loop = not container.running or container.last_lifetime is not None
         for each in _examined(replicas, container, previous):
             was_its_last = previous.last_line_at - each.series.last_at <= INFORMER_PAUSE
+            was_its_last = was_its_last and not _got_past(previous, each.series)
             may_remain = is_in_a_crash_loop and succeeded_at <= each.series.last_at + slack.IN_FLIGHT
             if was_its_last and (each.present or (each.present is None and may_remain)):
                 found.append(each)
@@ -82,6 +84,7 @@ def patience(cluster: Cluster, series: ErrorSeries) -> float:
 
 
 def examine(replicas: Replicas, container: Container, series: ErrorSeries) -> Obstacle:
+    series = _with_its_kind(replicas, series)
     cluster, error, evidence = replicas.cluster, series.error, replicas.cluster.evidence
     present, waits_for = None, list[str]()
     match error.cause:
@@ -111,8 +114,24 @@ def examine(replicas: Replicas, container: Container, series: ErrorSeries) -> Ob
     return Obstacle(container, series, present, tuple(waits_for), is_needed=is_needed)
 
 
+def _with_its_kind(replicas: Replicas, series: ErrorSeries) -> ErrorSeries:
+    """An informer that is made for any type names none, though the error that it passes on may."""
+    if series.error.origin != "informer" or series.error.subject or series.error.cause in TOTAL:
+        return series
+    watched = filter(None, map(replicas.cluster.kinds.get, replicas.seen.watches))
+    kind = max((each for each in watched if re.search(rf"\b{re.escape(each)}", series.text)), key=len, default="")
+    return structs.replace(series, error=structs.replace(series.error, subject=kind, kind=kind)) if kind else series
+
+
 def _examined(replicas: Replicas, container: Container, log: Log) -> Iterator[Obstacle]:
-    return (examine(replicas, container, each) for each in log.errors if each.error.cause not in _EXPLAINS_NOTHING)
+    telling = (each for each in log.errors if not (each.error.cause in _EXPLAINS_NOTHING or each.error.is_of_an_event))
+    return (examine(replicas, container, each) for each in telling)
+
+
+def _got_past(log: Log, series: ErrorSeries) -> bool:
+    """It took its Lease after the error, which no request could have done while that stood."""
+    stops_the_election = series.error.origin == "election" or series.error.cause in TOTAL
+    return stops_the_election and (log.leading_since or 0) > series.last_at
 
 
 def _standing(replicas: Replicas, log: Log, obstacle: Obstacle, succeeded_at: float) -> Obstacle | None:
@@ -145,7 +164,10 @@ def _standing(replicas: Replicas, log: Log, obstacle: Obstacle, succeeded_at: fl
 
 def _must_show_work(replicas: Replicas, series: ErrorSeries) -> bool:
     """An informer may have given up. If it kept retrying, and no status would show a recovery, silence has to do."""
-    owned = (*replicas.seen.may_own, *map(replicas.cluster.kinds.get, replicas.seen.may_own))
+    cluster = replicas.cluster
+    mute = {name for name, each in cluster.evidence.progress.items() if each.total and not each.answered}
+    resources = [name for name in replicas.seen.may_own if name not in mute]
+    owned = (*resources, *map(cluster.kinds.get, resources))
     return series.error.subject in owned or series.last_at - series.first_at <= FIRST_PAUSE
 
 

@@ -250,3 +250,11 @@ def test_a_busy_worker_waits_for_an_informer_only_if_that_could_not_list(working
     working.pod.log(line)
     subject = working.run(25, lambda: (working.pod.queue(longest=5), working.pod.log(line)))
     assert counting(subject) == {check, "forbidden"}
+
+
+@pytest.mark.parametrize(("struct", "status"), [("WidgetSpec", "failing"), ("Monitor", "degraded")])
+def test_an_informer_for_any_type_is_known_by_the_kind_in_its_error(working, struct, status):
+    error = f"failed to list <unspecified>: json: cannot unmarshal string into Go struct field {struct}.items.spec"
+    line = f'E0115 08:00:00.000000 1 reflector.go:227] "Failed to watch" err="{error}" type="<unspecified>"'
+    controller = working.run(120, lambda: working.pod.log(line))
+    assert (controller.status, "stored Widget" in controller.summary) == (status, status == "failing")

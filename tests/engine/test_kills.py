@@ -3,6 +3,8 @@
 import pytest
 
 from lab.story import Actor
+from probes.evidence import Lack
+from probes.kube.rbac import Right
 from tests.engine import lines
 from tests.engine.conftest import counting, warn
 
@@ -166,3 +168,54 @@ def test_crashes_that_it_has_outlived_do_not_keep_another_fault_from_flapping(wo
         working.renewing = renewing
         working.run(60, step=10)
     assert [each.patience > 0 for each in working.report.incidents] == [True]
+
+
+NO_EVENTS = (
+    'E0115 08:00:00.000000 1 event.go:359] "Server rejected event" err="events is forbidden: User '
+    '\\"system:serviceaccount:ops:operator\\" cannot create resource \\"events\\" in API group \\"\\"" reason="LeaderElection"'
+)
+NO_LEASE = f'E0115 08:00:00.000000 1 leaderelection.go:461] "Error retrieving lease lock" err="{lines.REFUSED}"'
+
+
+@pytest.mark.parametrize(
+    ("logged", "causes"),
+    [([NO_EVENTS], set()), ([NO_LEASE, lines.LEADING], set()), ([lines.LEADING, NO_LEASE], {"apiserver-unreachable"})],
+)
+def test_an_error_that_it_went_on_from_is_not_why_it_died(story, logged, causes):
+    story.denied.add("events")
+    for line in (lines.STANDING_BY, *logged):
+        story.pod.log(line)
+        story.now += 5
+    end(story, 137)
+    assert counting(story.run(30)) == {"workload-down", *causes}
+
+
+PANIC = "panic: runtime error: invalid memory address or nil pointer dereference"
+
+
+@pytest.mark.parametrize(("works", "status"), [(False, "failing"), (True, "healthy")])
+def test_a_new_pod_ends_a_crash_loop_only_by_working(story, works, status):
+    story.pod.log(PANIC)
+    end(story, 2)
+    assert story.run(30).status == "failing"
+    story.pods = [pod := Actor(story, "operator-b")]
+    controller = story.run(30, lambda: works and pod.queue(adds=1, success=1))
+    assert (controller.status, PANIC in controller.summary) == (status, not works)
+
+
+@pytest.mark.parametrize(("code", "causes"), [(2, {"kind-missing"}), (137, set())])
+def test_a_crash_with_no_word_of_its_cause_is_put_down_to_a_kind_that_it_has_lost(working, code, causes):
+    del working.installed["Widget"]
+    working.pod.log(PANIC)
+    end(working, code)
+    controller = working.run(30)
+    assert counting(controller) == {"workload-down", *causes}
+    assert (PANIC in controller.summary) == bool(causes)
+
+
+@pytest.mark.parametrize(("resource", "causes"), [("widgets", {"forbidden"}), ("configmaps", set())])
+def test_or_to_a_lost_right_to_list_its_own_kind(working, resource, causes):
+    working.lacks.append(Lack(Right("list", "example.test" * (resource == "widgets"), resource), False, working.now))
+    working.pod.log(PANIC)
+    end(working, 2)
+    assert counting(working.run(30)) == {"workload-down", *causes}
