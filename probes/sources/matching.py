@@ -10,7 +10,6 @@ from probes.kube.rbac import Grants
 
 MONITOR = "kubevitals.io/monitor"
 _HASH = "[bcdfghjklmnpqrstvwxz2456789]"  # the alphabet of generated names
-_RANDOM_LETTERS = 5  # that end one
 _POD_SUFFIX = {
     "Deployment": re.compile(rf"-{_HASH}{{5,10}}-?{_HASH}{{5}}(?![a-z0-9])"),
     "StatefulSet": re.compile(r"-\d+(?![a-z0-9])"),
@@ -117,12 +116,6 @@ def is_left_by_a_pod(lease: Lease) -> bool:
     """Of a Lease that no workload owns. In kube-system such a holder may be a hosted control plane's pod."""
     holder = lease.spec.holder_identity or ""
     return lease.metadata.namespace != "kube-system" and bool(_POD_SUFFIX["Deployment"].search(holder))
-
-
-def replica_set_of(holder: str | None) -> str:
-    """Empty unless a Lease's holder is named for a Deployment's pod."""
-    found = _POD_SUFFIX["Deployment"].search(holder or "")
-    return found.string[: found.end()][:-_RANDOM_LETTERS] if found else ""
 
 
 def holder_among(lease: Lease, pods: Mapping[str, Sequence[tuple[str, Pod]]]) -> tuple[str, Pod] | None:

@@ -153,10 +153,3 @@ def test_a_change_that_waits_beside_slow_requests_leads_with_them_and_shows_no_s
     subject = working.run(150, lambda: renew_late(working, since), step=10)
     assert subject.summary.startswith("Its requests to the API server are slow. The controller has not observed")
     assert (subject.status, subject.restart) == ("failing", "unknown")
-
-
-@pytest.mark.parametrize(("pod", "late"), [("operator-7f4dd75496-zzzzz", 3), ("operator-5c8b487f45-zzzzz", None)])
-def test_a_pod_of_the_same_template_is_held_to_the_period_of_the_last(pod, late):
-    leader = Leader()
-    leader.renew(*[2] * 9, holder="operator-7f4dd75496-v46ms_1")
-    assert leader.renew(5, 5, holder=f"{pod}_2", acquired_at=1) == late

@@ -7,7 +7,6 @@ from statistics import median
 from probes.kube.objects import LeaseSpec
 from probes.parse.latency import is_slow
 from probes.parse.spells import LONGEST_PAUSE, Spell, prolonged
-from probes.sources.matching import replica_set_of
 
 _FEWEST_PERIODS, _MOST_PERIODS = 5, 30
 
@@ -55,8 +54,7 @@ class Pulse:
                 yield (later - earlier).total_seconds()
 
     def _may_have_other_settings(self, newest: LeaseSpec) -> bool:
-        """A new term does not explain a delay that began well before it, nor one in a pod of the same template."""
+        """A new term does not explain a delay that began well before it."""
         last, was_late = self._last, self.late and self.late.last_at - self.late.since > LONGEST_PAUSE
         is_new = (newest.holder_identity, newest.acquire_time) != (last.holder_identity, last.acquire_time)
-        is_alike = replica_set_of(newest.holder_identity) == replica_set_of(last.holder_identity) != ""
-        return (is_new and not (was_late or is_alike)) or newest.lease_duration_seconds != last.lease_duration_seconds
+        return (is_new and not was_late) or newest.lease_duration_seconds != last.lease_duration_seconds
