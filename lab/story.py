@@ -73,7 +73,7 @@ class Actor:
 
     def start(self) -> None:
         self.restarts, self.running, self.started_at = self.restarts + 1, True, self.story.now
-        self.reader, self.page = LogReader(self.story.profile.log_rules), b""
+        self.reader, self.page = LogReader(self.story.profile.log_rules, self.story.has), b""
         self.counters: Counter[str] = Counter()
         self.metrics: Metrics | None = None
         self.silent_since: float | None = None
@@ -158,8 +158,9 @@ class Story:
         image: str = "operator:1",
         now: float = EPOCH,
         name: str = "operator",
+        has_status: bool = True,
     ) -> None:
-        self.name = name
+        self.name, self._has_status = name, has_status
         self.config, self.group, self.image, self.now, self.namespace = config or Config(), group, image, now, "ops"
         self.installed = {"Widget": now - 3600}
         self.denied: set[str] = set()
@@ -201,6 +202,9 @@ class Story:
         own_metadata = {"name": own, "namespace": namespace, "creationTimestamp": created, "managedFields": writes}
         self._store(name, {"metadata": own_metadata | metadata, "spec": spec, "status": status})
 
+    def has(self, name: str) -> bool:
+        return name in self._widgets
+
     def remove(self, name: str) -> None:
         self._tracker.note(self._widgets.pop(name), None, self.now, 0)
 
@@ -218,7 +222,7 @@ class Story:
         # Whatever kind its profile speaks of stands for Widgets.
         resource = next((rule.resource for rule in self.profile.deadlines), f"widgets.{self.group}")
         self._expected = Expectations(resource, [self.profile])
-        return ProgressTracker(f"widgets.{self.group}", "Widget", True, self._expected, self.dependents)
+        return ProgressTracker(f"widgets.{self.group}", "Widget", self._has_status, self._expected, self.dependents)
 
     def elect(self, pod: Actor) -> None:
         self.holder, self.renewing, self.released, self._acquired_at = pod, True, False, self.now

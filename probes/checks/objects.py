@@ -225,7 +225,7 @@ def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple
     objects, is_deaf = pending.objects, pending.hearing in _SEATS
     if objects.excuse == Excuse.TRACELESS:
         is_due = is_deaf or (pending.progress.answers_edits and objects.count > 1)
-        return is_due, pending.hearing != Hearing.HEARD or _has_company(controller, pending)
+        return is_due, pending.hearing != Hearing.HEARD or bool(controller.shut_out)
     is_alone = objects.count == 1 and pending.hearing == Hearing.HEARD and not _has_company(controller, pending)
     return not objects.excuse, is_deaf or not (is_alone or is_optional)
 

@@ -126,7 +126,8 @@ def _explained(controller: Controller, pod: PodState, summary: str, since: float
     found = explained(part, symptom, obstacles)
     if not (death and pod.is_restarted) or found.causes or found.waits_for:
         return found
-    losses = tuple(_losses(controller, container)) if death.seat == Seat.CRASH else ()
+    has_given_up = death.last_error and not failed.last_one_lost_its_lease
+    losses = tuple(_losses(controller, container)) if has_given_up else ()
     return replace(found, error=death.in_words, causes=losses)
 
 

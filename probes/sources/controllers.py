@@ -13,7 +13,6 @@ from probes.evidence import ControllerEvidence, LeaseEvidence, PodEvidence, Read
 from probes.kube.objects import Pod, Service, Workload
 from probes.model import Gap
 from probes.sources import matching
-from probes.sources.account import Account
 from probes.sources.canary import CanarySource
 from probes.sources.inventory import Inventory
 from probes.sources.objects import OwnedObjects
@@ -235,9 +234,7 @@ class Controllers:
                 containers = [main_container(pod, profile), *other_containers(pod, profile)][: self._limits.containers]
                 is_current = all(observer.profile == profile for observer in self._observers_of(pod))
                 observers[uid] = (is_current and self._observers.pop(uid, {})) or {
-                    name: ContainerObserver(
-                        self._connection, self._routes, pod, name, profile, Account(self.objects.namespaces_with)
-                    )
+                    name: ContainerObserver(self._connection, self._routes, pod, name, profile, self.objects)
                     for name in containers
                 }
                 granted = self._inventory.grants.granted(f"{pod.metadata.namespace}/{pod.spec.service_account_name}")

@@ -51,6 +51,9 @@ class OwnedObjects:
         self.note(resource, before, after)
         self._inventory.fights.note(resource, before, after, time.time())
 
+    def exists(self, key: str) -> bool:
+        return any(objects.get(key) for objects in self._followed.values())
+
     def namespaces_with(self, resource: str) -> set[str] | None:
         """None unless all its objects are seen."""
         objects = self._followed.get(resource)

@@ -16,6 +16,7 @@ from probes.parse.metrics import Metrics, fold
 from probes.sources.account import Account
 from probes.sources.dependencies import MissingDependencies
 from probes.sources.logs import LogTail
+from probes.sources.objects import OwnedObjects
 from probes.sources.pod_layout import guessed_endpoints, main_container, metrics_endpoints
 from probes.sources.reviews import AccessReviews, denials_in
 from probes.sources.scrape import MetricsAccess, Scraper
@@ -40,10 +41,16 @@ class ContainerObserver:
     """Its sources begin anew each time that the container does."""
 
     def __init__(
-        self, connection: Connection, routes: MetricsRoutes, pod: Pod, name: str, profile: Profile, account: Account
+        self,
+        connection: Connection,
+        routes: MetricsRoutes,
+        pod: Pod,
+        name: str,
+        profile: Profile,
+        objects: OwnedObjects,
     ) -> None:
         self.connection, self.routes, self.pod, self.name, self.profile = connection, routes, pod, name, profile
-        self.key, self._account = container_key(pod, name), account
+        self.key, self.objects, self._account = container_key(pod, name), objects, Account(objects.namespaces_with)
         self.is_main = name == main_container(pod, profile)  # the pod's metrics are taken for its
         self.scraper = Scraper(routes.access, pod.metadata.namespace, pod.metadata.name, connection.config)
         self._services: list[Service] = []
@@ -234,7 +241,7 @@ class LogSource(Source):
     def __init__(self, container: ContainerObserver) -> None:
         super().__init__(container.connection, container.key)
         self._container = container
-        reader, limits = LogReader(container.profile.log_rules), self.config.limits
+        reader, limits = LogReader(container.profile.log_rules, container.objects.exists), self.config.limits
         place = (self.client, container.pod.metadata, container.name)
         self._tail = LogTail(*place, limits.log_lines, reader, flood_bytes=limits.log_megabytes << 20)
         self.value: Log | None = None

@@ -119,7 +119,7 @@ def _with_its_kind(replicas: Replicas, series: ErrorSeries) -> ErrorSeries:
     if series.error.origin != "informer" or series.error.subject or series.error.cause in TOTAL:
         return series
     watched = filter(None, map(replicas.cluster.kinds.get, replicas.seen.watches))
-    kind = max((each for each in watched if re.search(rf"\b{re.escape(each)}", series.text)), key=len, default="")
+    kind = next((each for each in watched if re.search(rf"\b{re.escape(each)}(Spec|Status|List)?\b", series.text)), "")
     return structs.replace(series, error=structs.replace(series.error, subject=kind, kind=kind)) if kind else series
 
 

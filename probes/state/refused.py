@@ -30,9 +30,11 @@ def _refused(container: Container, work: Work) -> Iterator[Entry]:
     progress = work.progress
     targets = (progress.resource, f"{progress.kind}.{progress.resource.partition('.')[2]}")
     refusals = {each.name: each for each in (container.log.refused if container.log else ()) if each.target in targets}
-    groups = (*work.unanswered, *(each for each in progress.unready if not each.has_failed)) if refusals else ()
-    for each in {one.name: one for group in groups for one in group.some}.values():
+    # An edit may reach us after the refusal of its answer. A status that came after one was accepted.
+    asked = {one.name: (one.since, one.latest - slack.IN_FLIGHT) for each in work.unanswered for one in each.some}
+    on_their_way = (one for each in progress.unready if not each.has_failed for one in each.some)
+    for name, (since, latest) in ({one.name: (one.since, one.latest) for one in on_their_way} | asked).items():
         # One that names no namespace stands for one object, though many tenants' may have that name.
-        refusal = refusals.get(each.name) or refusals.pop(each.name.rpartition("/")[2], None)
-        if refusal and refusal.last_at > each.latest - slack.IN_FLIGHT:
-            yield Entry(each.name, max(each.since, refusal.first_at), refusal.last_at, refusal.text)
+        refusal = refusals.get(name) or refusals.pop(name.rpartition("/")[2], None)
+        if refusal and refusal.last_at > latest:
+            yield Entry(name, max(since, refusal.first_at), refusal.last_at, refusal.text)

@@ -195,11 +195,12 @@ def _unfinished(replicas: Replicas, progress: Progress, waiting: Waiting) -> Wai
 
     So is a write to its dependents, unless its status has always followed.
     """
-    waiting = waiting.where(lambda each: progress.answers_edits or not each.was_acted_on)
+    is_edit = waiting.ask == Ask.EDIT
+    if is_edit and not progress.answers_edits:
+        waiting = waiting.where(lambda each: not each.was_acted_on)
     if not replicas.at_work:
         return waiting
     interval, finished_at = replicas.cluster.config.interval, 0.0
-    is_edit = waiting.ask == Ask.EDIT
     for container in replicas.at_work:
         for queue in container.queues_named(progress.kind) or (container.main_queues if is_edit else ()):
             if queue.finished_after:
@@ -207,6 +208,10 @@ def _unfinished(replicas: Replicas, progress: Progress, waiting: Waiting) -> Wai
             if queue.successes > queue.polls and container.metrics:  # at some time before our first sample, too
                 finished_at = max(finished_at, container.acting_since, container.metrics.first_at * (not is_edit))
     own = [queue for container in replicas.at_work for queue in container.queues_named(progress.kind)]
+    if is_edit and not progress.answered:  # no later status will end the doubt, so any sign must do, or time
+        long_ago = replicas.cluster.now - replicas.cluster.config.thresholds.proof_age
+        waiting = waiting.where(lambda each: each.latest > max(began_at(replicas), long_ago))
+        finished_at = max((finished_at, *(min(each.added_at or 0, each.polled_at or 0) for each in own)))
     missing = {each for each in waiting.some if arrival_of(progress, each, own) == Arrival.MISSING}
     left = waiting.where(lambda each: each.latest > finished_at + slack.SAME_BURST or each in missing)
     again = (structs.replace(each, since=each.latest) if each.since <= finished_at else each for each in left.some)

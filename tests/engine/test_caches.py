@@ -252,7 +252,7 @@ def test_a_busy_worker_waits_for_an_informer_only_if_that_could_not_list(working
     assert counting(subject) == {check, "forbidden"}
 
 
-@pytest.mark.parametrize(("struct", "status"), [("WidgetSpec", "failing"), ("Monitor", "degraded")])
+@pytest.mark.parametrize(("struct", "status"), [("WidgetSpec", "failing"), ("WidgetTemplateSpec", "degraded")])
 def test_an_informer_for_any_type_is_known_by_the_kind_in_its_error(working, struct, status):
     error = f"failed to list <unspecified>: json: cannot unmarshal string into Go struct field {struct}.items.spec"
     line = f'E0115 08:00:00.000000 1 reflector.go:227] "Failed to watch" err="{error}" type="<unspecified>"'

@@ -20,7 +20,7 @@ class Operator:
     """Its statuses, if any, are never written again."""
 
     def __init__(self, status, metrics=False):
-        self.story, self.status, self.generation, self.services = Story(), status, 1, {}
+        self.story, self.status, self.generation, self.services = Story(has_status=bool(status)), status, 1, {}
         self.story.pod.log(lines.SYNCED)
         for name in BOTH:
             self.story.put(name, status, uid=name, generation=1)
@@ -134,6 +134,36 @@ def test_one_that_goes_on_without_the_right_to_write_its_statuses_is_no_outage(w
     if writes:
         operator.write(BOTH[0])
     assert story.run(200).status == expected
+
+
+def test_nor_for_the_first_status_of_a_kind_that_declares_one():
+    operator = Operator(ready())
+    for name in BOTH:
+        operator.story.put(name, uid=name, generation=1)
+    operator.story.list_anew()
+    assert operator.story.run(60).reason == "objects-waiting"
+
+
+@pytest.mark.parametrize("ends_it", ["a poll", "a new container", "time"])
+def test_the_doubt_about_an_object_with_no_status_ends(ends_it):
+    operator = Operator(None)
+    story = operator.story
+    operator.edit(BOTH[0])
+    assert story.run(60).reason == "objects-waiting"
+    if ends_it == "a poll":
+        story.pod.queue(adds=1, poll=1)
+    elif ends_it == "a new container":
+        story.pod.start()
+    assert story.run(1800 if ends_it == "time" else 200, step=50).reason != "objects-waiting"
+
+
+def test_a_manager_that_replaces_a_dependent_is_not_its_controller():
+    operator = Operator(None)
+    operator.edit(BOTH[0])
+    before = operator.services.pop(BOTH[0])
+    after = replace(before.metadata, managed_fields=[{"manager": "gitops", "time": stamp(operator.story.now)}])
+    operator.story.dependents.note(before, as_object({"metadata": after}, Service), operator.story.now, 0)
+    assert operator.story.run(100).status == "unverified"
 
 
 def test_a_dependent_that_is_deleted_is_forgotten():

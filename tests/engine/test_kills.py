@@ -203,11 +203,11 @@ def test_a_new_pod_ends_a_crash_loop_only_by_working(story, works, status):
     assert (controller.status, PANIC in controller.summary) == (status, not works)
 
 
-@pytest.mark.parametrize(("code", "causes"), [(2, {"kind-missing"}), (137, set())])
-def test_a_crash_with_no_word_of_its_cause_is_put_down_to_a_kind_that_it_has_lost(working, code, causes):
+@pytest.mark.parametrize(("reason", "causes"), [("Error", {"kind-missing"}), ("OOMKilled", set())])
+def test_a_crash_with_no_word_of_its_cause_is_put_down_to_a_kind_that_it_has_lost(working, reason, causes):
     del working.installed["Widget"]
     working.pod.log(PANIC)
-    end(working, code)
+    working.pod.crash(reason)
     controller = working.run(30)
     assert counting(controller) == {"workload-down", *causes}
     assert (PANIC in controller.summary) == bool(causes)

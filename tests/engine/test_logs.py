@@ -400,3 +400,20 @@ def test_a_denied_watch_of_the_whole_cluster_is_an_informers_in_any_words(messag
 )
 def test_capnslog_gives_the_level_as_a_letter(letter, said):
     assert read(f"2027-01-15 08:00:00.123456 {letter} | rookcmd: failed to run").last_error == said
+
+
+@pytest.mark.parametrize(
+    ("field", "name"),
+    [
+        ("cluster-name=shop/db", "shop/db"),
+        ("object-key=shop/db", "shop/db"),
+        ("canary=db.shop", "shop/db"),
+        ("filename=controller/sync.go", ""),
+        ("secretName=shop/credentials", ""),
+        ("api_key=k3y9x8/s3cr3tvalue77", ""),
+    ],
+)
+def test_a_field_of_any_name_names_an_object_that_exists(field, name):
+    reader = LogReader(exists={"shop/db"}.__contains__)
+    reader.feed(f'level=error msg="it went wrong" {field}', 1)
+    assert [each.name for each in reader.digest(1).failed_objects] == [name]

@@ -18,6 +18,7 @@ OF_A_DEPENDENT = 'services "{}" is forbidden: exceeded quota: small'
 def refuse(story, names, error=DENIED, level="warning"):
     for name in names:
         story.put(name, ready("Unknown"), {"size": 2}, generation=2)
+        story.now += 0.1
         story.pod.log(lines.zap(level, f"could not set the status: {error.format(name.partition('/')[2])}"))
 
 
@@ -55,7 +56,17 @@ def test_one_refusal_does_not_stand_for_two_objects_of_that_name():
     assert is_quiet(story)
 
 
-def test_a_refusal_is_over_once_a_retry_has_succeeded_though_the_objects_wait_for_their_pods():
+def test_a_refusal_is_over_once_a_status_has_been_accepted():
+    story = settled("a/one", "b/two", metrics=False)
+    refuse(story, ["a/one", "b/two"])
+    story.now += 0.1
+    for name in ("a/one", "b/two"):
+        story.put(name, ready("Unknown", updated=0), {"size": 2}, generation=2)
+    story.run(200)
+    assert is_quiet(story)
+
+
+def test_or_once_a_retry_has_succeeded_though_the_objects_wait_for_their_pods():
     story = settled("a/one", "b/two")
     refuse(story, ["a/one", "b/two"])
     story.run(10)

@@ -208,7 +208,9 @@ def test_a_drafted_profile_shipped_as_an_annotation_takes_effect_while_it_is_wat
 def test_one_that_writes_no_status_shows_its_work_in_a_service_that_its_object_owns(lab):
     Stage(lab.api, "shapes")
     group, name = "quiet.example.test", "quiet-operator"
-    lab.api.apply(m.crd("Cache", group), *m.account(name, "shapes", m.rule(group, "caches caches/status", ["*"])))
+    crd = m.crd("Cache", group)
+    del crd["spec"]["versions"][0]["subresources"]
+    lab.api.apply(crd, *m.account(name, "shapes", m.rule(group, "caches", ["*"])))
     deploy(lab, name, "example/quiet", "metrics", [], 8080, "", {"shapes/quiet": ""})
     lab.api.apply(cache := m.manifest(f"{group}/v1", "Cache", "first", "shapes"))
     owner = {"apiVersion": f"{group}/v1", "kind": "Cache", "name": "first"}
@@ -221,7 +223,7 @@ def test_one_that_writes_no_status_shows_its_work_in_a_service_that_its_object_o
     async def watch():
         async with watcher(lab.kubeconfig, thresholds={"startup_grace": "1s"}) as watching:
             reports = watching.reports()
-            await until(reports, says("No status has been written for 1 Cache"), 30)
+            await until(reports, says("there is no evidence that it works"), 30)
             lab.api.apply(service, manager=name)
             await until(reports, says("It works: it updated a workload or Service of one of its Caches"), 30)
             lab.api.patch(cache, {"spec": {"size": 2}})

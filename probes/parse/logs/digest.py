@@ -1,7 +1,7 @@
 """Folds any number of log lines into a digest of bounded size."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 
 from msgspec import Struct, field, structs
@@ -10,7 +10,7 @@ from probes.config.profile import LogRule
 from probes.failures import reports_failure
 from probes.parse.logs.errors import LoggedError, error_in
 from probes.parse.logs.line import MAX_LENGTH, Line, parse_line
-from probes.parse.logs.mentions import ABSENCE, Absence, FailedObject, Matches, Mentions
+from probes.parse.logs.mentions import ABSENCE, Absence, FailedObject, Matches, Mentions, with_its_object
 from probes.parse.logs.origin import is_access_log, origin_of
 from probes.parse.logs.recurring import Recurrence, Recurring, message_of
 from probes.parse.logs.refusals import Refusals, Refused
@@ -79,8 +79,9 @@ class Log(Struct, frozen=True, kw_only=True):
 
 
 class LogReader:
-    def __init__(self, rules: Mapping[str, LogRule] | None = None) -> None:
-        self._mentions, self.has_rules = Mentions(rules or {}), bool(rules)
+    def __init__(self, rules: Mapping[str, LogRule] | None = None, exists: Callable[[str], bool] | None = None) -> None:
+        """`exists` tells whether there is a custom object of that namespace/name."""
+        self._mentions, self.has_rules, self._exists = Mentions(rules or {}), bool(rules), exists
         self._errors: dict[tuple[str, ...], ErrorSeries] = {}
         self._startup, self._recurring, self._refusals = Startup(), Recurring(), Refusals()
         self._throttled: Spell | None = None
@@ -131,6 +132,8 @@ class LogReader:
         line = parse_line(raw)
         if is_access_log(line):
             return
+        if self._exists and (line.error or line.level not in ("debug", "info")):
+            line = with_its_object(line, self._exists)
         self._mentions.note_kind(line)
         if _CRASH.match(raw):
             self._crash = raw

@@ -32,7 +32,7 @@ class LoggedError(Struct, frozen=True, kw_only=True):
     @property
     def is_of_an_event(self) -> bool:
         """No program stops because it cannot record one."""
-        return self.resource == "events" and self.origin != "informer"
+        return self.resource == "events" and self.verb in ("create", "update", "patch")
 
 
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"

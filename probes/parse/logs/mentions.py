@@ -1,7 +1,8 @@
 """What a log says of particular things: the objects that fail, the kinds that are absent, a team's own patterns."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from msgspec import Struct
 
@@ -16,10 +17,11 @@ _ONE_RECONCILE = 1  # seconds within which the errors about an object are those 
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
 _KEY_FIELDS = ("request", "key", "knative.dev/key", "application", "object")
 _KEY = re.compile(rf"(?P<namespace>[a-z0-9-]{{1,63}})/(?!v\d+\b)(?P<name>{_NAME})")
+_DOTTED_KEY = re.compile(rf"(?P<name>{_NAME})\.(?P<namespace>[a-z0-9-]{{1,63}})")
 _NO_KINDS = {"namespace", "level", "msg", "error", "err", "logger", "controller", "time"}
 _BESIDE_SYNC = re.compile(r"\b(?:(\w+) )?(?:sync|reconcil)\w*(?: (?:the )?(\w+))?")
 _KIND_FIELDS = ("controllerKind", "reconcilerKind", "reconciler kind")
-_BEFORE_A_KEY = r"(?i:sync|syncing)(?![\w./-])(?: [A-Z]\w+| \w+(?= \"))?|(?i:key=|object\.ref=\S*?)"
+_BEFORE_A_KEY = r"(?i:sync|syncing)(?![\w./-])(?: [A-Z]\w+| \w+(?= \"))?|(?i:(?<![\w.-])key=|object\.ref=\S*?)"
 _OBJECT_IN_TEXT = (
     re.compile(rf"\[(?P<namespace>{_NAME})/(?P<name>{_NAME})\]"),  # kopf
     re.compile(rf"kopf\.objects +\[\w+ *\] \[(?P<namespace>)(?P<name>{_NAME})\]"),  # the same, with no namespace
@@ -119,10 +121,15 @@ def object_in(line: Line) -> str:
     kinds = (key.removesuffix(".name") for key in fields if key.endswith(".name") and key[0].isupper())
     if "reconcileID" in fields and (kind := next(kinds, "")):
         return clean(f"{fields.get(f'{kind}.namespace', '')}/{fields[f'{kind}.name']}".lstrip("/"), 320)
-    if (namespace := fields.get("namespace")) and (name := _named_by_its_kind(line)):
-        return clean(f"{namespace}/{name}", 320)
-    named = (value for key, value in fields.items() if key.lower().endswith(("name", "key")))
-    return next(filter(_KEY.fullmatch, named), "")
+    namespace = fields.get("namespace")
+    return clean(f"{namespace}/{name}", 320) if namespace and (name := _named_by_its_kind(line)) else ""
+
+
+def with_its_object(line: Line, exists: Callable[[str], bool]) -> Line:
+    """A field of any name may hold one, as namespace/name or as name.namespace."""
+    found = (shape.fullmatch(value) for value in line.fields.values() for shape in (_KEY, _DOTTED_KEY))
+    key = next(filter(exists, (f"{each['namespace']}/{each['name']}" for each in found if each)), None)
+    return replace(line, fields={"object": key} | line.fields) if key else line
 
 
 def _named_by_its_kind(line: Line) -> str:

@@ -49,7 +49,8 @@ class Dependents:
 
     def _note_writes(self, before: Metadata, after: Metadata, now: float, skew: float) -> None:
         edits = [each for each in after.managed_fields if each.time and not each.subresource]
-        is_alone = len({each.manager for each in edits}) == 1
+        earlier = (each for each in before.managed_fields if not each.subresource)
+        is_alone = len({each.manager for each in (*earlier, *edits)}) == 1
         # managedFields has whole seconds, so a second write within one leaves it as it was.
         may_be_edited = not after.generation or after.generation > before.generation
         for edit in (each for each in edits if may_be_edited or each not in before.managed_fields):

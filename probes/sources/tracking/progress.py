@@ -41,9 +41,12 @@ class ProgressTracker:
         self._has_generations = False
         self._changed_at = self._now = self._skew = 0.0
 
+    @property
+    def _gets_a_status(self) -> bool:
+        return self._has_status_subresource or self._peers.has_had_any
+
     def progress(self, now: float) -> Progress:
-        # A kind with no status subresource, of which no object has had a status, is one that has none.
-        has_status = self._has_status_subresource or self._peers.has_had_any
+        has_status = self._gets_a_status
         acted_at = {key: at for key, each in self._asks.open.items() if (at := self._acted_at(each))}
         waiting = (each for each in self._asks.waiting(self._peers, acted_at) if has_status or each.ask != Ask.NEW)
         return Progress(
@@ -155,7 +158,7 @@ class ProgressTracker:
             self._changed_at = self._now
             self._changes.append(Entry(name_of(key), self._local(metadata.creation_timestamp), self._now))
         # Of a kind that gets no status, only an object with dependents can show that an edit was answered.
-        has_dependents = not self._peers.has_had_any and self._dependents.last_write(metadata.uid, ())
+        has_dependents = not self._gets_a_status and self._dependents.last_write(metadata.uid, ())
         if (key in self._peers or has_dependents) and not metadata.deletion_timestamp:
             is_due = _is_behind(metadata, facts) or not (written or facts.observed_generation)
             if edited and is_due and not _has_answer(after):
