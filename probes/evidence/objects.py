@@ -124,7 +124,7 @@ class Progress(Struct, frozen=True, kw_only=True):
     restless: Objects = Objects()  # their statuses are rewritten without end, though nobody edits them
     changed_at: float = 0  # the latest creation, edit or deletion
     answered_at: float = 0  # when a new or edited object last had its answer
-    acted_at: float = 0  # the latest write to a dependent of an object whose status has yet to answer
+    acted_at: float = 0  # the latest write to a dependent of an object whose status had yet to answer
     succeeded_at: float = 0  # the latest write of a status that says that all is well
     recovered_at: float = 0  # when an object last came to say so
     backlog_moved_at: float = 0  # when an object that had had to wait was last answered or let go
@@ -140,6 +140,11 @@ class Progress(Struct, frozen=True, kw_only=True):
     @property
     def attended_at(self) -> float:
         return max(self.answered_at, self.acted_at)
+
+    def changed_before(self, time: float) -> float:
+        """The latest change until then that is still known."""
+        times = (self.changed_at, *(each.latest for each in self.changes))
+        return max((at for at in times if at < time), default=0)
 
     def for_its_tenant(self, entry: Entry) -> Entry:
         """Without words that may be about another tenant."""

@@ -80,12 +80,7 @@ def _deeds(replicas: Replicas, container: Container, works: Sequence[Work], is_u
         else:  # at some time before our first sample
             yield _Deed("metrics", "it has reconciled at an unknown time since it began", container.acting_since, False)
     yield from _object_work(works, container.started_at - slack.ROUNDING)
-    acted_at, kind = max(((work.progress.acted_at, work.progress.kind) for work in works), default=(0, ""))
-    if acted_at > container.started_at:
-        caveat = next(_changes(replicas, works, since=acted_at + cluster.config.max_age), "")
-        yield _Deed(
-            "objects", f"it updated a workload or Service of one of its {plural(kind)}", acted_at, caveat=caveat
-        )
+    yield from _work_on_dependents(works, container.started_at, cluster.lately)
     if (canary := canary_answer(replicas)) and (canary.answered_at or 0) >= container.started_at:
         yield _Deed("canary", "it reconciled its canary", canary.answered_at or 0)
     if container.synced_at and cluster.freshness.is_whole(("log", container.seen.key)):
@@ -107,6 +102,13 @@ def _changes(replicas: Replicas, works: Sequence[Work], since: float) -> Iterato
 def _object_work(works: Sequence[Work], since: float) -> list[_Deed]:
     at, kind = max(((work.progress.succeeded_at, work.progress.kind) for work in works), default=(0, ""))
     return [_Deed("objects", f"it updated one of its {plural(kind)}", at)] if at > since else []
+
+
+def _work_on_dependents(works: Sequence[Work], since: float, lately: float) -> Iterator[_Deed]:
+    for progress in (work.progress for work in works if work.progress.acted_at > since):
+        says = f"it updated a workload or Service of one of its {plural(progress.kind)}"
+        has_changed = progress.changed_before(lately) > progress.acted_at + slack.SAME_BURST
+        yield _Deed("objects", says, progress.acted_at, caveat=", but they have changed since" * has_changed)
 
 
 def _present_state(replicas: Replicas, container: Container) -> Iterator[Witness]:

@@ -131,8 +131,7 @@ def _unheard(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     """Of a kind that has no status, only its queue shows that a change has arrived. Some changes are filtered out."""
     cluster, progress = replicas.cluster, work.progress
     takes_each = any(queue.adds >= progress.total > 0 for queue in work.queues)
-    changes = (progress.changed_at, *(each.latest for each in progress.changes))
-    changed_at = max((at for at in changes if at < cluster.lately), default=0)
+    changed_at = progress.changed_before(cluster.lately)
     if takes_each and cluster.now - changed_at < cluster.config.thresholds.proof_age and not progress.answered:
         hearing = hearing_of(replicas, progress.kind, Objects(count=1, some=(Entry("", changed_at),)))
         is_missing = any(arrival_of(progress, each, work.queues) == Arrival.MISSING for each in progress.changes[-1:])

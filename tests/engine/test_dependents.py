@@ -58,6 +58,18 @@ def test_each_edit_is_answered_by_a_write_to_its_own_dependent(status, written, 
 
 
 @STATUSES
+def test_an_edit_gets_a_moment(status):
+    operator = Operator(status)
+    for _ in range(3):
+        operator.edit(*BOTH)
+        operator.story.run(10)
+        for name in BOTH:
+            operator.write(name)
+        operator.story.run(100)
+    assert {each.status for each in operator.story.history[-44:]} == {"healthy"}
+
+
+@STATUSES
 @pytest.mark.parametrize("writer", [("kubectl-rollout", ""), ("autoscaler", "scale"), ("manager", "status")])
 def test_somebody_elses_write_is_no_answer(status, writer):
     operator = Operator(status)

@@ -39,7 +39,7 @@ class ProgressTracker:
         self._versions: deque[tuple[int, float]] = deque(maxlen=_MOST_VERSIONS)
         self._changes: deque[Entry] = deque(maxlen=MOST_NAMED)
         self._has_generations = False
-        self._changed_at = self._now = self._skew = 0.0
+        self._changed_at = self._last_acted_at = self._now = self._skew = 0.0
 
     @property
     def _gets_a_status(self) -> bool:
@@ -48,6 +48,7 @@ class ProgressTracker:
     def progress(self, now: float) -> Progress:
         has_status = self._gets_a_status
         acted_at = {key: at for key, each in self._asks.open.items() if (at := self._acted_at(each))}
+        self._last_acted_at = max((self._last_acted_at, *acted_at.values()))
         waiting = (each for each in self._asks.waiting(self._peers, acted_at) if has_status or each.ask != Ask.NEW)
         return Progress(
             resource=self.resource,
@@ -70,7 +71,7 @@ class ProgressTracker:
             restless=self._rewrites.restless(now),
             changed_at=self._changed_at,
             answered_at=self._asks.answered_at,
-            acted_at=max(acted_at.values(), default=0),
+            acted_at=self._last_acted_at,
             succeeded_at=self._results.succeeded_at,
             recovered_at=self._results.recovered_at,
             backlog_moved_at=self._asks.backlog_moved_at,
