@@ -92,8 +92,9 @@ class AccessReviews(Source):
             if verdicts[key]:
                 allowed_at[key] = time.time()
         unrefused = [right for right in dict.fromkeys(doubted) if right not in refused][:MOST_REVIEWS]
-        denied = await _with_their_pairs(own, await _denied(own, unrefused, pod.metadata.namespace), "informer")
-        revoked = self._account.revoked
+        denied, revoked = await _denied(own, unrefused, pod.metadata.namespace), self._account.revoked
+        # One that it never had says nothing of where it needs the other.
+        denied += await _with_their_pairs(own, [right for right in denied if right in revoked], "informer")
         lacks = tuple(Lack(right, right in refused, revoked.get(right)) for right in sorted({*refused, *denied}))
         if (verdicts, lacks) != (self.value, self.lacks):
             self.connection.on_news()

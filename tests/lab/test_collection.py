@@ -16,9 +16,11 @@ from lab.scenarios.lookalikes import Busy, FirewalledMetrics
 from lab.scenarios.programs import ControllerManager
 from lab.scenarios.stage import Stage
 from lab.servers import Prometheus
+from lab.story import as_object
 from lab.waiting import wait_for
 from probes.kube.client import ApiError
 from probes.kube.objects import Pod, Resource
+from probes.kube.rbac import Rule
 from probes.kube.reflector import Reflector
 from probes.parse.logs.digest import LogReader
 from probes.sources.account import Account
@@ -258,6 +260,22 @@ def test_a_review_names_the_subresource_and_the_object(lab):
 
     wait_for(lambda: is_allowed("pods/status", "mine"), "the role to take effect")
     assert (is_allowed("pods/status", "theirs"), is_allowed("pods", "mine")) == (False, False)
+
+
+def test_a_watch_that_it_never_had_does_not_show_that_it_lacks_the_list(lab):
+    group = "confined.example.test"
+    rules = [m.rule(group, "things", ["list"]), m.rule(group, "things/status", ["update"])]
+    account = Account(lambda _: None)
+    account.note([("tenant", as_object(each, Rule)) for each in rules], (), [f"things.{group}"], time.time())
+
+    async def review(client):
+        pod = as_object({"metadata": {"namespace": "default"}}, Pod)
+        reviews = AccessReviews(connection(client), "", lambda: (pod, []), account)
+        await reviews.rested.wait()
+        reviews.stop()
+        return [lack.right.verb for lack in reviews.lacks]
+
+    assert with_client(lab.kubeconfig, review) == ["watch"]
 
 
 def test_managed_fields_name_both_sides_of_a_fight(lab):
