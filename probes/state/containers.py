@@ -100,7 +100,14 @@ class Container(Struct, frozen=True, eq=False, kw_only=True):
 
     def has_got_over(self, began_at: float, last_at: float) -> bool:
         """Of errors between these times. A queue that they did not hit may need no request to succeed."""
-        return self.worked_after(last_at) and not any((each.failing_since or 0) >= began_at for each in self.queues)
+        known = (each for each in self.queues if self._outcome_is_known(each))
+        has_worked = any((each.succeeded_after or 0) >= last_at for each in known)
+        return has_worked and not any((each.failing_since or 0) >= began_at for each in self.queues)
+
+    def _outcome_is_known(self, queue: Queue) -> bool:
+        """Of its latest pass. Where no errors are counted, the log must have been read since."""
+        sampled_at = queue.recent_adds[-1].until if queue.recent_adds else 0
+        return queue.counts_errors or not self.log or self.log.read_at >= sampled_at
 
     def absence_of(self, resource: str, kind: str) -> Absence | None:
         """The line in which it said that this kind is not there."""

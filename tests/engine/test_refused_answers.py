@@ -75,9 +75,31 @@ def test_or_once_a_retry_has_succeeded_though_the_objects_wait_for_their_pods():
     assert is_quiet(story)
 
 
+@pytest.mark.parametrize(("fails", "status"), [(True, "failing"), (False, "unverified")])
+def test_a_retry_that_no_queue_counts_as_an_error_ends_nothing_until_the_log_is_read(fails, status):
+    story = settled("a/one", "b/two", metrics=False)
+    refuse(story, ["a/one", "b/two"])
+    story.run(60)
+    story.pod.log_age = 10
+    for series in ("adds_total", "work_duration_seconds_count"):
+        story.pod.counters[f'workqueue_{series}{{name="widget"}}'] = 1
+    story.run(5)
+    story.pod.counters.update(story.pod.counters.keys())
+    assert story.run(5).status == "failing"
+    story.pod.log_age = 0
+    for name in ("one", "two") if fails else ():
+        story.pod.log(lines.zap("warning", DENIED.format(name)))
+    assert story.run(5).status == status
+
+
 @pytest.mark.parametrize(
     ("name", "error", "status"),
-    [("b/two", "no route", "unverified"), ("a/two", "no route", "healthy"), ("b/two", "no such zone", "healthy")],
+    [
+        ("b/two", "no route", "failing"),
+        ("two", "no route", "unverified"),
+        ("a/two", "no route", "healthy"),
+        ("b/two", "no such zone", "healthy"),
+    ],
 )
 def test_one_error_in_two_queues_is_no_single_tenants_affair(name, error, status):
     story = settled("a/one", "b/one", "c/one")
@@ -88,5 +110,5 @@ def test_one_error_in_two_queues_is_no_single_tenants_affair(name, error, status
             story.pod.log(lines.zap("error", "Reconciler error", controller=queue, key=key, error=text))
 
     story.pod.counters['controller_runtime_reconcile_total{controller="route",result="success"}'] += 1
-    story.run(20)
-    assert (story.run(100, fail, step=50).status, is_quiet(story)) == (status, True)
+    story.run(100)
+    assert (story.run(200, fail, step=50).status, is_quiet(story)) == (status, status != "failing")
