@@ -224,7 +224,9 @@ def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple
     """Whether an answer is due, and whether its lack is grave. One object that reached it may wait for something."""
     objects, is_deaf = pending.objects, pending.hearing in _SEATS
     if objects.excuse == Excuse.TRACELESS:
-        is_due = is_deaf or (pending.progress.answers_edits and objects.count > 1)
+        # With no status, nothing tells its objects from those of another shard.
+        is_its_own = bool(pending.progress.answered) or not controller.has_a_sibling
+        is_due = (is_deaf and is_its_own) or (pending.progress.answers_edits and objects.count > 1)
         return is_due, pending.hearing != Hearing.HEARD or bool(controller.shut_out)
     is_alone = objects.count == 1 and pending.hearing == Hearing.HEARD and not _has_company(controller, pending)
     return not objects.excuse, is_deaf or not (is_alone or is_optional)

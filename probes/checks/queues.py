@@ -9,7 +9,7 @@ from probes.checks.causes import explained
 from probes.checks.results import OUTAGE_HOLD
 from probes.model import Proof, Seat, Sign
 from probes.parse.metrics import Metrics, Queue
-from probes.state.blame import Blame, blame_by_twins, blame_for_errors, hit_by_one_error
+from probes.state.blame import Blame, blame_for_errors, hit_by_one_error
 from probes.state.containers import Container, is_among, is_jammed
 from probes.state.controller import Controller
 from probes.state.failures import failing_objects
@@ -82,8 +82,7 @@ def _fails_for_everybody(controller: Controller, container: Container, queue: Qu
         return False
     began = queue.failing_since or 0
     hit = hit_by_one_error(failing_objects([container], began - controller.cluster.config.interval).values())
-    is_shared = hit or blame_by_twins(controller, container, queue) == Blame.CONTROLLER
-    return bool(is_shared) and queue.successes > 0 and not controller.has_succeeded_since(began)
+    return bool(hit) and queue.successes > 0 and not controller.has_succeeded_since(began)
 
 
 @_slow_warning("queue-backlog", "A work queue stays at `backlog_depth` items or more.", Controller, seat=Seat.LOAD)

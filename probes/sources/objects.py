@@ -1,7 +1,7 @@
 """Follows the objects of custom kinds: those that have objects first, and then those that a controller owns."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -51,8 +51,8 @@ class OwnedObjects:
         self.note(resource, before, after)
         self._inventory.fights.note(resource, before, after, time.time())
 
-    def exists(self, key: str) -> bool:
-        return any(objects.get(key) for objects in self._followed.values())
+    def exists(self, key: str, resources: Iterable[str]) -> bool:
+        return any(self._followed[name].get(key) for name in resources if name in self._followed)
 
     def namespaces_with(self, resource: str) -> set[str] | None:
         """None unless all its objects are seen."""

@@ -50,7 +50,7 @@ class ContainerObserver:
         objects: OwnedObjects,
     ) -> None:
         self.connection, self.routes, self.pod, self.name, self.profile = connection, routes, pod, name, profile
-        self.key, self.objects, self._account = container_key(pod, name), objects, Account(objects.namespaces_with)
+        self.key, self._objects, self._account = container_key(pod, name), objects, Account(objects.namespaces_with)
         self.is_main = name == main_container(pod, profile)  # the pod's metrics are taken for its
         self.scraper = Scraper(routes.access, pod.metadata.namespace, pod.metadata.name, connection.config)
         self._services: list[Service] = []
@@ -82,6 +82,9 @@ class ContainerObserver:
     def note_rights(self, granted: Granted, watches: Sequence[str], crds: Collection[str]) -> None:
         if self._account.note(granted, watches, crds, time.time()) and (self._reviews or self._account.doubted):
             self._review()
+
+    def watches_object(self, key: str) -> bool:
+        return self._objects.exists(key, self._account.watches)
 
     def pace(self, has_findings: bool, is_steady: bool) -> None:
         backoff, was_steady = self.connection.config.thresholds.error_backoff, self.is_steady
@@ -241,7 +244,7 @@ class LogSource(Source):
     def __init__(self, container: ContainerObserver) -> None:
         super().__init__(container.connection, container.key)
         self._container = container
-        reader, limits = LogReader(container.profile.log_rules, container.objects.exists), self.config.limits
+        reader, limits = LogReader(container.profile.log_rules, container.watches_object), self.config.limits
         place = (self.client, container.pod.metadata, container.name)
         self._tail = LogTail(*place, limits.log_lines, reader, flood_bytes=limits.log_megabytes << 20)
         self.value: Log | None = None

@@ -108,7 +108,7 @@ def _work_on_dependents(works: Sequence[Work], since: float, lately: float) -> I
     for progress in (work.progress for work in works if work.progress.acted_at > since):
         says = f"it updated a workload or Service of one of its {plural(progress.kind)}"
         has_changed = progress.changed_before(lately) > progress.acted_at + slack.SAME_BURST
-        yield _Deed("objects", says, progress.acted_at, caveat=", but they have changed since" * has_changed)
+        yield _Deed("objects", says, progress.acted_at, caveat=", but they have changed since" if has_changed else "")
 
 
 def _present_state(replicas: Replicas, container: Container) -> Iterator[Witness]:

@@ -44,8 +44,8 @@ def blame_since(replicas: Replicas, container: Container, queue: Queue, works: S
     do_most_fail = is_telling and (is_most(failing, own, works) or _most_of_all_kinds_fail(container, works, named))
     if failing < MANY and not do_most_fail:
         may_be_its_own = not (queue.successes or replicas.profile.relays_errors)
-        is_unsure = may_be_its_own and _has_no_tenant(replicas, works, named)
-        return Blame.UNSURE if is_unsure else blame_by_twins(replicas, container, queue)
+        is_unsure = (may_be_its_own and _has_no_tenant(replicas, works, named)) or _has_a_twin(container, queue)
+        return Blame.UNSURE if is_unsure else Blame.TENANTS
     has_other_tenants = any(w.progress.tenants > 1 and failing < slack.NEARLY_ALL * w.progress.judged for w in own)
     is_one_tenants = logged and has_other_tenants and not spans_tenants(logged, replicas.namespace)
     return Blame.UNSURE if is_one_tenants else Blame.CONTROLLER
@@ -60,22 +60,15 @@ def hit_by_one_error(failures: Iterable[Entry]) -> list[Entry]:
     return hit if len(hit) >= FEW and spans_tenants(each.name for each in hit) else []
 
 
-def blame_by_twins(replicas: Replicas, container: Container, queue: Queue) -> Blame:
-    """Other queues may have begun to fail with it, with the same error. No tenant's mistake does that to another."""
+def _has_a_twin(container: Container, queue: Queue) -> bool:
+    """Another queue began to fail with it, with the same error for another tenant."""
     began = queue.failing_since or 0
     together = [each for each in container.queues if began and abs((each.failing_since or 0) - began) <= LONGEST_PAUSE]
     by_cause = defaultdict[str, dict[str, str]](dict)
     for each in together:
         for failure in failing_objects([container], began - LONGEST_PAUSE, each.name).values():
             by_cause[innermost(failure.text)][each.name] = failure.name
-    names = max(
-        ([*filter(None, each.values())] for each in by_cause.values() if queue.name in each), key=len, default=[]
-    )
-    # An object in no namespace may be the twin of a tenant's, as a claim's composite is.
-    is_sure = spans_tenants(each for each in names if not is_no_tenants(each)) and not container.worked_after(began)
-    if is_sure and not replicas.profile.relays_errors:
-        return Blame.CONTROLLER
-    return Blame.UNSURE if spans_tenants(names) else Blame.TENANTS
+    return any(queue.name in names and spans_tenants(filter(None, names.values())) for names in by_cause.values())
 
 
 def _has_no_tenant(replicas: Replicas, works: Sequence[Work], named: set[str]) -> bool:

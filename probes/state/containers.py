@@ -100,14 +100,15 @@ class Container(Struct, frozen=True, eq=False, kw_only=True):
 
     def has_got_over(self, began_at: float, last_at: float) -> bool:
         """Of errors between these times. A queue that they did not hit may need no request to succeed."""
-        known = (each for each in self.queues if self._outcome_is_known(each))
+        known = (each for each in self.queues if self._outcome_is_known(each, last_at))
         has_worked = any((each.succeeded_after or 0) >= last_at for each in known)
         return has_worked and not any((each.failing_since or 0) >= began_at for each in self.queues)
 
-    def _outcome_is_known(self, queue: Queue) -> bool:
-        """Of its latest pass. Where no errors are counted, the log must have been read since."""
-        sampled_at = queue.recent_adds[-1].until if queue.recent_adds else 0
-        return queue.counts_errors or not self.log or self.log.read_at >= sampled_at
+    def _outcome_is_known(self, queue: Queue, after: float) -> bool:
+        """Of a pass after that time. Where no errors are counted, the log must have been read since."""
+        if not queue.counts_errors and self.log and queue.recent_adds:
+            return any(after <= each.after and each.until <= self.log.read_at for each in queue.recent_adds)
+        return True
 
     def absence_of(self, resource: str, kind: str) -> Absence | None:
         """The line in which it said that this kind is not there."""

@@ -30,11 +30,15 @@ def _refused(container: Container, work: Work) -> Iterator[Entry]:
     progress = work.progress
     targets = (progress.resource, f"{progress.kind}.{progress.resource.partition('.')[2]}")
     refusals = {each.name: each for each in (container.log.refused if container.log else ()) if each.target in targets}
-    # An edit may reach us after the refusal of its answer. A status that came after one was accepted.
-    asked = {one.name: (one.since, one.latest - slack.IN_FLIGHT) for each in work.unanswered for one in each.some}
-    on_their_way = (one for each in progress.unready if not each.has_failed for one in each.some)
-    for name, (since, latest) in ({one.name: (one.since, one.latest) for one in on_their_way} | asked).items():
+    for name, due in {each.name: each for each in _answers_due(work)}.items():
         # One that names no namespace stands for one object, though many tenants' may have that name.
         refusal = refusals.get(name) or refusals.pop(name.rpartition("/")[2], None)
-        if refusal and refusal.last_at > latest:
-            yield Entry(name, max(since, refusal.first_at), refusal.last_at, refusal.text)
+        if refusal and refusal.last_at > due.latest:
+            yield Entry(name, max(due.since, refusal.first_at), refusal.last_at, refusal.text)
+
+
+def _answers_due(work: Work) -> Iterator[Entry]:
+    """Each `latest` at its last accepted write. An edit may reach us after the refusal of its answer."""
+    yield from (one for each in work.progress.unready if not each.has_failed for one in each.some)
+    edits = (one for each in work.unanswered for one in each.some)
+    yield from (Entry(each.name, each.since, each.latest - slack.IN_FLIGHT) for each in edits)

@@ -41,6 +41,12 @@ class Replicas(SubjectState, frozen=True, kw_only=True):
         """When the first of its pods will have outlived the crashes before it."""
         return min((pod.outlives_at for pod in self.pods if not pod.container.leaving), default=0)
 
+    @property
+    def has_a_sibling(self) -> bool:
+        """Another workload runs the same images, and watches the same kinds."""
+        others = (each for each in self.cluster.evidence.controllers if each.workload.key != self.workload.key)
+        return any((each.workload.images, each.watches) == (self.workload.images, self.seen.watches) for each in others)
+
     def crd_in(self, error: LoggedError) -> Crd | None:
         return self.cluster.crd(error.group, error.kind, error.resource, (*self.seen.watches, *self.seen.may_own))
 

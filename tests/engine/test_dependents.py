@@ -100,6 +100,21 @@ def test_an_edit_of_an_object_with_no_status_must_reach_the_queue(adds, expected
     assert (controller.status, controller.restart) == expected
 
 
+def test_or_another_shards():
+    operator = Operator(None, metrics=True)
+    story, evidence = operator.story, operator.story.evidence
+
+    def with_a_shard():
+        (own,) = (seen := evidence()).controllers
+        workload = replace(own.workload, metadata=replace(own.workload.metadata, name="shard"))
+        return replace(seen, controllers=(replace(own, workload=workload, pods=()), own))
+
+    story.evidence = with_a_shard
+    operator.edit(BOTH[0])
+    controller = story.run(200)
+    assert (controller.name, controller.status) == ("operator", "unverified")
+
+
 @pytest.mark.parametrize(("failing", "checks"), [(BOTH, {"objects-failing"}), (BOTH[:1], set())])
 def test_a_reconcile_that_writes_a_dependent_may_still_fail(failing, checks):
     operator = Operator(None)

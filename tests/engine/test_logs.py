@@ -406,7 +406,8 @@ def test_capnslog_gives_the_level_as_a_letter(letter, said):
     ("field", "name"),
     [
         ("cluster-name=shop/db", "shop/db"),
-        ("object-key=shop/db", "shop/db"),
+        ("object-key=shop/ingress", "shop/ingress"),
+        ("parent=shop/db key=other/web", "other/web"),
         ("canary=db.shop", "shop/db"),
         ("filename=controller/sync.go", ""),
         ("secretName=shop/credentials", ""),

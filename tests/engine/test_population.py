@@ -230,7 +230,7 @@ def test_edits_that_all_fail_are_an_outage_though_an_unrelated_queue_succeeds():
 def test_queues_that_each_fail_on_one_object_count_together(others, checks):
     story = settled("a/one", *(f"c/{number}" for number in range(others)))
     Gadgets(story, has_status=False).put("b/two")
-    errors = {"widget": {"a/one": "a change freeze"}, "gadget": {"b/two": "no such zone"}}
+    errors = {"widget": {"a/one": "a change freeze"}, "gadget": {"b/two": "a change freeze"}}
     assert counting(story.run(330, lambda: [fails(story, *each) for each in errors.items()], step=15)) == checks
 
 

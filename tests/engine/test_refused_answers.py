@@ -12,6 +12,7 @@ DENIED = (
     "denied request: only its owner may write it"
 )
 INVALID = 'Widget.example.test "{}" is invalid: status.phase: Unsupported value: "Scaling"'
+PASS = [f'workqueue_{series}{{name="widget"}}' for series in ("adds_total", "work_duration_seconds_count")]
 OF_A_DEPENDENT = 'services "{}" is forbidden: exceeded quota: small'
 
 
@@ -81,10 +82,8 @@ def test_a_retry_that_no_queue_counts_as_an_error_ends_nothing_until_the_log_is_
     refuse(story, ["a/one", "b/two"])
     story.run(60)
     story.pod.log_age = 10
-    for series in ("adds_total", "work_duration_seconds_count"):
-        story.pod.counters[f'workqueue_{series}{{name="widget"}}'] = 1
-    story.run(5)
-    story.pod.counters.update(story.pod.counters.keys())
+    story.run(5, lambda: story.pod.counters.update(PASS))
+    story.pod.counters.update(PASS)
     assert story.run(5).status == "failing"
     story.pod.log_age = 0
     for name in ("one", "two") if fails else ():
@@ -92,11 +91,18 @@ def test_a_retry_that_no_queue_counts_as_an_error_ends_nothing_until_the_log_is_
     assert story.run(5).status == status
 
 
+def test_a_busy_queue_gets_over_a_refusal_though_its_log_is_always_read_first():
+    story = settled("a/one", "b/two", metrics=False)
+    story.pod.log_age = 2
+    refuse(story, ["a/one", "b/two"])
+    story.run(200, lambda: story.pod.counters.update(PASS))
+    assert is_quiet(story)
+
+
 @pytest.mark.parametrize(
     ("name", "error", "status"),
     [
-        ("b/two", "no route", "failing"),
-        ("two", "no route", "unverified"),
+        ("b/two", "no route", "unverified"),
         ("a/two", "no route", "healthy"),
         ("b/two", "no such zone", "healthy"),
     ],
@@ -111,4 +117,4 @@ def test_one_error_in_two_queues_is_no_single_tenants_affair(name, error, status
 
     story.pod.counters['controller_runtime_reconcile_total{controller="route",result="success"}'] += 1
     story.run(100)
-    assert (story.run(200, fail, step=50).status, is_quiet(story)) == (status, status != "failing")
+    assert (story.run(200, fail, step=50).status, is_quiet(story)) == (status, True)

@@ -80,7 +80,7 @@ class Log(Struct, frozen=True, kw_only=True):
 
 class LogReader:
     def __init__(self, rules: Mapping[str, LogRule] | None = None, exists: Callable[[str], bool] | None = None) -> None:
-        """`exists` tells whether there is a custom object of that namespace/name."""
+        """`exists` tells whether the program has a custom object of that namespace/name."""
         self._mentions, self.has_rules, self._exists = Mentions(rules or {}), bool(rules), exists
         self._errors: dict[tuple[str, ...], ErrorSeries] = {}
         self._startup, self._recurring, self._refusals = Startup(), Recurring(), Refusals()

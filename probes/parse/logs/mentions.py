@@ -21,7 +21,10 @@ _DOTTED_KEY = re.compile(rf"(?P<name>{_NAME})\.(?P<namespace>[a-z0-9-]{{1,63}})"
 _NO_KINDS = {"namespace", "level", "msg", "error", "err", "logger", "controller", "time"}
 _BESIDE_SYNC = re.compile(r"\b(?:(\w+) )?(?:sync|reconcil)\w*(?: (?:the )?(\w+))?")
 _KIND_FIELDS = ("controllerKind", "reconcilerKind", "reconciler kind")
-_BEFORE_A_KEY = r"(?i:sync|syncing)(?![\w./-])(?: [A-Z]\w+| \w+(?= \"))?|(?i:(?<![\w.-])key=|object\.ref=\S*?)"
+_BEFORE_A_KEY = (
+    r"(?i:sync|syncing)(?![\w./-])(?: [A-Z]\w+| \w+(?= \"))?"
+    r"|(?i:(?<![\w.-])(?:(?:object|resource|queue)[-_.]?)?key=|object\.ref=\S*?)"  # not api_key, which is a secret
+)
 _OBJECT_IN_TEXT = (
     re.compile(rf"\[(?P<namespace>{_NAME})/(?P<name>{_NAME})\]"),  # kopf
     re.compile(rf"kopf\.objects +\[\w+ *\] \[(?P<namespace>)(?P<name>{_NAME})\]"),  # the same, with no namespace
@@ -126,10 +129,10 @@ def object_in(line: Line) -> str:
 
 
 def with_its_object(line: Line, exists: Callable[[str], bool]) -> Line:
-    """A field of any name may hold one, as namespace/name or as name.namespace."""
+    """Where nothing else names one, any field may, as namespace/name or as name.namespace."""
     found = (shape.fullmatch(value) for value in line.fields.values() for shape in (_KEY, _DOTTED_KEY))
     key = next(filter(exists, (f"{each['namespace']}/{each['name']}" for each in found if each)), None)
-    return replace(line, fields={"object": key} | line.fields) if key else line
+    return replace(line, fields={"object": key} | line.fields) if key and not object_in(line) else line
 
 
 def _named_by_its_kind(line: Line) -> str:
