@@ -115,9 +115,9 @@ def _answers_refused(controller: Controller, container: Container) -> Iterator[F
 
 
 def _answers_late(controller: Controller, limit: float) -> bool:
-    """Its latest answer took that long, or a change has waited for as long, or its objects cannot be seen."""
+    """Its latest answer took that long, or a change has waited for as long."""
     _, took = max((each for work in controller.works for each in work.progress.lags.recent[-1:]), default=(0, 0))
-    return not controller.works or took > limit or was_owed(controller.works, controller.cluster.now - limit)
+    return took > limit or was_owed(controller.works, controller.cluster.now - limit)
 
 
 def _shut_out(controller: Controller, container: Container, hold: float) -> Iterator[Firing]:
