@@ -111,6 +111,7 @@ def _answers_refused(controller: Controller, container: Container) -> Iterator[F
             summary="The API server refuses the controller's writes to its own objects, so changes do not take effect: "
             f"{some(each.name for each in refused)}.",
             proof=tuple(Proof("log", each.latest, each.text) for each in refused[-MOST_PROOFS:]),
+            detail=refused[-1],
         )
 
 

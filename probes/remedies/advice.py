@@ -52,6 +52,7 @@ REMEDIES: dict[Check, Callable[[Any, Firing], Iterable[Step]]] = {
     queues.hung: for_controllers.hung,
     queues.backlog: for_controllers.backlog,
     churn.hot_loop: for_controllers.hot_loop,
+    rights.writes_refused: for_controllers.refused_writes,
     rights.revoked: for_causes.lost_rights,
     causes.forbidden: for_causes.refused,
     causes.kind_missing: for_causes.missing_kind,

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 
 from probes.checks.answers import MOST_PROOFS, Firing
+from probes.evidence.objects import Entry
+from probes.failures import policies_in
+from probes.kube.rbac import user_of
 from probes.model import Seat, Step
 from probes.remedies.removals import delete, remove_finalizer, restart_pod
 from probes.remedies.steps import by_hand, kubectl_for, look
@@ -109,6 +112,18 @@ def backlog(controller: Controller, found: Firing) -> Iterator[Step]:
 def hot_loop(controller: Controller, found: Firing) -> Iterator[Step]:
     yield from its_log(controller, found)
     yield from (by_hand("Look for an object that this or another controller rewrites on every reconcile."), _BY_DESIGN)
+
+
+def refused_writes(controller: Controller, found: Firing) -> Iterator[Step]:
+    if isinstance(refused := found.detail, Entry) and found.container:
+        if policies_in(refused.text):
+            yield by_hand(
+                f"Exempt {user_of(found.container.pod)} from the policy that the error names.",
+                kubectl_for(controller)("get", "validatingadmissionpolicybindings"),
+            )
+        else:
+            yield by_hand("Check that its CRDs are of the same release as its image.")
+    yield from its_log(controller, found)
 
 
 def restarting(controller: Controller, found: Firing) -> Iterator[Step]:
