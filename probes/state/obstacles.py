@@ -164,9 +164,9 @@ def _standing(replicas: Replicas, log: Log, obstacle: Obstacle, succeeded_at: fl
 
 def _must_show_work(replicas: Replicas, series: ErrorSeries) -> bool:
     """An informer may have given up. If it kept retrying, and no status would show a recovery, silence has to do."""
-    cluster = replicas.cluster
-    mute = {name for name, each in cluster.evidence.progress.items() if each.total and not each.answered}
-    resources = [name for name in replicas.seen.may_own if name not in mute]
+    cluster, may_own = replicas.cluster, replicas.seen.may_own
+    followed = filter(None, map(cluster.evidence.progress.get, may_own))
+    resources = set(may_own) - {each.resource for each in followed if each.total and not each.answered}
     owned = (*resources, *map(cluster.kinds.get, resources))
     return series.error.subject in owned or series.last_at - series.first_at <= FIRST_PAUSE
 

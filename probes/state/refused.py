@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from probes.evidence.objects import Entry
 from probes.failures import innermost
+from probes.parse.logs.refusals import Refused
 from probes.state import slack
 from probes.state.containers import Container
 from probes.state.tenants import spans_tenants
@@ -13,9 +14,11 @@ from probes.state.work import Work
 
 def refused_answers(container: Container, works: Sequence[Work], succeeded_at: float) -> list[Entry]:
     """Of one cause, the earliest first. None where they may be one tenant's affair, or anything has succeeded since."""
+    if not (container.log and container.log.refused):
+        return []
     by_cause = defaultdict[str, list[tuple[Work, Entry]]](list)
     for work in works:
-        for each in _refused(container, work):
+        for each in _refused(container.log.refused, work):
             by_cause[innermost(each.text)].append((work, each))
     hit = max(by_cause.values(), key=len, default=[])
     entries = sorted((each for _, each in hit if each.latest > succeeded_at), key=lambda each: each.since)
@@ -26,10 +29,10 @@ def refused_answers(container: Container, works: Sequence[Work], succeeded_at: f
     return [] if has_got_over or succeeded_at > entries[-1].since + slack.IN_FLIGHT else entries
 
 
-def _refused(container: Container, work: Work) -> Iterator[Entry]:
+def _refused(logged: Sequence[Refused], work: Work) -> Iterator[Entry]:
     progress = work.progress
     targets = (progress.resource, f"{progress.kind}.{progress.resource.partition('.')[2]}")
-    refusals = {each.name: each for each in (container.log.refused if container.log else ()) if each.target in targets}
+    refusals = {each.name: each for each in logged if each.target in targets}
     for name, due in {each.name: each for each in _answers_due(work)}.items():
         # One that names no namespace stands for one object, though many tenants' may have that name.
         refusal = refusals.get(name) or refusals.pop(name.rpartition("/")[2], None)

@@ -100,7 +100,7 @@ def test_an_edit_of_an_object_with_no_status_must_reach_the_queue(adds, expected
     assert (controller.status, controller.restart) == expected
 
 
-def test_or_another_shards():
+def test_an_edit_that_may_be_another_shards_pages_nobody():
     operator = Operator(None, metrics=True)
     story, evidence = operator.story, operator.story.evidence
 
@@ -163,7 +163,7 @@ def test_one_that_goes_on_without_the_right_to_write_its_statuses_is_no_outage(w
     assert story.run(200).status == expected
 
 
-def test_nor_for_the_first_status_of_a_kind_that_declares_one():
+def test_a_write_does_not_stand_in_for_the_first_status_of_a_kind_that_declares_one():
     operator = Operator(ready())
     for name in BOTH:
         operator.story.put(name, uid=name, generation=1)

@@ -33,9 +33,8 @@ def test_two_refused_answers_are_an_outage_though_it_never_retries(names, level,
     controller = story.run(600, step=20)
     assert (controller.status, counting(controller), controller.restart) == ("failing", {"writes-refused"}, "useless")
     assert error.format("two") in controller.summary
-    assert ("Exempt system:serviceaccount:ops:operator" if error == DENIED else "CRDs") in controller.findings[0].steps[
-        0
-    ].text
+    advice = "Exempt system:serviceaccount:ops:operator" if error == DENIED else "CRDs"
+    assert advice in controller.findings[0].steps[0].text
     story.put(names[0], ready(), {"size": 2}, generation=2)
     assert not counting(story.run(20))
 

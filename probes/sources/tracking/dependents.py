@@ -38,7 +38,7 @@ class Dependents:
         return max(filter(None, map(writes.get, (_ONLY_MANAGER, *managers))), default=None) if writes else None
 
     def note(self, before: Resource | None, after: Resource | None, now: float, skew: float) -> None:
-        if after:
+        if after and after.metadata.owner_references:
             self._counts.update(owner.uid for owner in after.metadata.owner_references)
             self._note_writes(before.metadata if before else Metadata(), after.metadata, now, skew)
         for owner in before.metadata.owner_references if before else ():
@@ -54,9 +54,7 @@ class Dependents:
         # managedFields has whole seconds, so a second write within one leaves it as it was.
         may_be_edited = not after.generation or after.generation > before.generation
         for edit in (each for each in edits if may_be_edited or each not in before.managed_fields):
-            manager, write = (
-                _ONLY_MANAGER if is_alone else edit.manager,
-                Write.of(after, local_time(edit.time, now, skew)),
-            )
+            manager = _ONLY_MANAGER if is_alone else edit.manager
+            write = Write.of(after, local_time(edit.time, now, skew))
             for writes in (self._writes[owner.uid] for owner in after.owner_references):
                 writes[manager] = max(write, writes.get(manager, write))
