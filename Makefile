@@ -6,6 +6,9 @@ READY = .venv/installed
 # These run dozens of operators each, and need a two-core machine to themselves.
 CROWDED = tests/lab/test_scenarios.py tests/lab/test_stalls.py
 
+# The tests start hundreds of processes. Where this is set, each would compile the whole project anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 VERSION = $(shell $(BIN)/hatchling version)
 # The same version, as Helm and registries take it: 0.2.1.dev3+g1a2b3c4 is 0.2.1-dev3.g1a2b3c4.
 TAG = $(shell echo '$(VERSION)' | sed -E 's/^([0-9]+\.[0-9]+\.[0-9]+)[.+]?([a-z])/\1-\2/; s/\+/./')
