@@ -10,6 +10,7 @@ _NUMBER = re.compile(r"\b[0-9a-f]{8,}\b|\d+")
 _SERVICE = re.compile(r"\b([a-z][a-z0-9-]{0,62})\.([a-z0-9-]{1,63})\.svc\b")
 _ADDRESS = re.compile(r"(?<![\w.])(\d{1,3}(?:\.\d{1,3}){3}):\d|\[([0-9a-f:]{2,39})\]:\d")
 _POLICY = re.compile(r"ValidatingAdmissionPolicy '([a-z0-9.-]{1,253})'")
+_REFUSAL = re.compile(r'(?<![\w.-])([\w.-]{1,320}) "([^"]{1,253})" (?:is forbidden|is invalid|denied the request):')
 _TELLING = 12  # characters; a shorter ending, such as "not found" or "EOF", says nothing by itself
 
 
@@ -48,10 +49,9 @@ def policies_in(error: str) -> list[str]:
     return _POLICY.findall(error)
 
 
-def is_refusal(error: str, resource: str = "") -> bool:
-    """The API server's answer to a write, which no wait will change. With `resource`, to one of its objects."""
-    target = rf'{re.escape(resource)} "[^"]+' if resource else ""
-    return bool(re.search(rf'{target}" (is forbidden|is invalid|denied the request):', error))
+def refusals_in(error: str) -> dict[str, str]:
+    """The API server's answers to a write, which no wait will change: each name, by its resource, kind or `webhook`."""
+    return dict(_REFUSAL.findall(error))
 
 
 def is_timeout(text: str) -> bool:

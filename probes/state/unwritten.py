@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import structs
 
 from probes.evidence.objects import ROLLOUT, Ask, Entry, Excuse, Objects, Progress, Unready, Waiting
-from probes.failures import innermost, is_refusal
+from probes.failures import innermost, refusals_in
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
@@ -61,7 +61,7 @@ def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[
     since = max((queue.succeeded_after or 0 for queue in counting), default=0)
     failures = {name: each for name, each in failing_objects(replicas.at_work, since).items() if name in recurring}
     # Many programs log an error while they wait. No wait ends a refusal.
-    refusals = {name: each for name, each in failures.items() if is_refusal(each.text)}
+    refusals = {name: each for name, each in failures.items() if refusals_in(each.text)}
     yield from _on_their_way(progress, failures if queues else refusals)
     if counting:
         began = max(queue.failing_since or 0 for queue in counting)
@@ -71,7 +71,7 @@ def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[
     # With no count to show whose failure it is and when it ends, the object itself must be refused, and for long.
     least = replicas.cluster.config.thresholds.silent_watch
     lasting = (each for name, each in refusals.items() if each.since - recurring[name] >= least)
-    if unwritable := {each.name: each for each in lasting if is_refusal(each.text, progress.resource)}:
+    if unwritable := {each.name: each for each in lasting if progress.resource in refusals_in(each.text)}:
         yield from _seemingly_well(replicas, progress, unwritable, min(recurring[name] for name in unwritable))
 
 

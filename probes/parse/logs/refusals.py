@@ -1,18 +1,14 @@
 """The custom objects that the API server will not let a program write, for another reason than RBAC."""
 
-import re
-
 from msgspec import Struct
 
+from probes.failures import refusals_in
 from probes.parse.logs.line import Line
 from probes.parse.logs.mentions import object_in
 from probes.parse.logs.recurring import message_of
 from probes.text import clean
 
 MOST_REFUSED = 50
-_REFUSAL = re.compile(
-    r'(?<![\w.-])(\w{1,63}(?:\.[a-z0-9-]{1,63}){2,8}) "([a-z0-9.-]{1,253})" is (?:forbidden|invalid): '
-)
 
 
 class Refused(Struct, frozen=True):
@@ -29,10 +25,13 @@ class Refusals:
 
     def note(self, line: Line, at: float) -> None:
         """At any level, since programs differ in what they make of it."""
-        if '" is ' not in line.text or not (found := _REFUSAL.search(line.text)):
-            return
+        for target, name in refusals_in(line.text).items() if '" is ' in line.text else ():
+            if target.count(".") > 1:  # the group of a CRD has a dot
+                self._note(clean(target), clean(name), line, at)
+
+    def _note(self, target: str, name: str, line: Line, at: float) -> None:
         named = object_in(line)
-        before = self.latest.pop(key := (found[1], named if named.endswith(f"/{found[2]}") else found[2]), None)
+        before = self.latest.pop(key := (target, named if named.endswith(f"/{name}") else name), None)
         self.latest[key] = Refused(*key, before.first_at if before else at, at, clean(line.error or message_of(line)))
         if len(self.latest) > MOST_REFUSED:
             del self.latest[next(iter(self.latest))]
