@@ -16,7 +16,7 @@ from probes.state.failures import failing_objects
 from probes.state.obstacles import TOTAL
 from probes.state.stragglers import stuck
 from probes.state.tenants import spans_tenants
-from probes.state.work import FEW, Hearing, Pending, Work, has_surely_succeeded, is_most, queues_for
+from probes.state.work import FEW, Hearing, Pending, Work, has_succeeded, is_most, queues_for
 from probes.text import clean, iso, some
 
 DEAD_CONNECTION = 45  # seconds that client-go takes to notice one: 30 of silence, and 15 for its ping
@@ -236,7 +236,7 @@ def _has_company(controller: Controller, pending: Pending) -> bool:
     """Nothing succeeds, and other tenants' objects are stuck too, of whatever kind, or it has errors of its own."""
     since = pending.objects.since
     is_put_off = any((each.polled_at or 0) >= since for each in controller.queues_that_may_take(pending.progress))
-    if is_put_off or has_surely_succeeded(controller, controller.works, since):
+    if is_put_off or has_succeeded(controller, controller.works, since):
         return False
     owed = (each for work in controller.works for each in work.owed if not each.is_overtaken)
     moment = controller.cluster.config.max_age

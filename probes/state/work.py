@@ -124,7 +124,7 @@ def hearing_of(replicas: Replicas, kind: str, objects: Objects, answered_at: flo
     return Hearing.UNHEARD if container.metrics and container.metrics.first_at <= missed_at else Hearing.UNSAMPLED
 
 
-def has_surely_succeeded(replicas: Replicas, works: Sequence[Work], since: float) -> bool:
+def has_succeeded(replicas: Replicas, works: Sequence[Work], since: float) -> bool:
     """A queue that counts no errors takes every retry for a success."""
     counting = (queue for each in replicas.at_work for queue in each.queues if queue.counts_errors)
     has_said_so = any(work.progress.succeeded_at > since + slack.IN_FLIGHT for work in works)
