@@ -68,6 +68,22 @@ def test_a_restart_ends_no_delay_unless_it_has_changed_the_settings(leader, dura
     assert leader.renew(5, 5, holder="b", duration=duration) == late
 
 
+def test_a_crash_loop_sets_no_usual_period():
+    leader = Leader()
+    for back_off in (10, 10, 20, 40, 80, 160, 300, 300):
+        leader.renew(back_off, 0.02)
+    assert {leader.renew(5, 5) for _ in range(10)} == {None}
+    assert leader.renew(8, 8) == 3
+
+
+@pytest.mark.parametrize(("first", "late"), [(0.02, None), (3, 3)])
+def test_a_start_whose_first_renewal_is_quick_ends_a_delay(leader, first, late):
+    for _ in range(10):
+        leader.renew(5, 5)
+    leader.renew(first, holder="b")
+    assert leader.renew(5, 5, holder="b") == late
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_a_period_with_jitter_is_never_late_for_long(seed):
     chance, leader = random.Random(seed), Leader()

@@ -2,10 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from statistics import median
 
 from probes.kube.objects import LeaseSpec
-from probes.parse.latency import is_slow
+from probes.parse.latency import SLOW_REQUEST, is_slow
 from probes.parse.spells import LONGEST_PAUSE, Spell, prolonged
 
 _FEWEST_PERIODS, _MOST_PERIODS = 5, 30
@@ -34,17 +35,19 @@ class Pulse:
         ]
         if not periods:
             return
-        if self._may_have_other_settings(newest):
+        # Each start renews at once. That is no period, and shows that its requests are quick.
+        rests = [*takewhile(lambda each: each >= SLOW_REQUEST, reversed(periods))][::-1]
+        if rests != periods or self._may_have_other_settings(newest):
             self._usual.clear()
         self._last = newest
         if self.is_known:
             usual = median(self._usual)
             jitter = median(abs(each - usual) for each in self._usual)  # some libraries add it on purpose
-            if is_slow(delay := median(periods) - usual, jitter):
+            if is_slow(delay := median(rests) - usual, jitter):
                 self.late = prolonged(self.late, at, delay, due_at)
                 return
         self.late = None
-        self._usual.extend(periods)
+        self._usual.extend(rests)
 
     def _periods(self, steps: Sequence[Step], holder: str | None) -> Iterator[float]:
         known_until = self._last.renew_time if self._last.holder_identity == holder else None
