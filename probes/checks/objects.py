@@ -16,7 +16,7 @@ from probes.state.failures import failing_objects
 from probes.state.obstacles import TOTAL
 from probes.state.stragglers import stuck
 from probes.state.tenants import spans_tenants
-from probes.state.work import FEW, Hearing, Pending, Work, has_succeeded, is_most, queues_for
+from probes.state.work import FEW, Hearing, Pending, Work, began_at, has_succeeded, is_most, queues_for
 from probes.text import clean, iso, some
 
 DEAD_CONNECTION = 45  # seconds that client-go takes to notice one: 30 of silence, and 15 for its ping
@@ -206,6 +206,9 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
             )
             if not (blind or each.is_overtaken):
                 symptom = _with_what_it_may_not_read(controller, each, symptom)
+            # A timer's pass over its stale cache does not make it milder. A new container's pass does.
+            if symptom.severity == "warning" and began_at(controller) < each.objects.since:
+                yield replace(symptom, confidence=Confidence.RESIDUAL)
             yield explained(controller, symptom, [] if each.is_overtaken else blind)
 
 
