@@ -225,7 +225,7 @@ def _refusals(controller: Controller, container: Container) -> Iterator[Obstacle
 def _is_own_write(controller: Controller, container: Container, error: LoggedError) -> bool:
     if error.cause != "forbidden" or error.verb not in _WRITES or error.origin == "election":
         return False
-    if error.is_of_an_event or (controller.profile.relays_errors and not _is_result(controller, error)):
+    if error.is_incidental or (controller.profile.relays_errors and not _is_result(controller, error)):
         return False
     # Any other user is a tenant that it impersonates, or its identity in another cluster.
     # The control plane's programs go by their certificates' names, or by an account for each of their loops.

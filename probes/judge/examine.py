@@ -82,7 +82,7 @@ def _findings_of(
     symptom, causes = finding_of(check, subject, found), Findings()
     for each in found.causes:
         cause = finding_of(each.check or check, each.subject or subject, each)
-        if each.confidence != Confidence.RESIDUAL or cause.id in earlier:
+        if Confidence.RESIDUAL not in (each.confidence, found.confidence) or cause.id in earlier:
             causes.setdefault(cause.id, structs.replace(cause, container=cause.container or symptom.container))
     before = earlier.get(symptom.id)
     if found.confidence == Confidence.RESIDUAL:

@@ -32,7 +32,7 @@ from probes.state.shut_out import is_throttled, shut_out_of
 from probes.state.subject import SubjectState, gaps_of, lost, our_fault, subject_fields
 from probes.state.tenants import spans_tenants
 from probes.state.uses import uses_of
-from probes.state.work import Pending, Work, deletion_of, has_succeeded, is_most, work_of
+from probes.state.work import Pending, Work, deletion_of, has_succeeded, is_most, works_of
 
 MOST_KINDS_NAMED = 5  # with a gap each; an account may own hundreds that we cannot read
 LEASE_ONLY = Gap(
@@ -229,7 +229,7 @@ def _controller(
     past_restarts = past_restarts_of((each for part in (replicas, *parts) for each in part.containers), cluster, memory)
     helpers = tuple(structs.replace(_with_obstacles(part, (), ()), past_restarts=past_restarts) for part in parts)
     reconciled = dict.fromkeys((*owns, *read_only_kinds(replicas)))
-    works = [work_of(replicas, progress[resource]) for resource in reconciled if resource in progress]
+    works = works_of(replicas, [progress[resource] for resource in reconciled if resource in progress])
     containers = [container for part in (replicas, *helpers) for container in part.acting]
     kinds = [("objects", resource) for resource in dict.fromkeys((*owns, *seen.may_own, *replicas.profile.resources))]
     others = [

@@ -124,7 +124,7 @@ def _with_its_kind(replicas: Replicas, series: ErrorSeries) -> ErrorSeries:
 
 
 def _examined(replicas: Replicas, container: Container, log: Log) -> Iterator[Obstacle]:
-    telling = (each for each in log.errors if not (each.error.cause in _EXPLAINS_NOTHING or each.error.is_of_an_event))
+    telling = (each for each in log.errors if not (each.error.cause in _EXPLAINS_NOTHING or each.error.is_incidental))
     return (examine(replicas, container, each) for each in telling)
 
 

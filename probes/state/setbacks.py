@@ -8,7 +8,7 @@ from probes.model import Use
 from probes.state import slack
 from probes.state.errors import Repeated
 from probes.state.latency import SlowRequests
-from probes.state.obstacles import Obstacle
+from probes.state.obstacles import TOTAL, Obstacle
 from probes.state.replicas import Replicas
 from probes.state.rights import MissingRight
 from probes.state.subject import Doubt
@@ -42,8 +42,10 @@ def setbacks_of(
         if each.had_synced and each.present is not False and not each.is_over and is_telling:
             what = each.error.kind or each.error.resource or "a kind"
             yield Setback(each.series.first_at, f"its watch of {what} began to fail")
-    for repeated in () if replicas.profile.relays_errors else errors:
-        if repeated.container and repeated.error.is_grave and not (repeated.is_a_tenants or repeated.error.cause):
+    # One that passes on its users' errors may still be speaking of itself, if the error would stop every request.
+    telling = TOTAL if replicas.profile.relays_errors else ("",)
+    for repeated in (each for each in errors if each.error.cause in telling):
+        if repeated.container and repeated.error.is_grave and not repeated.is_a_tenants:
             yield Setback(repeated.error.first_at, f"it began to log: {repeated.error.example}")
     for lack in (each.lack for each in missing if each.is_vital and not each.is_unnoticed):
         if lack.revoked_at:

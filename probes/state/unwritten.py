@@ -9,15 +9,15 @@ from probes.failures import innermost, refusals_in
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
-from probes.state.failures import failing_objects, named_in_errors, retried_in_vain
+from probes.state.failures import failing_objects, named_in_errors, retried_in_vain, unnamed_since
 from probes.state.replicas import Replicas
 from probes.state.reported import reported_failures
 
 
 def without_failures(
-    replicas: Replicas, kind: str, queues: Sequence[Queue], waiting: Waiting
+    replicas: Replicas, kind: str, queues: Sequence[Queue], waiting: Waiting, others_wait: bool
 ) -> tuple[Waiting, Unready | None]:
-    """An object whose reconcile fails has had attention."""
+    """An object whose reconcile fails has had attention. `others_wait` is about its controller's other kinds."""
     failures = failing_objects(replicas.at_work, waiting.since - slack.IN_FLIGHT)
     lately = max(waiting.since, replicas.cluster.now - RECONCILE_PAUSE)
     failed_at = max((queue.failed_at or 0 for queue in queues), default=0)
@@ -31,7 +31,11 @@ def without_failures(
     unnamed = failures.pop("", None)
     # Failures that name no object may be of these, for as long as they recur.
     is_named = failures or named_in_errors(replicas.at_work, failed_at - replicas.cluster.config.max_age)
-    is_any = (failed_at > lately and not is_named) or (waiting.count == 1 and unnamed and unnamed.since > lately)
+    is_any = failed_at > lately and not is_named
+    if not (is_any or failures or others_wait) and waiting.count == 1 and unnamed and unnamed.since > lately:
+        if unnamed_since(replicas.at_work, waiting.since) < waiting.since - slack.IN_FLIGHT:
+            return structs.replace(waiting, excuse=waiting.excuse or Excuse.MAY_FAIL), None
+        is_any = True
     if not (failures or is_any):
         return waiting, None
 

@@ -141,16 +141,17 @@ class LogReader:
             line = self._head.followed_by(line)
         elif line.level:
             self._head, self._counted = line, None
-        if line.level in ("error", "fatal"):
+        error = error_in(line)
+        is_incidental = bool(error and error.is_incidental)
+        if line.level in ("error", "fatal") and not is_incidental:
             self._last_error = message_of(line)
         elif not (line.level or line.continues or is_a_frame) and reports_failure(line.text):
             self._last_words = message_of(line)  # Go's log.Fatal names no level
-        error = error_in(line)
         if not error and line.level != "debug":
             self._refusals.note(line, at)
         if line.level or not is_a_frame:
             self._recurring.note(line, error, at)
-        may_tell = line.level == "error" or tells_of_absence
+        may_tell = (line.level == "error" or tells_of_absence) and not is_incidental
         if may_tell and (error.origin if error else origin_of(line)) not in ("informer", "election"):
             if line.level == "error":
                 self._mentions.note_failure(line, line.error or self._last_error, at)

@@ -30,9 +30,9 @@ class LoggedError(Struct, frozen=True, kw_only=True):
     from_mapper: bool = False  # the client refused by itself, without asking the API server
 
     @property
-    def is_of_an_event(self) -> bool:
-        """No program stops because it cannot record one."""
-        return self.resource == "events" and self.verb in ("create", "update", "patch")
+    def is_incidental(self) -> bool:
+        """No reconcile stops because it cannot record an Event, or check the token of whoever asks for its metrics."""
+        return self.resource in ("events", "tokenreviews") and self.verb in ("create", "update", "patch")
 
 
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
