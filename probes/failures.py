@@ -10,7 +10,7 @@ _NUMBER = re.compile(r"\b[0-9a-f]{8,}\b|\d+")
 _SERVICE = re.compile(r"\b([a-z][a-z0-9-]{0,62})\.([a-z0-9-]{1,63})\.svc\b")
 _ADDRESS = re.compile(r"(?<![\w.])(\d{1,3}(?:\.\d{1,3}){3}):\d|\[([0-9a-f:]{2,39})\]:\d")
 _POLICY = re.compile(r"ValidatingAdmissionPolicy '([a-z0-9.-]{1,253})'")
-_REFUSAL = re.compile(r'(?<![\w.-])([\w.-]{1,320}) "([^"]{1,253})" (?:is forbidden|is invalid|denied the request):')
+_REFUSAL = re.compile(r'(?<![\w.-])([\w.-]{1,320}) "([^"]{0,253})" (?:is forbidden|is invalid|denied the request):')
 _TELLING = 12  # characters; a shorter ending, such as "not found" or "EOF", says nothing by itself
 
 

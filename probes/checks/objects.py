@@ -16,7 +16,7 @@ from probes.state.failures import failing_objects
 from probes.state.obstacles import TOTAL
 from probes.state.stragglers import stuck
 from probes.state.tenants import spans_tenants
-from probes.state.work import FEW, Hearing, Pending, Work, began_at, has_succeeded, is_most, queues_for
+from probes.state.work import FEW, Hearing, Pending, Work, has_surely_succeeded, is_most, queues_for
 from probes.text import clean, iso, some
 
 DEAD_CONNECTION = 45  # seconds that client-go takes to notice one: 30 of silence, and 15 for its ping
@@ -206,9 +206,6 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
             )
             if not (blind or each.is_overtaken):
                 symptom = _with_what_it_may_not_read(controller, each, symptom)
-            # A timer's pass over its stale cache does not make it milder. A new container's pass does.
-            if symptom.severity == "warning" and began_at(controller) < each.objects.since:
-                yield replace(symptom, confidence=Confidence.RESIDUAL)
             yield explained(controller, symptom, [] if each.is_overtaken else blind)
 
 
@@ -239,7 +236,7 @@ def _has_company(controller: Controller, pending: Pending) -> bool:
     """Nothing succeeds, and other tenants' objects are stuck too, of whatever kind, or it has errors of its own."""
     since = pending.objects.since
     is_put_off = any((each.polled_at or 0) >= since for each in controller.queues_that_may_take(pending.progress))
-    if is_put_off or has_succeeded(controller, controller.works, since):
+    if is_put_off or has_surely_succeeded(controller, controller.works, since):
         return False
     owed = (each for work in controller.works for each in work.owed if not each.is_overtaken)
     moment = controller.cluster.config.max_age

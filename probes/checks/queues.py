@@ -13,7 +13,6 @@ from probes.state.blame import Blame, blame_for_errors, hit_by_one_error
 from probes.state.containers import Container, is_among, is_jammed
 from probes.state.controller import Controller
 from probes.state.failures import failing_objects
-from probes.state.work import has_succeeded
 from probes.text import count, span
 
 _slow_warning = partial(check, hold=300, severity="warning", needs=("metrics",))
@@ -83,7 +82,7 @@ def _fails_for_everybody(controller: Controller, container: Container, queue: Qu
         return False
     began = queue.failing_since or 0
     hit = hit_by_one_error(failing_objects([container], began - controller.cluster.config.interval).values())
-    return bool(hit) and queue.successes > 0 and not has_succeeded(controller, controller.works, began)
+    return bool(hit) and queue.successes > 0 and not controller.has_succeeded_since(began)
 
 
 @_slow_warning("queue-backlog", "A work queue stays at `backlog_depth` items or more.", Controller, seat=Seat.LOAD)

@@ -62,6 +62,11 @@ class Container(Struct, frozen=True, eq=False, kw_only=True):
         return self.running and bool(self.has_worked or self.synced_at)
 
     @property
+    def shows_its_requests(self) -> bool:
+        """A Lease, or a count of them, would tell if they no longer got through."""
+        return bool(self.role.renewed or (self.metrics and self.metrics.requests))
+
+    @property
     def last_one_lost_its_lease(self) -> bool:
         previous = self.seen.previous_log
         return bool(previous and any(series.error.cause == "lease-lost" for series in previous.errors))

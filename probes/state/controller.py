@@ -32,7 +32,7 @@ from probes.state.shut_out import is_throttled, shut_out_of
 from probes.state.subject import SubjectState, gaps_of, lost, our_fault, subject_fields
 from probes.state.tenants import spans_tenants
 from probes.state.uses import uses_of
-from probes.state.work import Pending, Work, deletion_of, has_succeeded, is_most, works_of
+from probes.state.work import Pending, Work, deletion_of, is_most, work_of
 
 MOST_KINDS_NAMED = 5  # with a gap each; an account may own hundreds that we cannot read
 LEASE_ONLY = Gap(
@@ -109,6 +109,10 @@ class Controller(Replicas, frozen=True, kw_only=True):
         is_untried = bool(owed) and not self.witnesses and any(work.owed for work in self.works)
         return is_untried or spans_tenants(owed) or is_most(len(owed), self.works, self.works)
 
+    def has_succeeded_since(self, time: float) -> bool:
+        """A pass that may have been a retry counts, so this can hold back a page and must not earn green."""
+        return self.succeeded_at > time + slack.IN_FLIGHT or any(each.worked_after(time) for each in self.at_work)
+
     def queues_that_may_take(self, progress: Progress) -> list[Queue]:
         """All that are not known to be for another kind."""
         others = [queue for work in self.works if work.progress.resource != progress.resource for queue in work.queues]
@@ -117,11 +121,11 @@ class Controller(Replicas, frozen=True, kw_only=True):
     def has_finished_nothing_since(self, time: float) -> bool:
         """Though changes have come since about then. One that has failed has had its answer."""
         was_asked = any(work.is_undecided(time - self.cluster.config.interval, self.cluster.now) for work in self.works)
-        return was_asked and not has_succeeded(self, self.works, time)
+        return was_asked and not self.has_succeeded_since(time)
 
     def may_be_cut_off_unseen(self, since: float) -> bool:
         """client-go logs nothing of a watch that cannot connect. A Lease, a count of requests or a write would tell."""
-        would_show = any(each.role.renewed or (each.metrics and each.metrics.requests) for each in self.at_work)
+        would_show = any(each.shows_its_requests for each in self.at_work)
         return not would_show and self.succeeded_at <= since + slack.IN_FLIGHT
 
     def may_be_backing_off(self, since: float) -> bool:
@@ -229,7 +233,7 @@ def _controller(
     past_restarts = past_restarts_of((each for part in (replicas, *parts) for each in part.containers), cluster, memory)
     helpers = tuple(structs.replace(_with_obstacles(part, (), ()), past_restarts=past_restarts) for part in parts)
     reconciled = dict.fromkeys((*owns, *read_only_kinds(replicas)))
-    works = works_of(replicas, [progress[resource] for resource in reconciled if resource in progress])
+    works = [work_of(replicas, progress[resource]) for resource in reconciled if resource in progress]
     containers = [container for part in (replicas, *helpers) for container in part.acting]
     kinds = [("objects", resource) for resource in dict.fromkeys((*owns, *seen.may_own, *replicas.profile.resources))]
     others = [

@@ -29,12 +29,6 @@ def named_in_errors(containers: Sequence[Container], since: float, queue: str = 
     return {each.name for container in containers for each in _errors_of(container, since, queue)} - {""}
 
 
-def unnamed_since(containers: Sequence[Container], at: float) -> float:
-    """When the errors began that name no object, and that went on after that time."""
-    errors = (each for container in containers for each in _errors_of(container, at, "") if not each.name)
-    return max((each.at - each.failing_for for each in errors), default=at)
-
-
 def last_success(container: Container, queue: Queue) -> float:
     """Where a queue counts no errors, each retry is a pass. It takes more passes than objects that failed then."""
     after = queue.succeeded_after or 0

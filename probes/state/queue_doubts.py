@@ -11,7 +11,7 @@ from probes.state.errors import Repeated
 from probes.state.failures import failing_at_each_retry, failing_objects, uncounted_failures_since
 from probes.state.replicas import Replicas
 from probes.state.subject import Doubt
-from probes.state.work import Work, has_succeeded, is_most
+from probes.state.work import Work, has_surely_succeeded, is_most
 from probes.text import count, plural, span
 
 STEADY_BEATS, MISSED_BEATS = 10, 5  # successes that make a rhythm, and pauses that end it
@@ -74,7 +74,7 @@ def _one_error_for_most(
     """At whatever level it is logged."""
     for error in (each.error for each in errors if each.container and (work.home or not each.is_a_tenants)):
         hit = [name for name in work.progress.current if spellings_of(name).intersection(error.objects)]
-        if is_most(len(hit), [work], works) and not has_succeeded(replicas, works, since=error.first_at):
+        if is_most(len(hit), [work], works) and not has_surely_succeeded(replicas, works, since=error.first_at):
             summary = f"It keeps logging an error for most of its {plural(work.progress.kind)}: {error.example}"
             yield Doubt("queue-failing", summary)
 

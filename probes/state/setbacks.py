@@ -42,15 +42,21 @@ def setbacks_of(
         if each.had_synced and each.present is not False and not each.is_over and is_telling:
             what = each.error.kind or each.error.resource or "a kind"
             yield Setback(each.series.first_at, f"its watch of {what} began to fail")
-    # One that passes on its users' errors may still be speaking of itself, if the error would stop every request.
-    telling = TOTAL if replicas.profile.relays_errors else ("",)
-    for repeated in (each for each in errors if each.error.cause in telling):
-        if repeated.container and repeated.error.is_grave and not repeated.is_a_tenants:
-            yield Setback(repeated.error.first_at, f"it began to log: {repeated.error.example}")
+    for error in (each.error for each in errors if _may_be_its_own(replicas, each)):
+        yield Setback(error.first_at, f"it began to log: {error.example}")
     for lack in (each.lack for each in missing if each.is_vital and not each.is_unnoticed):
         if lack.revoked_at:
             yield Setback(lack.revoked_at, f"it lost the permission to {in_words([lack.right])}")
     yield from (Setback(use.gone_at, f"the CRD {name} was deleted") for name, use in uses.items() if use.gone_at)
+
+
+def _may_be_its_own(replicas: Replicas, found: Repeated) -> bool:
+    """Errors of a known cause have checks of their own, which hold back where it passes on its users' errors."""
+    if not (found.container and found.error.is_grave) or found.is_a_tenants:
+        return False
+    if replicas.profile.relays_errors:
+        return found.error.cause in TOTAL and not found.container.shows_its_requests
+    return not found.error.cause
 
 
 def unrefuted(setbacks: Iterable[Setback], worked_at: float) -> Iterator[Doubt]:

@@ -9,15 +9,15 @@ from probes.failures import innermost, refusals_in
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
-from probes.state.failures import failing_objects, named_in_errors, retried_in_vain, unnamed_since
+from probes.state.failures import failing_objects, named_in_errors, retried_in_vain
 from probes.state.replicas import Replicas
 from probes.state.reported import reported_failures
 
 
 def without_failures(
-    replicas: Replicas, kind: str, queues: Sequence[Queue], waiting: Waiting, others_wait: bool
+    replicas: Replicas, kind: str, queues: Sequence[Queue], waiting: Waiting
 ) -> tuple[Waiting, Unready | None]:
-    """An object whose reconcile fails has had attention. `others_wait` is about its controller's other kinds."""
+    """An object whose reconcile fails has had attention."""
     failures = failing_objects(replicas.at_work, waiting.since - slack.IN_FLIGHT)
     lately = max(waiting.since, replicas.cluster.now - RECONCILE_PAUSE)
     failed_at = max((queue.failed_at or 0 for queue in queues), default=0)
@@ -31,13 +31,12 @@ def without_failures(
     unnamed = failures.pop("", None)
     # Failures that name no object may be of these, for as long as they recur.
     is_named = failures or named_in_errors(replicas.at_work, failed_at - replicas.cluster.config.max_age)
-    is_any = failed_at > lately and not is_named
-    if not (is_any or failures or others_wait) and waiting.count == 1 and unnamed and unnamed.since > lately:
-        if unnamed_since(replicas.at_work, waiting.since) < waiting.since - slack.IN_FLIGHT:
-            return structs.replace(waiting, excuse=waiting.excuse or Excuse.MAY_FAIL), None
-        is_any = True
+    is_any = (failed_at > lately and not is_named) or (waiting.count == 1 and unnamed and unnamed.since > lately)
     if not (failures or is_any):
         return waiting, None
+    is_counted = failed_at > lately
+    if unnamed and not (failures or is_counted) and _came_after_its_errors(replicas, waiting):
+        return structs.replace(waiting, excuse=waiting.excuse or Excuse.MAY_FAIL), None
 
     def failure_of(each: Entry) -> Entry | None:
         named = failures.get(each.name) or failures.get(each.name.rpartition("/")[2])
@@ -53,6 +52,14 @@ def without_failures(
         hit = structs.replace(hit, some=tuple(dated))
     failed = _as_failed(hit, found, waiting.ask != Ask.NEW)
     return waiting.where(lambda each: each.name not in found), failed
+
+
+def _came_after_its_errors(replicas: Replicas, waiting: Waiting) -> bool:
+    """A controller that logs errors all day would otherwise seem to have tried whatever it has missed."""
+    began = waiting.since - slack.IN_FLIGHT
+    logged = (one for each in replicas.at_work if each.log for one in each.log.failed_objects)
+    unnamed = [each for each in logged if not each.name and each.at >= began]
+    return waiting.ask != Ask.DEADLINE and all(each.at - each.failing_for < began for each in unnamed)
 
 
 def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:

@@ -15,7 +15,6 @@ from probes.state.unwritten import unready_by_its_log, without_failures, without
 
 FEW = 3  # objects, from which what they have in common is no accident
 LONGEST_TURN = 5  # silent_watch periods for which a backlog on some other queue explains a wait
-_CHANGES = (Ask.NEW, Ask.EDIT)
 
 
 class Hearing(Enum):
@@ -56,7 +55,7 @@ class Work(Struct, frozen=True, kw_only=True):
     def unanswered(self) -> list[Waiting]:
         """The changes that no status tells of, even if its log says that it has tried."""
         due = (Excuse.NONE, Excuse.TRACELESS) if self.progress.answers_edits else (Excuse.NONE,)
-        return [each for each in self.progress.waiting if each.ask in _CHANGES and each.excuse in due]
+        return [each for each in self.progress.waiting if each.ask in (Ask.NEW, Ask.EDIT) and each.excuse in due]
 
     def is_stopped(self, earliest: float, latest: float) -> bool:
         """An object began to wait, or turned unready, between these times, and none has succeeded since the latter."""
@@ -76,19 +75,12 @@ class Work(Struct, frozen=True, kw_only=True):
         return self.progress.succeeded_at < latest and any(earliest <= at < latest for at in began)
 
 
-def works_of(replicas: Replicas, kinds: Sequence[Progress]) -> list[Work]:
-    asks = ((each.resource, waiting) for each in kinds for waiting in each.waiting if waiting.ask in _CHANGES)
-    owed = {resource for resource, each in asks if not each.excuse and each.since < replicas.cluster.lately}
-    return [_work_of(replicas, each, others_wait=bool(owed - {each.resource})) for each in kinds]
-
-
-def _work_of(replicas: Replicas, progress: Progress, others_wait: bool) -> Work:
+def work_of(replicas: Replicas, progress: Progress) -> Work:
     queues = tuple(queue for container in replicas.at_work for queue in container.queues_of(progress.kind))
     pending, unready = list[Pending](), list(unready_by_its_log(replicas, progress, queues))
     for waiting in (*progress.waiting, *_missed_periods(replicas, progress)):
         if waiting.ask != Ask.DELETION and _is_expected(replicas, progress, waiting):
-            taking = queues_for(replicas, progress.kind)
-            waiting, failed = without_failures(replicas, progress.kind, taking, waiting, others_wait)
+            waiting, failed = without_failures(replicas, progress.kind, queues_for(replicas, progress.kind), waiting)
             pending += _pending(replicas, progress, waiting)
             if failed:  # an object counts once, and its failure is newer than its status
                 names = {each.name for each in failed.some}
@@ -132,7 +124,7 @@ def hearing_of(replicas: Replicas, kind: str, objects: Objects, answered_at: flo
     return Hearing.UNHEARD if container.metrics and container.metrics.first_at <= missed_at else Hearing.UNSAMPLED
 
 
-def has_succeeded(replicas: Replicas, works: Sequence[Work], since: float) -> bool:
+def has_surely_succeeded(replicas: Replicas, works: Sequence[Work], since: float) -> bool:
     """A queue that counts no errors takes every retry for a success."""
     counting = (queue for each in replicas.at_work for queue in each.queues if queue.counts_errors)
     has_said_so = any(work.progress.succeeded_at > since + slack.IN_FLIGHT for work in works)

@@ -12,13 +12,6 @@ def test_an_edit_that_never_reaches_the_queue_is_failing_after_two_minutes(worki
     assert working.run(5).status == "healthy"
 
 
-def test_a_timers_pass_over_the_stale_cache_does_not_make_it_milder(working):
-    working.widget(2, 1)
-    assert working.run(130).status == "failing"
-    working.pod.queue(adds=1, success=1)
-    assert working.run(60).status == "failing"
-
-
 def test_an_edit_that_reached_the_queue_is_only_a_warning(working):
     working.widget(2, 1)
     working.pod.queue(adds=1, success=1)

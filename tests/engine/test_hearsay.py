@@ -5,19 +5,19 @@ import pytest
 from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_objects import is_quiet, ready
-from tests.engine.test_population import Gadgets
 from tests.engine.test_thresholds import settled
 
 UNNAMED = lines.zap("error", "cannot handle it", error="the template is invalid")
 
 
-def refusal(resource, group):
+def refusal(resource, group, level="error", **fields):
     user = "system:serviceaccount:ops:operator"
     error = f'{resource}.{group} is forbidden: User "{user}" cannot create resource "{resource}" in API group "{group}"'
-    return lines.zap("error", "request failed", error=f"{error} at the cluster scope")
+    return lines.zap(level, "request failed", error=f"{error} at the cluster scope", **fields)
 
 
-NO_REVIEW = refusal("tokenreviews", "authentication.k8s.io")
+REVIEWS = ("tokenreviews", "authentication.k8s.io")
+NO_REVIEW = refusal(*REVIEWS)
 
 
 @pytest.mark.parametrize(("before", "status"), [(0, "healthy"), (60, "unverified")])
@@ -31,38 +31,34 @@ def test_an_error_that_names_no_object_explains_a_wait_only_if_it_began_with_it(
     assert is_quiet(story)
 
 
-@pytest.mark.parametrize(("other_waits", "checks"), [(False, set()), (True, {"objects-unattended"})])
-def test_nor_does_it_explain_the_waits_of_two_kinds(other_waits, checks):
-    story = settled("a/one", "a/two", "a/three", metrics=False)
-    gadgets = Gadgets(story)
-    for name in ("b/one", "b/two", "b/three"):
-        gadgets.put(name, ready())
-    story.run(60)
-    story.put("a/new")
-    gadgets.put("b/new", None if other_waits else ready())
-    assert counting(story.run(130, lambda: story.pod.log(UNNAMED))) == checks
-
-
 def test_a_token_that_it_cannot_review_explains_no_wait():
     story = settled("a/one", "a/two", "a/three", metrics=False)
     story.put("a/new")
     assert counting(story.run(130, lambda: story.pod.log(NO_REVIEW))) == {"objects-unattended"}
 
 
-@pytest.mark.parametrize(("line", "checks"), [(NO_REVIEW, set()), (refusal("jobs", "batch"), {"writes-refused"})])
+@pytest.mark.parametrize(
+    ("line", "checks"),
+    [
+        (NO_REVIEW, set()),
+        (refusal("jobs", "batch"), {"writes-refused"}),
+        (refusal(*REVIEWS, controller="widget", reconcileID="1f"), {"writes-refused"}),
+    ],
+)
 def test_nor_is_it_a_write_that_the_controller_needs(working, line, checks):
     working.denied |= {"tokenreviews", "jobs"}
     assert counting(working.run(120, lambda: working.pod.log(line))) - {"forbidden"} == checks
 
 
-def test_nor_why_it_was_killed(story):
+@pytest.mark.parametrize(("level", "is_named"), [("error", False), ("fatal", True)])
+def test_nor_why_it_crashed(story, level, is_named):
     story.denied.add("tokenreviews")
     for _ in range(3):
         story.pod.start()
-        story.run(30, lambda: story.pod.log(NO_REVIEW))
+        story.run(30, lambda: story.pod.log(refusal(*REVIEWS, level)))
         story.pod.crash()
         subject = story.run(20)
-    assert (subject.status, "tokenreviews" in subject.summary) == ("failing", False)
+    assert (subject.status, "tokenreviews" in subject.summary) == ("failing", is_named)
 
 
 def test_a_container_that_is_on_its_way_up_gives_an_outage_no_new_cause(story):
@@ -75,10 +71,16 @@ def test_a_container_that_is_on_its_way_up_gives_an_outage_no_new_cause(story):
 
 
 @pytest.mark.parametrize(
-    ("tenants", "works", "status"), [("ab", False, "unverified"), ("ab", True, "healthy"), ("a", False, "healthy")]
+    ("tenants", "metrics", "works", "status"),
+    [
+        ("ab", False, False, "unverified"),
+        ("ab", False, True, "healthy"),
+        ("ab", True, False, "healthy"),
+        ("a", False, False, "healthy"),
+    ],
 )
-def test_one_that_relays_errors_may_be_speaking_of_its_own_credentials(tenants, works, status):
-    story = settled("a/one", metrics=False, relays_errors=True)
+def test_one_that_relays_errors_may_be_speaking_of_its_own_credentials(tenants, metrics, works, status):
+    story = settled("a/one", metrics=metrics, relays_errors=True)
 
     def is_rejected():
         for tenant in tenants:

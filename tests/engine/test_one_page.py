@@ -8,7 +8,6 @@ from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_extensions import CLIENT, failing, serve_webhook
 from tests.engine.test_objects import fail, ready
-from tests.engine.test_refused_answers import PASS
 from tests.engine.test_setbacks import NO_LEASE, replace_the_pod
 from tests.engine.test_thresholds import settled
 from tests.engine.test_under_way import BOTH, NO_WATCH, operator, take_up, write
@@ -30,25 +29,6 @@ def test_a_warning_waits_until_it_is_known_whether_changes_still_get_through(fin
     for name in BOTH * finishes:
         write(story, name, 2, 2, 2)
     story.run(100, lambda: story.pod.log(NO_WATCH))
-    assert alarms(story) == statuses
-
-
-@pytest.mark.parametrize(("counts_errors", "statuses"), [(False, []), (True, ["degraded"])])
-def test_a_pass_that_may_be_a_retry_does_not_show_that_changes_get_through(counts_errors, statuses):
-    story = operator()
-    if not counts_errors:
-        story.pod.counters.clear()
-    story.denied.add("widgets")
-    for name in BOTH:
-        take_up(story, name, 2)
-
-    def passes():
-        story.pod.log(NO_WATCH)
-        story.pod.counters.update(PASS)
-        if counts_errors:
-            story.pod.queue(success=1)
-
-    story.run(30, passes)
     assert alarms(story) == statuses
 
 

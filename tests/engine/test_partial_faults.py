@@ -138,7 +138,12 @@ def test_or_when_the_good_objects_are_deleted(second_error, succeeds):
 
 @pytest.mark.parametrize(
     ("names", "error", "status"),
-    [(HIT, REFUSED, "failing"), (HIT[:1], REFUSED, "unverified"), (HIT, "dial tcp: connection refused", "degraded")],
+    [
+        (HIT, REFUSED, "failing"),
+        (HIT, 'Service "" is invalid: metadata.name: Required value', "failing"),
+        (HIT[:1], REFUSED, "unverified"),
+        (HIT, "dial tcp: connection refused", "degraded"),
+    ],
 )
 def test_with_no_metrics_objects_on_their_way_have_failed_if_each_write_is_refused(story, names, error, status):
     story.pod.log(lines.SYNCED)

@@ -76,14 +76,6 @@ def test_a_crash_loop_sets_no_usual_period():
     assert leader.renew(8, 8) == 3
 
 
-@pytest.mark.parametrize(("first", "late"), [(0.02, None), (3, 3)])
-def test_a_start_whose_first_renewal_is_quick_ends_a_delay(leader, first, late):
-    for _ in range(10):
-        leader.renew(5, 5)
-    leader.renew(first, holder="b")
-    assert leader.renew(5, 5, holder="b") == late
-
-
 @pytest.mark.parametrize("seed", range(20))
 def test_a_period_with_jitter_is_never_late_for_long(seed):
     chance, leader = random.Random(seed), Leader()

@@ -142,7 +142,7 @@ class LogReader:
         elif line.level:
             self._head, self._counted = line, None
         error = error_in(line)
-        is_incidental = bool(error and error.is_incidental)
+        is_incidental = error and error.is_incidental and error.origin != "reconcile" and line.level != "fatal"
         if line.level in ("error", "fatal") and not is_incidental:
             self._last_error = message_of(line)
         elif not (line.level or line.continues or is_a_frame) and reports_failure(line.text):

@@ -32,7 +32,8 @@ class LoggedError(Struct, frozen=True, kw_only=True):
     @property
     def is_incidental(self) -> bool:
         """No reconcile stops because it cannot record an Event, or check the token of whoever asks for its metrics."""
-        return self.resource in ("events", "tokenreviews") and self.verb in ("create", "update", "patch")
+        is_for_a_caller = self.resource == "tokenreviews" and self.origin != "reconcile"
+        return (self.resource == "events" or is_for_a_caller) and self.verb in ("create", "update", "patch")
 
 
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"

@@ -2,14 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 from statistics import median
 
 from probes.kube.objects import LeaseSpec
-from probes.parse.latency import SLOW_REQUEST, is_slow
+from probes.parse.latency import is_slow
 from probes.parse.spells import LONGEST_PAUSE, Spell, prolonged
 
 _FEWEST_PERIODS, _MOST_PERIODS = 5, 30
+_SHORTEST_REST = 0.5  # seconds; each start renews at once, so a crash loop has nothing but shorter periods
 
 Step = tuple[LeaseSpec, LeaseSpec]  # before and after one write
 
@@ -29,25 +29,22 @@ class Pulse:
     def note(self, steps: Sequence[Step], at: float, due_at: float) -> None:
         """Of some writes in a row, which may overlap with the last ones."""
         newest = steps[-1][1]
+        pauses = self._periods(steps, newest.holder_identity)
         # After a longer pause it had lost the Lease, or been restarted under the same name.
-        periods = [
-            each for each in self._periods(steps, newest.holder_identity) if each < newest.lease_duration_seconds
-        ]
+        periods = [each for each in pauses if _SHORTEST_REST <= each < newest.lease_duration_seconds]
         if not periods:
             return
-        # Each start renews at once. That is no period, and shows that its requests are quick.
-        rests = [*takewhile(lambda each: each >= SLOW_REQUEST, reversed(periods))][::-1]
-        if rests != periods or self._may_have_other_settings(newest):
+        if self._may_have_other_settings(newest):
             self._usual.clear()
         self._last = newest
         if self.is_known:
             usual = median(self._usual)
             jitter = median(abs(each - usual) for each in self._usual)  # some libraries add it on purpose
-            if is_slow(delay := median(rests) - usual, jitter):
+            if is_slow(delay := median(periods) - usual, jitter):
                 self.late = prolonged(self.late, at, delay, due_at)
                 return
         self.late = None
-        self._usual.extend(rests)
+        self._usual.extend(periods)
 
     def _periods(self, steps: Sequence[Step], holder: str | None) -> Iterator[float]:
         known_until = self._last.renew_time if self._last.holder_identity == holder else None
