@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import structs
 
 from probes.evidence.objects import ROLLOUT, Ask, Entry, Excuse, Objects, Progress, Unready, Waiting
-from probes.failures import innermost, refusals_in
+from probes.failures import innermost, is_quoted, refusals_in
 from probes.parse.metrics import Queue
 from probes.parse.spells import RECONCILE_PAUSE
 from probes.state import slack
@@ -35,7 +35,7 @@ def without_failures(
     if not (failures or is_any):
         return waiting, None
     is_counted = failed_at > lately
-    if unnamed and not (failures or is_counted) and _came_after_its_errors(replicas, waiting):
+    if unnamed and not (failures or is_counted) and _is_older_than(replicas, unnamed, waiting):
         return structs.replace(waiting, excuse=waiting.excuse or Excuse.MAY_FAIL), None
 
     def failure_of(each: Entry) -> Entry | None:
@@ -54,12 +54,11 @@ def without_failures(
     return waiting.where(lambda each: each.name not in found), failed
 
 
-def _came_after_its_errors(replicas: Replicas, waiting: Waiting) -> bool:
-    """A controller that logs errors all day would otherwise seem to have tried whatever it has missed."""
-    began = waiting.since - slack.IN_FLIGHT
-    logged = (one for each in replicas.at_work if each.log for one in each.log.failed_objects)
-    unnamed = [each for each in logged if not each.name and each.at >= began]
-    return waiting.ask != Ask.DEADLINE and all(each.at - each.failing_for < began for each in unnamed)
+def _is_older_than(replicas: Replicas, error: Entry, waiting: Waiting) -> bool:
+    """A controller that logs it all day would otherwise seem to have tried whatever it has missed."""
+    recurring = (one for each in replicas.at_work if each.log for one in each.log.recurring)
+    older = (each for each in recurring if each.first_at < waiting.since - slack.IN_FLIGHT)
+    return waiting.ask != Ask.DEADLINE and any(is_quoted(error.text, each.example) for each in older)
 
 
 def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:
