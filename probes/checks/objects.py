@@ -190,7 +190,11 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
             yield CannotTell(about)
         elif not is_moving and (each.objects.count >= FEW or not each.is_overtaken):
             is_due, is_grave = _weigh(controller, each, is_optional)
-            may_take = controller.profile.lag_target if each.hearing not in _SEATS and not blind else None
+            may_take = (
+                controller.profile.lag_target
+                if not (each.hearing in _SEATS or blind or controller.is_stopped)
+                else None
+            )
             has_waited = Confidence.sure_if(cluster.now - each.since >= max(hold, may_take or 0))
             symptom = Firing(
                 about=about,
@@ -229,7 +233,8 @@ def _weigh(controller: Controller, pending: Pending, is_optional: bool) -> tuple
         is_due = (is_deaf and is_its_own) or (pending.progress.answers_edits and objects.count > 1)
         return is_due, pending.hearing != Hearing.HEARD or bool(controller.shut_out)
     is_alone = objects.count == 1 and pending.hearing == Hearing.HEARD and not _has_company(controller, pending)
-    return not objects.excuse, is_deaf or not (is_alone or is_optional)
+    is_due = not objects.excuse or (objects.excuse == Excuse.MAY_FAIL and is_deaf)
+    return is_due, is_deaf or not (is_alone or is_optional)
 
 
 def _has_company(controller: Controller, pending: Pending) -> bool:
@@ -258,8 +263,7 @@ def _stuck_together_with(controller: Controller, pending: Pending) -> list[Entry
 
 def _suspicion(controller: Controller, pending: Pending) -> str:
     """From how far the change has come, and from whether anything shows that the process runs."""
-    is_known = controller.shut_out or any(map(controller.hung_since, controller.at_work))
-    if is_known or pending.is_overtaken or not controller.at_work:
+    if controller.is_stopped or pending.is_overtaken or not controller.at_work:
         return ""
     failed = (each for each in _stuck_together_with(controller, pending) if reports_failure(each.text))
     if pending.hearing == Hearing.HEARD and (other := next(failed, None)):

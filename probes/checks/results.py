@@ -41,15 +41,12 @@ def failing(controller: Controller) -> Answers:
     spreads = spreads_of(controller, controller.works)
     is_out = any(each.is_an_outage for each in spreads)
     standstills = [] if is_out else standstills_of(controller.cluster, controller.works)
-    hung = [_hung(controller, each) for each in standstills if each.holds_workers]
-    # The first answer about a kind stands, so a suspicion comes last.
-    yield from (each for each in hung if each.confidence == Confidence.SURE)
+    yield from (_hung(controller, each) for each in standstills if each.holds_workers)
     for found in spreads:
         if found.extent == Extent.TENANTS:
             yield from _by_tenant(found.work, found.hit)
         else:
             yield _its_own(controller, found)
-    yield from hung
     yield from (CannotTell(_about(each.work)) for each in standstills)
     # Later failures may be told in other words, and no longer look like one fault.
     failed = merged([each for work in controller.works for each in work.failed])

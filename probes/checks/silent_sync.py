@@ -41,7 +41,7 @@ def not_synced(controller: Controller, container: Container) -> Iterator[Firing]
 
 
 def _refused(at: float, code: str) -> Proof:
-    return Proof("metrics", at, f"its GET requests were answered with {code}")
+    return Proof("metrics", at, f"its requests were answered with {code}")
 
 
 def _refusals(controller: Controller, container: Container) -> list[tuple[float, str]]:

@@ -32,7 +32,7 @@ class Excuse(StrEnum):
     UNLIKE = "unlike"  # its namespace, class, labels or annotations set it apart from those that were answered
     TRACELESS = "traceless"  # its kind has no observedGeneration, so an answer need not show
     TAKEN_UP = "taken-up"  # it says that the work has begun, which may wait for its owner
-    MAY_FAIL = "may-fail"  # its controller logs an error that names no object, as it did before this one asked
+    MAY_FAIL = "may-fail"  # its controller logs an error that names no object, and is likely about something else
     LISTED = "listed"  # it already waited when its controller and kubevitals both began
 
 

@@ -31,7 +31,7 @@ def examine(
     for check in checks if subject.is_listed else ():
         try:
             for part in (subject, *helpers) if check.every_container else (subject,):
-                for answer in check.ask(part):
+                for answer in sorted(check.ask(part), key=_is_a_suspicion):
                     if isinstance(answer, CannotTell):
                         unsure.append(((answer.check or check).id, answer))
                     else:
@@ -42,6 +42,11 @@ def examine(
             unsure.append((check.id, CannotTell()))
             faults.append(our_fault(f"check {check.id}", error))
     return with_what_goes_on(subject, firing, earlier, unsure), faults
+
+
+def _is_a_suspicion(answer: Firing | CannotTell) -> bool:
+    """The first answer about a thing stands, and one that stays pending must not hide one that is sure."""
+    return isinstance(answer, Firing) and answer.confidence == Confidence.SUSPECTED
 
 
 def finding_of(check: Check, subject: SubjectState, found: Firing) -> Finding:

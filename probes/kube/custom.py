@@ -58,7 +58,7 @@ class CustomObject(Object):
         states = {str(each.get("type")): condition_of(each) for each in conditions[:30] or verdicts}
         phase, phase_reason = phase_of(status)
         facts = Facts(
-            is_paused=any(spec.get(name) is True for name in _PAUSE_FIELDS) or _is_marked_as_paused(self.metadata),
+            is_paused=_asks_for_a_pause(spec) or _is_marked_as_paused(self.metadata),
             routing=" ".join(f"{name}={spec[name]}"[:200] for name in _ROUTING_FIELDS if name in spec),
             spec_digest=hash(msgspec.json.encode(self.spec or {})),
             status_digest=None if self.status in (None, "", {}, []) else hash(msgspec.json.encode(self.status)),
@@ -111,6 +111,11 @@ def _generation(stated: object, metadata: Metadata) -> object:
     """Some kinds write it as text, and some of those a hash of the spec instead."""
     is_a_number = isinstance(stated, str) and stated.isdecimal() and len(stated) < 20
     return number if is_a_number and (number := int(str(stated))) <= metadata.generation else stated
+
+
+def _asks_for_a_pause(spec: dict[str, Any]) -> bool:
+    is_unmanaged = spec.get("managementState") in ("Unmanaged", "unmanaged")  # OpenShift's convention
+    return is_unmanaged or any(spec.get(name) is True for name in _PAUSE_FIELDS)
 
 
 def _pauses(key: str, value: str) -> bool:

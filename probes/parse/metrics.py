@@ -124,10 +124,10 @@ class Metrics(Struct, frozen=True, kw_only=True):
     elections: tuple[str, ...] = ()  # the names of the Leases that it runs for
     synced: bool | None = None
     synced_at: float | None = None
-    requests: dict[str, float] = {}  # to the API server: `ok`, and failed GETs by status code
+    requests: dict[str, float] = {}  # to the API server: `ok`, and by status code failed GETs and any 401
     api_servers: int = 0  # to which they go; the others are those of clusters that it manages
     accepted_after: float | None = None
-    refusals: tuple[tuple[float, str], ...] = ()  # the latest samples in which failed GETs grew, with the code
+    refusals: tuple[tuple[float, str], ...] = ()  # the latest samples in which those failures grew, with the code
     load: Load = Load()
     cut_short: bool = False
     store_versions: dict[str, int] = {}  # by resource: the newest resourceVersion in its informers' caches
@@ -229,7 +229,7 @@ def fold(
                 totals[load.REJECTED] += value if code == "429" else 0
             if method in (load.GET, load.PUT):
                 totals[method] += value
-            if code.startswith("2") or method == load.GET:
+            if code.startswith("2") or method == load.GET or code == "401":
                 requests["ok" if code.startswith("2") else code] += value
         elif name in load.MEMORY or name in of_its_client:
             totals[of_its_client.get(name, name)] += value

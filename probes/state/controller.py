@@ -140,6 +140,11 @@ class Controller(Replicas, frozen=True, kw_only=True):
         return since if since and self.written_at < since else None
 
     @property
+    def is_stopped(self) -> bool:
+        """It is known why it can answer no change: its requests do not get through, or its process hangs."""
+        return bool(self.shut_out) or any(map(self.hung_since, self.at_work))
+
+    @property
     def is_between_leaders(self) -> bool:
         """Its leader has stopped, and it is too early to tell whether another replica will take over."""
         return any(

@@ -31,12 +31,13 @@ def without_failures(
     unnamed = failures.pop("", None)
     # Failures that name no object may be of these, for as long as they recur.
     is_named = failures or named_in_errors(replicas.at_work, failed_at - replicas.cluster.config.max_age)
-    is_any = (failed_at > lately and not is_named) or (waiting.count == 1 and unnamed and unnamed.since > lately)
+    is_counted = failed_at > lately
+    is_any = is_counted and not is_named
+    if not is_any and waiting.count == 1 and unnamed and unnamed.since > lately:
+        is_any = is_counted or waiting.ask == Ask.DEADLINE or _came_with_it(replicas, queues, unnamed, waiting)
+        waiting = waiting if is_any or waiting.excuse else structs.replace(waiting, excuse=Excuse.MAY_FAIL)
     if not (failures or is_any):
         return waiting, None
-    is_counted = failed_at > lately
-    if unnamed and not (failures or is_counted) and _is_older_than(replicas, unnamed, waiting):
-        return structs.replace(waiting, excuse=waiting.excuse or Excuse.MAY_FAIL), None
 
     def failure_of(each: Entry) -> Entry | None:
         named = failures.get(each.name) or failures.get(each.name.rpartition("/")[2])
@@ -54,11 +55,12 @@ def without_failures(
     return waiting.where(lambda each: each.name not in found), failed
 
 
-def _is_older_than(replicas: Replicas, error: Entry, waiting: Waiting) -> bool:
-    """A controller that logs it all day would otherwise seem to have tried whatever it has missed."""
+def _came_with_it(replicas: Replicas, queues: Sequence[Queue], error: Entry, waiting: Waiting) -> bool:
+    """Of an error that names no object, and that no queue has counted. Most logs have some about other things."""
     recurring = (one for each in replicas.at_work if each.log for one in each.log.recurring)
     older = (each for each in recurring if each.first_at < waiting.since - slack.IN_FLIGHT)
-    return waiting.ask != Ask.DEADLINE and any(is_quoted(error.text, each.example) for each in older)
+    would_be_counted = any(queue.counts_errors for queue in queues)
+    return not (would_be_counted or any(is_quoted(error.text, each.example) for each in older))
 
 
 def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:

@@ -19,7 +19,7 @@ def test_an_edit_that_reached_the_queue_is_only_a_warning(working):
     assert (subject.status, subject.restart) == ("degraded", "unknown")
 
 
-@pytest.mark.parametrize("spec", [{"paused": True}, {"suspend": True}])
+@pytest.mark.parametrize("spec", [{"paused": True}, {"suspend": True}, {"managementState": "Unmanaged"}])
 def test_a_paused_object_is_not_counted(working, spec):
     working.widget(2, 1, **spec)
     assert working.run(600).status == "healthy"
@@ -32,7 +32,9 @@ def test_one_that_may_have_moved_to_another_controller_pages_nobody_and_earns_no
     assert (subject.status, subject.reason, subject.findings) == ("unverified", "objects-waiting", ())
 
 
-@pytest.mark.parametrize("spec", [{"pauseImage": "pause:3"}, {"suspendTimeout": "1m"}, {"paused": False}])
+@pytest.mark.parametrize(
+    "spec", [{"pauseImage": "pause:3"}, {"suspendTimeout": "1m"}, {"paused": False}, {"managementState": "Managed"}]
+)
 def test_a_field_that_only_sounds_like_a_pause_is_none(working, spec):
     working.widget(2, 1, **spec)
     assert working.run(130).status == "failing"

@@ -5,6 +5,7 @@ import pytest
 from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_objects import is_quiet, ready
+from tests.engine.test_population import Gadgets, failed
 from tests.engine.test_thresholds import settled
 
 UNNAMED = lines.zap("error", "cannot handle it", error="the template is invalid")
@@ -29,6 +30,38 @@ def test_an_error_that_names_no_object_explains_a_wait_only_if_it_began_with_it(
     story.put("a/one", ready(size=2))
     assert story.run(200, lambda: story.pod.log(UNNAMED)).status == status
     assert is_quiet(story)
+
+
+def test_one_tenants_error_is_not_pinned_on_an_edit_of_another_kind():
+    story = settled("a/one")
+    gadgets = Gadgets(story)
+    story.put("a/one", ready(), {"size": 2})
+    gadgets.put("b/bad", failed("the template is invalid"))
+    story.run(5, lambda: story.pod.queue(adds=1, success=1))
+    story.run(400, lambda: story.pod.log(UNNAMED))
+    assert is_quiet(story)
+
+
+@pytest.mark.parametrize(("adds", "status"), [(0, "failing"), (1, "unverified")])
+def test_an_uncounted_error_does_not_hide_that_a_change_never_reached_the_queue(adds, status):
+    story = settled("a/one", "a/two", "a/three")
+    story.now += 1
+    story.put("a/new")
+    story.run(5, lambda: story.pod.queue(adds=adds, success=adds))
+    assert story.run(130, lambda: story.pod.log(UNNAMED)).status == status
+
+
+@pytest.mark.parametrize(
+    ("line", "errors"),
+    [
+        (lines.zap("error", "http: TLS handshake error from 10.0.0.1:41606: EOF"), []),
+        ('level=error msg="the bucket is gone" error="<nil>"', ["the bucket is gone"]),
+        ('level=error msg=failed error="access denied" error.file="a.go:15" error.function=a.Sync', ["access denied"]),
+    ],
+)
+def test_a_failure_is_told_in_the_words_that_say_what_failed(story, line, errors):
+    story.pod.log(line)
+    assert [each.text for each in story.pod.reader.digest(story.now).failed_objects] == errors
 
 
 def test_a_token_that_it_cannot_review_explains_no_wait():

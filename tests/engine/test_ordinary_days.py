@@ -9,7 +9,7 @@ from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_doubts import failed
 from tests.engine.test_objects import DEADLINE, is_quiet, operator, ready
-from tests.engine.test_thresholds import die
+from tests.engine.test_thresholds import die, settled
 
 DAY = 86400
 
@@ -70,6 +70,14 @@ def test_a_change_that_has_reached_it_may_take_as_long_as_its_lag_target(is_hear
         story.pod.queue(adds=int(is_heard))
         subject = story.run(seconds, step=20)
     assert ("cache-stale" in counting(subject)) == pages
+
+
+@pytest.mark.parametrize(("hangs", "status"), [(True, "failing"), (False, "unverified")])
+def test_no_lag_target_excuses_a_process_that_hangs(hangs, status):
+    story = settled("a/one", "a/two", metrics=False, lag_target="6h")
+    story.pod.silent_since = story.now if hangs else None
+    story.put("a/new")
+    assert story.run(130, step=10).status == status
 
 
 @pytest.mark.parametrize(("fails", "checks"), [("team1/good", set()), ("team0/good", {"deletion-stuck"})])

@@ -612,8 +612,9 @@ def test_a_restart_harms_from_the_first_page_for_429s(working):
     assert {each.restart for each in working.history if each.status == "failing"} == {"harms"}
 
 
+@pytest.mark.parametrize("method", ["GET", "PATCH"])
 @pytest.mark.parametrize(("host", "is_its_own"), [("10.0.0.1", True), ("remote.example.test", False)])
-def test_a_401_that_a_relayer_logs_is_its_own_if_its_only_api_server_sent_one(host, is_its_own):
+def test_a_401_that_a_relayer_logs_is_its_own_if_its_only_api_server_sent_one(host, is_its_own, method):
     story = settled("a/one", relays_errors=True, metrics=False)
     story.put("a/one", ready(observedGeneration=1))
     story.pod.counters['rest_client_requests_total{code="200",host="10.0.0.1",method="GET"}'] = 1
@@ -621,7 +622,7 @@ def test_a_401_that_a_relayer_logs_is_its_own_if_its_only_api_server_sent_one(ho
     story.put("a/one", ready(observedGeneration=1), {"size": 2}, generation=2)
 
     def retry():
-        story.pod.counters[f'rest_client_requests_total{{code="401",host="{host}",method="GET"}}'] += 1
+        story.pod.counters[f'rest_client_requests_total{{code="401",host="{host}",method="{method}"}}'] += 1
         story.pod.log(lines.zap("error", "Cannot get it", error="Unauthorized"))
 
     assert ("unauthorized" in counting(story.run(60, retry))) == is_its_own

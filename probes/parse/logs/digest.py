@@ -103,7 +103,7 @@ class LogReader:
             leading_since=self._startup.leading_since,
             metrics_port=self._startup.metrics_port,
             crash=clean(self._crash),
-            last_error=clean(self._last_error or self._last_words),
+            last_error=clean(self._last_words or self._last_error),
             last_line_at=self._last_line_at,
             failed_objects=tuple(self._mentions.failed.values()),
             refused=tuple(self._refusals.latest.values()),
@@ -154,7 +154,7 @@ class LogReader:
         may_tell = (line.level == "error" or tells_of_absence) and not is_incidental
         if may_tell and (error.origin if error else origin_of(line)) not in ("informer", "election"):
             if line.level == "error":
-                self._mentions.note_failure(line, line.error or self._last_error, at)
+                self._mentions.note_failure(line, line.error if line.has_error else self._last_error, at)
             if tells_of_absence and not line.continues and "reconcileID" not in line.fields:
                 self._mentions.note_absence(line, at)
         if error:

@@ -31,7 +31,8 @@ _VOICE_KEY = re.compile(
     r"(?i)msg|message|@mt?|log|event|(log\.)?logger(_?name)?|caller|file|func|target|module|category|sourcecontext"
     r"|source(\.file|\.function)?"
 )
-_ERROR_KEY = re.compile(r"(?i)(err|error|exception|exc_info|@x)(\.\w+)?")
+_ERROR_KEY = re.compile(r"(?i)(err|error|exception|exc_info|@x)(\.(?!file|function)\w+)?")
+_NO_ERROR = ("", "<nil>", "nil", "null", "None", "false", "False", "0")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,10 @@ class Line:
     error: str  # the value of its error field
     fields: dict[str, str]
     continues: bool  # an exception that belongs to the line before
+
+    @property
+    def has_error(self) -> bool:
+        return self.error not in _NO_ERROR
 
     def followed_by(self, exception: "Line") -> "Line":
         text, voice = f"{self.text} {exception.text}", f"{self.voice} {exception.voice}"

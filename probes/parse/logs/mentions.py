@@ -7,7 +7,7 @@ from dataclasses import replace
 from msgspec import Struct
 
 from probes.config.profile import LogRule
-from probes.parse.logs.errors import controller_of, is_conflict
+from probes.parse.logs.errors import controller_of, is_conflict, is_harmless
 from probes.parse.logs.line import Line
 from probes.parse.spells import RECONCILE_PAUSE, Retries
 from probes.text import clean
@@ -86,6 +86,8 @@ class Mentions:
 
     def note_failure(self, line: Line, error: str, at: float) -> None:
         key = (controller_of(line), object_in(line))
+        if not key[1] and is_harmless(error) and not is_conflict(error):
+            return
         before = self.failed.pop(key, None)
         # Having failed, it may also fail to say so in the status, or say that it gives up.
         is_afterword = is_conflict(error) or (key == self._last_with_an_error and not line.error)

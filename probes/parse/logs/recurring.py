@@ -32,7 +32,6 @@ _FAILURE = re.compile(
 _NO_FAILURE = re.compile(
     r"(?i)\b(0|no|without) \w+|\b\w+\W{1,3}(0|none|null|nil|false)\b(?![.:]\d)|\b\w++[-/=][\w./-]+"
 )
-_NO_ERROR = ("", "<nil>", "nil", "null", "None", "false", "False", "0")
 
 
 class Recurrence(Struct, frozen=True, kw_only=True):
@@ -107,12 +106,11 @@ class Recurring:
         return tuple(found[:MOST_GROUPS])
 
     def note(self, line: Line, error: LoggedError | None, at: float) -> None:
-        has_error = line.error not in _NO_ERROR
-        if line.level == "debug" or (line.level == "info" and not has_error) or is_harmless(line.text):
+        if line.level == "debug" or (line.level == "info" and not line.has_error) or is_harmless(line.text):
             return
         message = message_of(line)
         # A line with no level of its own is given one for its `error` field, even if that is empty.
-        is_stated = has_error or (line.level in ("error", "fatal") and not line.error)
+        is_stated = line.has_error or (line.level in ("error", "fatal") and not line.error)
         if not (is_stated or _FAILURE.search(_NO_FAILURE.sub("", message))):
             return
         name = object_in(line)
@@ -139,9 +137,8 @@ class Recurring:
 
 def message_of(line: Line) -> str:
     """Its own words and the error, without the time, the level and the other fields."""
-    has_error = line.error not in _NO_ERROR
-    said = line.fields.get("msg") or line.fields.get("message") or (line.prose if has_error else line.text)
+    said = line.fields.get("msg") or line.fields.get("message") or (line.prose if line.has_error else line.text)
     header = _UP_TO_ITS_LEVEL.match(said) or _HEADER.match(said)
     said = said[header.end() if header else 0 :].strip()
-    detail = line.error if has_error else line.fields.get("panic", "")
+    detail = line.error if line.has_error else line.fields.get("panic", "")
     return ": ".join(filter(None, [said.strip('"'), detail])) if detail and detail not in said else said
