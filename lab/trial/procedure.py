@@ -12,6 +12,7 @@ from lab.trial.staging import Fault, Struck, finally_
 from lab.trial.timings import Timings
 from lab.trial.truth import DYING, Truth, effect_of_restart, steady_since, truth_of
 from lab.trial.watching import Watch
+from probes.errors import UsageError
 
 STAYS = 20  # seconds for which the answer is watched, at the least, once it must be right
 _MOST_STEPS = 3
@@ -157,13 +158,21 @@ class Procedure:
         return Recovery(by="mend", commands=self._remedy.pasted), time.time()
 
     def _time_recovery(self, recovery: Recovery, mended_at: float) -> None:
-        self.release.set_up()
-        if self.sampler.answers_within(_RECOVERY):
+        if self._answers_once_set_up():
             recovery.answered_after = recovery.answered_after or time.time() - mended_at
         else:
-            self._revive()
+            self.release.restart()
+            self._answers_once_set_up()
         if self._within(_CLEARING, self._is_clear):
             recovery.cleared_after = time.time() - mended_at
+
+    def _answers_once_set_up(self) -> bool:
+        """Its own webhook may go on refusing the set-up until it is restarted."""
+        try:
+            self.release.set_up()
+        except UsageError:
+            return False
+        return self.sampler.answers_within(_RECOVERY)
 
     def _keep_snapshot_if_wrong(self, file: Path | None) -> None:
         is_wanted = file and not self.row.snapshot and scoring.score(self.record, self.row.observations).mistakes
