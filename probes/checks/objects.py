@@ -190,11 +190,8 @@ def _unanswered(controller: Controller, work: Work, ask: Ask, hold: float, lead:
             yield CannotTell(about)
         elif not is_moving and (each.objects.count >= FEW or not each.is_overtaken):
             is_due, is_grave = _weigh(controller, each, is_optional)
-            may_take = (
-                controller.profile.lag_target
-                if not (each.hearing in _SEATS or blind or controller.is_stopped)
-                else None
-            )
+            may_be_at_it = not (each.hearing in _SEATS or blind or controller.stopped_for >= slack.PROVEN_SHARE * hold)
+            may_take = controller.profile.lag_target if may_be_at_it else None
             has_waited = Confidence.sure_if(cluster.now - each.since >= max(hold, may_take or 0))
             symptom = Firing(
                 about=about,
@@ -263,7 +260,8 @@ def _stuck_together_with(controller: Controller, pending: Pending) -> list[Entry
 
 def _suspicion(controller: Controller, pending: Pending) -> str:
     """From how far the change has come, and from whether anything shows that the process runs."""
-    if controller.is_stopped or pending.is_overtaken or not controller.at_work:
+    is_known = controller.shut_out or any(map(controller.hung_since, controller.at_work))
+    if is_known or pending.is_overtaken or not controller.at_work:
         return ""
     failed = (each for each in _stuck_together_with(controller, pending) if reports_failure(each.text))
     if pending.hearing == Hearing.HEARD and (other := next(failed, None)):

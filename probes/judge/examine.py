@@ -1,6 +1,7 @@
 """Asks every check of a subject, and makes findings of the answers."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from msgspec import structs
 
@@ -31,7 +32,7 @@ def examine(
     for check in checks if subject.is_listed else ():
         try:
             for part in (subject, *helpers) if check.every_container else (subject,):
-                for answer in sorted(check.ask(part), key=_is_a_suspicion):
+                for answer in sorted(check.ask(part), key=partial(_precedence, check)):
                     if isinstance(answer, CannotTell):
                         unsure.append(((answer.check or check).id, answer))
                     else:
@@ -44,9 +45,11 @@ def examine(
     return with_what_goes_on(subject, firing, earlier, unsure), faults
 
 
-def _is_a_suspicion(answer: Firing | CannotTell) -> bool:
-    """The first answer about a thing stands, and one that stays pending must not hide one that is sure."""
-    return isinstance(answer, Firing) and answer.confidence == Confidence.SUSPECTED
+def _precedence(check: Check, answer: Firing | CannotTell) -> int:
+    """The first answer about a thing stands. Nothing may hide a sure outage, and a suspicion may hide nothing."""
+    if isinstance(answer, CannotTell) or answer.confidence == Confidence.SUSPECTED:
+        return 2
+    return 0 if answer.confidence == Confidence.SURE and (answer.severity or check.severity) == "critical" else 1
 
 
 def finding_of(check: Check, subject: SubjectState, found: Firing) -> Finding:

@@ -140,9 +140,10 @@ class Controller(Replicas, frozen=True, kw_only=True):
         return since if since and self.written_at < since else None
 
     @property
-    def is_stopped(self) -> bool:
-        """It is known why it can answer no change: its requests do not get through, or its process hangs."""
-        return bool(self.shut_out) or any(map(self.hung_since, self.at_work))
+    def stopped_for(self) -> float:
+        """The seconds for which its requests have been failing, or its process has hung."""
+        hung = (self.cluster.now - since for since in map(self.hung_since, self.at_work) if since)
+        return max((0, *hung, *(each.series.last_at - each.series.first_at for each in self.shut_out)))
 
     @property
     def is_between_leaders(self) -> bool:

@@ -59,8 +59,10 @@ def _came_with_it(replicas: Replicas, queues: Sequence[Queue], error: Entry, wai
     """Of an error that names no object, and that no queue has counted. Most logs have some about other things."""
     recurring = (one for each in replicas.at_work if each.log for one in each.log.recurring)
     older = (each for each in recurring if each.first_at < waiting.since - slack.IN_FLIGHT)
-    would_be_counted = any(queue.counts_errors for queue in queues)
-    return not (would_be_counted or any(is_quoted(error.text, each.example) for each in older))
+    counting = [queue for queue in queues if queue.counts_errors]
+    # A pass that counts as a success has answered an edit that need leave no trace.
+    was_tried = waiting.excuse != Excuse.TRACELESS and any((each.added_at or 0) >= waiting.since for each in counting)
+    return (was_tried or not counting) and not any(is_quoted(error.text, each.example) for each in older)
 
 
 def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:

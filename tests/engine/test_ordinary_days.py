@@ -13,6 +13,8 @@ from tests.engine.test_thresholds import die, settled
 
 DAY = 86400
 
+THROTTLED = "the server has received too many requests and has asked us to try again later"
+
 
 def shared_by_teams(**profile):
     story = operator(widgets=0, **profile)
@@ -78,6 +80,16 @@ def test_no_lag_target_excuses_a_process_that_hangs(hangs, status):
     story.pod.silent_since = story.now if hangs else None
     story.put("a/new")
     assert story.run(130, step=10).status == status
+
+
+@pytest.mark.parametrize(("seconds", "status"), [(5, "unverified"), (100, "failing")])
+def test_nor_requests_that_keep_failing(seconds, status):
+    story = settled("a/one", "a/two", metrics=False, lag_target="6h")
+    story.put("a/new")
+    story.put("b/new")
+    story.run(300, step=50)
+    story.run(seconds, lambda: story.pod.log(lines.zap("error", "Cannot update", error=THROTTLED)))
+    assert story.run(30).status == status
 
 
 @pytest.mark.parametrize(("fails", "checks"), [("team1/good", set()), ("team0/good", {"deletion-stuck"})])

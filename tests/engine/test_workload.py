@@ -76,6 +76,7 @@ def test_old_pods_that_are_kept_on_purpose_are_no_unfinished_rollout(strategy, u
         ),
         (["2027/01/15 08:00:00 Failed to load its settings: the vault is sealed", "2027/01/15 08:00:01 Loaded"], False),
         ([lines.zap("error", "A plugin has ended"), "An error occurred: the vault is sealed"], True),
+        ([lines.zap("error", "Cannot start", error="the vault is sealed"), "Error: exit status 1"], True),
     ],
 )
 def test_its_last_words_lead_unless_a_cause_is_known(story, last_lines, is_said):

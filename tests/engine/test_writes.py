@@ -116,12 +116,13 @@ def test_a_lost_right_to_write_statuses_is_a_warning_while_changes_need_none(res
     assert story.run(60, edit).status == status
 
 
-def test_a_burst_of_refusals_does_not_hide_that_the_right_is_lost():
+@pytest.mark.parametrize("recurs", [False, True])
+def test_other_refusals_do_not_hide_that_the_right_to_write_statuses_is_lost(recurs):
     story = operator(widgets=2)
     evidence = story.evidence
     story.evidence = lambda: replace(seen := evidence(), controllers=(replace(seen.controllers[0], may_own=()),))
     story.lacks = [Lack(Right("update", "example.test", "widgets/status"), True, story.now)]
-    story.denied.add("widgets/status")
-    for _ in range(10):  # then it gives up
-        story.pod.log(refused())
-    assert story.run(60).status == "failing"
+    story.denied.add("jobs")
+    for _ in range(10):
+        story.pod.log(line := refused("jobs", "batch"))
+    assert story.run(60, lambda: recurs and story.pod.log(line)).status == "failing"

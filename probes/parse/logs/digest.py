@@ -8,7 +8,7 @@ from msgspec import Struct, field, structs
 
 from probes.config.profile import LogRule
 from probes.failures import reports_failure
-from probes.parse.logs.errors import LoggedError, error_in
+from probes.parse.logs.errors import LoggedError, error_in, is_harmless
 from probes.parse.logs.line import MAX_LENGTH, Line, parse_line
 from probes.parse.logs.mentions import ABSENCE, Absence, FailedObject, Matches, Mentions, with_its_object
 from probes.parse.logs.origin import is_access_log, origin_of
@@ -103,7 +103,7 @@ class LogReader:
             leading_since=self._startup.leading_since,
             metrics_port=self._startup.metrics_port,
             crash=clean(self._crash),
-            last_error=clean(self._last_words or self._last_error),
+            last_error="; ".join(map(clean, filter(None, (self._last_error, self._last_words)))),
             last_line_at=self._last_line_at,
             failed_objects=tuple(self._mentions.failed.values()),
             refused=tuple(self._refusals.latest.values()),
@@ -145,7 +145,11 @@ class LogReader:
         is_incidental = error and error.is_incidental and error.origin != "reconcile" and line.level != "fatal"
         if line.level in ("error", "fatal") and not is_incidental:
             self._last_error = message_of(line)
-        elif not (line.level or line.continues or is_a_frame) and reports_failure(line.text):
+        elif (
+            not (line.level or line.continues or is_a_frame)
+            and reports_failure(line.text)
+            and not is_harmless(line.text)
+        ):
             self._last_words = message_of(line)  # Go's log.Fatal names no level
         if not error and line.level != "debug":
             self._refusals.note(line, at)
