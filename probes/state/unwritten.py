@@ -58,11 +58,15 @@ def without_failures(
 def _came_with_it(replicas: Replicas, queues: Sequence[Queue], error: Entry, waiting: Waiting) -> bool:
     """Of an error that names no object, and that no queue has counted. Most logs have some about other things."""
     recurring = (one for each in replicas.at_work if each.log for one in each.log.recurring)
-    older = (each for each in recurring if each.first_at < waiting.since - slack.IN_FLIGHT)
-    counting = [queue for queue in queues if queue.counts_errors]
-    # A pass that counts as a success has answered an edit that need leave no trace.
-    was_tried = waiting.excuse != Excuse.TRACELESS and any((each.added_at or 0) >= waiting.since for each in counting)
-    return (was_tried or not counting) and not any(is_quoted(error.text, each.example) for each in older)
+    began = min((each.first_at for each in recurring if is_quoted(error.text, each.example)), default=error.since)
+    if began < waiting.since - slack.IN_FLIGHT:
+        return False
+    if not (counting := [queue for queue in queues if queue.counts_errors]):
+        return True
+    # A reconciler may log an error and return none. A later pass than the change's own may be a timer's.
+    was_tried = any((each.added_at or 0) >= waiting.since for each in counting)
+    is_prompt = began <= waiting.since + replicas.cluster.config.max_age
+    return was_tried and is_prompt and waiting.excuse != Excuse.TRACELESS  # which any successful pass answers
 
 
 def unready_by_its_log(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[Unready]:

@@ -51,6 +51,19 @@ def test_an_uncounted_error_does_not_hide_that_a_change_never_reached_the_queue(
     assert story.run(130, lambda: story.pod.log(UNNAMED)).status == status
 
 
+@pytest.mark.parametrize(("after", "status"), [(5, "healthy"), (60, "unverified")])
+def test_nor_is_a_timers_pass_with_an_error_an_attempt_at_an_older_change(after, status):
+    story = settled("a/one", "a/two", "a/three")
+    story.now += 1
+    story.put("a/new")
+    story.run(after)
+    story.pod.log(UNNAMED)
+    story.run(5, lambda: story.pod.queue(adds=1, success=1))
+    story.put("a/one", ready(size=2))
+    story.run(5, lambda: story.pod.queue(adds=1, success=1))
+    assert story.run(130).status == status
+
+
 @pytest.mark.parametrize(
     ("line", "errors"),
     [
