@@ -129,7 +129,7 @@ def _shut_out(controller: Controller, container: Container, hold: float) -> Iter
         is_lasting = recurs(container, series) and series.last_at - series.first_at >= slack.PROVEN_SHARE * hold
         # Work is owed if it is refused a write to its own kind, or has to retry its reconciles.
         retries = error.origin == "reconcile" and bool(_failing_here(container))
-        is_due = is_lasting and (retries or f"{error.resource}.{error.group}" in controller.owns)
+        is_due = is_lasting and (retries or error.collection in controller.owns)
         if is_refused and _answers_nothing(controller, container, series.first_at, series.last_at, is_due):
             symptom = Firing(container=container, since=series.first_at, summary=_ALL_FAIL, proof=(found.proof,))
             yield by_refusals(controller, symptom, [found])
@@ -235,13 +235,13 @@ def _is_own_write(controller: Controller, container: Container, error: LoggedErr
 
 def _is_result(controller: Controller, error: LoggedError) -> bool:
     """A scheduler's binding, or the status of a kind that it follows."""
-    plural, _, subresource = error.resource.partition("/")
+    subresource = error.resource.partition("/")[2]
     follows = {*controller.seen.watches, *controller.seen.may_own, *controller.profile.owns, *controller.owns}
-    return subresource == "binding" or (subresource == "status" and f"{plural}.{error.group}" in follows)
+    return subresource == "binding" or (subresource == "status" and error.collection in follows)
 
 
 def _progress_of(controller: Controller, error: LoggedError) -> Progress | None:
-    return controller.cluster.evidence.progress.get(f"{error.resource.partition('/')[0]}.{error.group}")
+    return controller.cluster.evidence.progress.get(error.collection)
 
 
 def _has_results_to_write(controller: Controller, error: LoggedError) -> bool:

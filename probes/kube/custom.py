@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import msgspec
 from msgspec import Struct, field
 
-from probes.kube.objects import Metadata, Object, Workload
+from probes.kube.objects import Metadata, Object, Service, Workload
 from probes.kube.statuses import ConditionState, condition_of, error_in, phase_of
 
 # The names that Kubernetes' APIs and well-known operators use. Each is matched whole.
@@ -79,10 +79,15 @@ class CustomObject(Object):
         return facts
 
 
-def facts_of(item: CustomObject | Workload) -> Facts:
+Followed = CustomObject | Workload | Service
+
+
+def facts_of(item: Followed) -> Facts:
     """Of a workload, only whether its controller has seen it counts: its pods are its owner's affair."""
     if isinstance(item, CustomObject):
         return item.facts
+    if isinstance(item, Service):
+        return Facts(routing=item.spec.load_balancer_class[:200], status_digest=item.has_an_address or None)
     observed = item.status.observed_generation
     return Facts(spec_digest=item.metadata.generation, status_digest=observed or None, observed_generation=observed)
 

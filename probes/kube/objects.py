@@ -3,6 +3,7 @@
 import hashlib
 import re
 from datetime import datetime
+from typing import ClassVar
 
 from msgspec import Raw, Struct, field
 
@@ -348,10 +349,26 @@ class ServiceSpec(Object):
     selector: dict[str, str] = {}
     ports: list[ServicePort] = []
     cluster_ip: str = field(default="", name="clusterIP")
+    load_balancer_class: str = ""
+
+
+class LoadBalancerStatus(Object):
+    ingress: list[Object] = []
+
+
+class ServiceStatus(Object):
+    load_balancer: LoadBalancerStatus = field(default_factory=LoadBalancerStatus)
 
 
 class Service(Resource):
+    resource: ClassVar[str] = "services"
+
     spec: ServiceSpec = field(default_factory=ServiceSpec)
+    status: ServiceStatus = field(default_factory=ServiceStatus)
+
+    @property
+    def has_an_address(self) -> bool:
+        return bool(self.status.load_balancer.ingress)
 
 
 class EndpointConditions(Object):

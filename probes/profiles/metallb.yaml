@@ -14,3 +14,7 @@ controllers:
         hold: 5m
         summary: It refuses its latest configuration, and runs on the one before.
         remedy: Its log names the pool, advertisement or peer that is not valid.
+  - match: {image: "*metallb/controller[:@]*"}
+    examples:
+      - {image: "quay.io/metallb/controller:main"}
+    owns: [services]

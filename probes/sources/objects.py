@@ -11,12 +11,14 @@ from probes.config import Profile
 from probes.evidence import Reading
 from probes.kube.custom import CustomObject, keeping
 from probes.kube.extensions import Crd
+from probes.kube.objects import Service
 from probes.kube.reflector import Reflector
 from probes.sources.census import Census
 from probes.sources.inventory import Inventory
 from probes.sources.source import Connection, gap, limit_gap
 from probes.sources.tracking.dependents import Dependents
 from probes.sources.tracking.expectations import Expectations
+from probes.sources.tracking.load_balancers import LoadBalancers
 from probes.sources.tracking.progress import ProgressTracker
 from probes.sources.watches import Collection, LongWatch, collection_path
 
@@ -38,6 +40,7 @@ class OwnedObjects:
         self._connection, self._inventory, self._namespaces = connection, inventory, namespaces
         workloads = {f"{kind.lower()}s.apps": kind for kind in ("Deployment", "StatefulSet", "DaemonSet")}
         self.trackers = {resource: ProgressTracker(resource, kind) for resource, kind in workloads.items()}
+        self.trackers[Service.resource] = LoadBalancers()
         self.dependents = Dependents()
         self._followed: dict[str, Collection[CustomObject]] = {}
         self._left_out: list[str] = []
@@ -64,7 +67,8 @@ class OwnedObjects:
         )
 
     def readings(self) -> Iterator[Reading]:
-        yield from (objects.reading("objects") for objects in (*self._inventory.workloads, *self._followed.values()))
+        followed = (*self._inventory.workloads, self._inventory.services, *self._followed.values())
+        yield from (objects.reading("objects") for objects in followed)
         left_out = {name for name in self._left_out if self._census.has_objects.get(name) is not False}
         yield from map(self._unfollowed, sorted(left_out | self._census.awaited - self._followed.keys()))
 

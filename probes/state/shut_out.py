@@ -68,7 +68,7 @@ def was_owed(works: Sequence[Work], at: float) -> bool:
 def _is_its_own(replicas: Replicas, works: Sequence[Work], container: Container, series: ErrorSeries) -> bool:
     """A reconcile may be speaking of another cluster, which a tenant has given it the address and credentials of."""
     error = series.error
-    if error.origin in ("informer", "election") or f"{error.resource}.{error.group}" in replicas.seen.may_own:
+    if error.origin in ("informer", "election") or error.collection in replicas.seen.may_own:
         return True
     if (metrics := container.metrics) and metrics.api_servers == 1:
         is_counted = error.cause == "unauthorized" and any(

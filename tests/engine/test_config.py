@@ -172,7 +172,8 @@ def test_the_shipped_roles_may_follow_every_kind_that_a_shipped_profile_names():
     )
     rules = [as_object(rule, Rule) for rule in role["rules"]]
     named = {name for profile in shipped_profiles() for name in profile.resources}
-    assert [n for n in named if not any(r.allows("watch", *n.split(".", 1)[::-1]) for r in rules)] == []
+    parts = [name.partition(".") for name in named]
+    assert [plural for plural, _, group in parts if not any(r.allows("watch", group, plural) for r in rules)] == []
     assert len(named) > 25
 
 

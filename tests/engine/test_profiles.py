@@ -26,7 +26,7 @@ def test_a_shipped_profile_matches_its_real_images_and_no_other_operator_does(fi
 
 @pytest.mark.parametrize("operator", shipped_operators(), ids=lambda operator: operator.name)
 def test_an_operators_rights_cover_the_custom_resources_that_its_profile_names(operator):
-    named = {name for profile in operator.controllers for name in profile.resources if not name.endswith(".apps")}
+    named = {name for profile in operator.controllers for name in profile.resources if name.count(".") > 1}
     assert [name for name in named if not any(fnmatchcase(name, right) for right in operator.rights)] == []
 
 

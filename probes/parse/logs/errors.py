@@ -30,6 +30,11 @@ class LoggedError(Struct, frozen=True, kw_only=True):
     from_mapper: bool = False  # the client refused by itself, without asking the API server
 
     @property
+    def collection(self) -> str:
+        """'widgets.example.com', or 'services'."""
+        return ".".join(filter(None, (self.resource.partition("/")[0], self.group)))
+
+    @property
     def is_incidental(self) -> bool:
         """No reconcile stops because it cannot record an Event, or check the token of whoever asks for its metrics."""
         is_for_a_caller = self.resource == "tokenreviews" and self.origin != "reconcile"

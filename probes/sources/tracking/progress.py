@@ -6,8 +6,8 @@ from datetime import datetime
 from msgspec import structs
 
 from probes.evidence.objects import Ask, Entry, Progress
-from probes.kube.custom import CustomObject, Facts, facts_of
-from probes.kube.objects import Metadata, Workload
+from probes.kube.custom import CustomObject, Facts, Followed, facts_of
+from probes.kube.objects import Metadata
 from probes.sources.tracking.asks import Asks, Open
 from probes.sources.tracking.dependents import Dependents, Write
 from probes.sources.tracking.entries import MOST_NAMED, local_time, name_of
@@ -16,7 +16,6 @@ from probes.sources.tracking.peers import Marks, Peers
 from probes.sources.tracking.results import Results
 from probes.sources.tracking.rewrites import Rewrites
 
-Item = CustomObject | Workload
 _MOST_VERSIONS, _VERSION_SPACING = 30, 10  # so many, so many seconds apart, reach back past the hold of a silent watch
 _MOST_WRITERS = 20  # some programs write under their pod's name, which is new with each rollout
 
@@ -81,7 +80,7 @@ class ProgressTracker:
             unmet=self.expectations.unmet(),
         )
 
-    def note(self, before: Item | None, after: Item | None, now: float, skew: float) -> None:
+    def note(self, before: Followed | None, after: Followed | None, now: float, skew: float) -> None:
         self._now, self._skew = now, skew
         if before and not (after and after.metadata.uid == before.metadata.uid):
             self._forget(before.metadata)
@@ -111,7 +110,7 @@ class ProgressTracker:
         elif key not in self._peers and not self._asks.is_an_edit(key):
             self._ask(Ask.NEW, after, now if before else self._local(metadata.creation_timestamp), again=False)
 
-    def _note_arrival(self, item: Item) -> None:
+    def _note_arrival(self, item: Followed) -> None:
         metadata, facts = item.metadata, facts_of(item)
         created_at = self._local(metadata.creation_timestamp)
         self._tenants[metadata.namespace] += 1
@@ -132,7 +131,7 @@ class ProgressTracker:
             self._results.forget(metadata.key)
             self._ask(Ask.EDIT, item, edited_at)
 
-    def _note_change(self, before: Item, after: Item) -> None:
+    def _note_change(self, before: Followed, after: Followed) -> None:
         metadata, facts, earlier, key = after.metadata, facts_of(after), facts_of(before), after.metadata.key
         written = facts.status_digest != earlier.status_digest
         # Some kinds keep what is asked for beside their spec.
@@ -167,7 +166,7 @@ class ProgressTracker:
             elif key in self._asks.open:  # its labels may have changed
                 self._asks.open[key] = self._asks.open[key]._replace(marks=Marks.of(after))
 
-    def _note_status(self, item: Item, as_it_came: Marks, answered_with: Marks, written_at: float) -> None:
+    def _note_status(self, item: Followed, as_it_came: Marks, answered_with: Marks, written_at: float) -> None:
         metadata, facts = item.metadata, facts_of(item)
         self._peers.add(metadata.key, as_it_came, answered_with)
         is_at_rest = self.expectations.is_at_rest(facts)
@@ -176,7 +175,7 @@ class ProgressTracker:
         if len(self._writers) < _MOST_WRITERS:
             self._writers.update(each.manager for each in metadata.managed_fields if each.subresource == "status")
 
-    def _ask(self, ask: Ask, item: Item, at: float, by: frozenset[str] = frozenset(), again: bool = True) -> None:
+    def _ask(self, ask: Ask, item: Followed, at: float, by: frozenset[str] = frozenset(), again: bool = True) -> None:
         key, generation, observed = item.metadata.key, item.metadata.generation, facts_of(item).observed_generation
         known, is_traceless = self._asks.open.get(key), ask == Ask.EDIT and observed <= 0
         if known and is_traceless and self._acted_at(known) and not self._asks.answers_edits:
@@ -191,7 +190,7 @@ class ProgressTracker:
         write = self._dependents.last_write(asked.uid, self._writers)
         return write.at if write and write.follows(asked.write) else 0
 
-    def _note_deletion(self, before: Item | None, after: Item) -> None:
+    def _note_deletion(self, before: Followed | None, after: Followed) -> None:
         """It waits since its last sign of progress."""
         metadata, known = after.metadata, self._asks.open.get(after.metadata.key)
         if not before:
@@ -203,7 +202,7 @@ class ProgressTracker:
             since = self._now
         self._asks.open[metadata.key] = Open(Ask.DELETION, Entry(metadata.key, since), finalizers=metadata.finalizers)
 
-    def _note_version(self, item: Item, is_news: bool) -> None:
+    def _note_version(self, item: Followed, is_news: bool) -> None:
         version = item.metadata.resource_version[-15:]  # as client-go's gauge has it
         is_news = is_news or self._local(item.metadata.creation_timestamp) == self._now
         if is_news and version.isdecimal() and self._peers.are_like(Marks.of(item)):
@@ -248,7 +247,7 @@ def _is_behind(metadata: Metadata, facts: Facts) -> bool:
     return 0 < facts.observed_generation < metadata.generation
 
 
-def _has_answer(item: Item) -> bool:
+def _has_answer(item: Followed) -> bool:
     """Its status was written after its last edit, which a list shows as one change."""
     edited, writes = item.metadata.edited, item.metadata.managed_fields if isinstance(item, CustomObject) else ()
     return any(each.subresource == "status" and each.time and edited and each.time > edited for each in writes)
