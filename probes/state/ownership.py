@@ -16,9 +16,10 @@ class Claim(NamedTuple):
     """Each field outranks those after it."""
 
     is_declared: bool = False
-    has_queue: bool = False
+    has_queue: bool = False  # and something that ties it to the API group, which a queue's name does not tell
     is_writer: bool = False
     is_named_for_it: bool = False
+    has_queue_of_its_name: bool = False
     has_missed_it: bool = False
     watches: bool = False
     was_its_owner: bool = False
@@ -72,17 +73,20 @@ def _claim(controller: Replicas, progress: Progress) -> Claim:
     if resource not in controller.cluster.crds and not has_queue and any(c.queues for c in controller.containers):
         return Claim()  # a controller manager with that controller switched off
     if controller.profile.owns and controller.seen.may_own_anything:  # nothing else sets its kinds apart
-        return Claim(is_declared=resource in controller.profile.owns, has_queue=has_queue)
+        is_taken = any(name.split(".")[0] == resource.split(".")[0] for name in controller.profile.owns)
+        return Claim(is_declared=resource in controller.profile.owns, has_queue_of_its_name=has_queue and not is_taken)
     watches = resource in controller.seen.watches
     # A wildcard also covers kinds that nobody reconciles.
     manages = resource.partition(".")[2] in controller.seen.manages and progress.answered_at > 0
     manages = manages and not _is_signed_by_another(controller, progress)
     is_missed = any(each.absence_of(resource, progress.kind) for each in controller.containers)
+    is_writer = _is_writer(controller, progress)
     return Claim(
         is_declared=resource in controller.profile.owns,
-        has_queue=has_queue,
-        is_writer=_is_writer(controller, progress),
+        has_queue=has_queue and (is_writer or watches or not controller.seen.may_own_anything),
+        is_writer=is_writer,
         is_named_for_it=(watches or manages) and are_namesakes(resource.split(".")[1], controller.name),
+        has_queue_of_its_name=has_queue,
         has_missed_it=is_missed and not controller.seen.may_own_anything,  # such a one speaks of whatever it meets
         watches=watches,
         manages_its_group=manages,

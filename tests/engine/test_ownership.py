@@ -1,0 +1,41 @@
+"""Two operators may each have a kind of one name, as Velero and K8up have Backups."""
+
+import pytest
+from msgspec.structs import replace
+
+from tests.engine.test_thresholds import settled
+
+WIDGETS = "widgets.example.test"
+
+
+def owner(rival="", may_own_anything=True, **profile):
+    """The story's operator has a queue named widget. The rival has none, and its role names the kind."""
+    story = settled("a/one", **profile)
+    story.memory, evidence = replace(story.memory, owners={}), story.evidence
+
+    def with_its_rival():
+        own = (seen := evidence()).controllers[0]
+        renamed = replace(own.workload, metadata=replace(own.workload.metadata, name=rival))
+        rivals = [replace(own, workload=renamed, pods=(), leases=())] if rival else []
+        return replace(seen, controllers=(replace(own, watches=(), may_own_anything=may_own_anything), *rivals))
+
+    story.evidence = with_its_rival
+    return [each.name for each in story.judge().subjects if WIDGETS in each.owns]
+
+
+@pytest.mark.parametrize(
+    ("rival", "may_own_anything", "expected"),
+    [
+        ("", True, "operator"),
+        ("dashboard", True, "operator"),
+        ("example-controller", True, "example-controller"),
+        ("example-controller", False, "operator"),
+    ],
+)
+def test_the_queue_of_one_that_may_do_anything_does_not_tell_the_api_group(rival, may_own_anything, expected):
+    assert owner(rival, may_own_anything) == [expected]
+
+
+@pytest.mark.parametrize(("owns", "expected"), [("widgets.other.test", []), ("gadgets.example.test", ["operator"])])
+def test_a_queue_is_for_the_kind_of_that_name_which_its_profile_owns(owns, expected):
+    assert owner(owns=[owns]) == expected
