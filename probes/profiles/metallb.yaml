@@ -18,3 +18,4 @@ controllers:
     examples:
       - {image: "quay.io/metallb/controller:main"}
     owns: [services]
+    relays_errors: false  # it talks to nothing but the API server

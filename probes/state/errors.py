@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec import structs
+
 from probes.evidence.events import Reported
+from probes.failures import is_quoted
 from probes.model import Proof
 from probes.parse.logs.recurring import Recurrence
 from probes.parse.spells import GROWTH, LONGEST_PAUSE, RECONCILE_PAUSE
@@ -39,7 +42,7 @@ class Repeated(NamedTuple):
 def recurring_errors(replicas: Replicas, owns: Sequence[str]) -> list[Repeated]:
     """Those that have not stayed away for longer than a back-off would explain. The most frequent come first."""
     found = [
-        Repeated("log", error, container)
+        Repeated("log", _with_its_objects(error, container.log.recurring), container)
         for container in replicas.acting
         if container.log
         for error in container.log.recurring
@@ -50,6 +53,15 @@ def recurring_errors(replicas: Replicas, owns: Sequence[str]) -> list[Repeated]:
         Repeated("events", each.error, None, each) for each in reported if _goes_on(each.error, replicas.cluster.now)
     )
     return sorted(found, key=lambda each: -each.error.per_minute)
+
+
+def _with_its_objects(error: Recurrence, others: Sequence[Recurrence]) -> Recurrence:
+    """Many programs log an error, and return it to a caller that logs it again with the object's name."""
+    for other in () if error.objects else others:
+        apart = max(abs(other.first_at - error.first_at), abs(other.last_at - error.last_at))
+        if other.objects and apart <= slack.IN_FLIGHT and is_quoted(error.example, other.example):
+            return structs.replace(error, objects=other.objects)
+    return error
 
 
 def has_got_past(replicas: Replicas, found: Repeated) -> bool:

@@ -77,6 +77,21 @@ def test_a_failure_is_told_in_the_words_that_say_what_failed(story, line, errors
     assert [each.text for each in story.pod.reader.digest(story.now).failed_objects] == errors
 
 
+@pytest.mark.parametrize(
+    ("tenants_error", "head_start", "status"),
+    [
+        ("cannot create its Deployment: the template is invalid", 0, "healthy"),
+        ("cannot create its Deployment: the template is invalid", 20, "unverified"),
+        ("its bucket does not exist", 0, "unverified"),
+    ],
+)
+def test_an_error_that_is_logged_again_with_an_objects_name_is_that_objects(tenants_error, head_start, status):
+    story = settled("a/one", "a/two", "a/three", "b/bad", metrics=False)
+    named = lines.zap("error", "Reconciler error", namespace="b", name="bad", error=tenants_error)
+    story.run(head_start, lambda: story.pod.log(named))
+    assert story.run(60, lambda: (story.pod.log(UNNAMED), story.pod.log(named))).status == status
+
+
 def test_a_token_that_it_cannot_review_explains_no_wait():
     story = settled("a/one", "a/two", "a/three", metrics=False)
     story.put("a/new")
