@@ -7,7 +7,7 @@ from msgspec import structs
 
 from probes.checks import check_of
 from probes.judge.causes import Findings, ancestry
-from probes.model import Finding, Restart, Seat
+from probes.model import Finding, Restart, Seat, Sign
 from probes.remedies.for_controllers import restart
 from probes.state.containers import Container
 from probes.state.controller import Controller
@@ -155,12 +155,20 @@ def verdict(own: Iterable[Finding]) -> tuple[Restart | None, str, str]:
     findings = [found for found in own if not found.accepted]
     if not (heeded := [found for found in findings if found.counts]):
         return None, "", ""
+    if any(found.severity == "critical" for found in heeded):
+        heeded = [found for found in heeded if not _is_beside_an_outage(found)]
     if _first(heeded).restart != Restart.USELESS:
         heeded += (found for found in findings if found.restart == Restart.HARMS)
     if any(found.restart == Restart.HELPS for found in heeded):
         heeded += (found for found in findings if found.seat == Seat.CLUSTER and found.severity == "critical")
     first = _first(heeded)
     return first.restart or Restart.UNKNOWN, first.restart_code, first.restart_reason
+
+
+def _is_beside_an_outage(found: Finding) -> bool:
+    """That a restart would not end a warning is no reason to leave it down, unless a new container is kept out too."""
+    is_of_reach = check_of(found.check).sign == Sign.REACH or found.caused_by
+    return found.severity != "critical" and found.restart == Restart.USELESS and not is_of_reach
 
 
 def _first(findings: Iterable[Finding]) -> Finding:

@@ -293,3 +293,20 @@ def test_a_pending_objection_to_a_restart_changes_no_verdict_that_is_against_one
         replace(found, check="cache-partial", pending=True, restart="harms", restart_code="each-start-harms"),
     ]
     assert verdict(findings)[0] == told
+
+
+@pytest.mark.parametrize(
+    ("severity", "warning", "told"),
+    [
+        ("critical", "writers-fighting", "helps"),
+        ("critical", "forbidden", "useless"),
+        ("warning", "writers-fighting", "useless"),
+    ],
+)
+def test_a_warning_that_no_restart_ends_keeps_nobody_from_ending_an_outage(severity, warning, told):
+    found = Finding(subject="prod", check="objects-unattended", since=0, summary="", pending=False)
+    findings = [
+        replace(found, severity=severity, restart="helps", restart_code="stuck-container"),
+        replace(found, check=warning, severity="warning", restart="useless", restart_code="cause-remains"),
+    ]
+    assert verdict(findings)[0] == told
