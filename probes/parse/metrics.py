@@ -133,6 +133,11 @@ class Metrics(Struct, frozen=True, kw_only=True):
     store_versions: dict[str, int] = {}  # by resource: the newest resourceVersion in its informers' caches
     watched: dict[str, Watched] = {}  # by check
 
+    def has_only_refusals_since(self, time: float) -> bool:
+        """Of its requests to the API server: some met a 401 or no response, and none was accepted."""
+        is_shut_out = any(at >= time and code in ("401", "<error>") for at, code in self.refusals)
+        return is_shut_out and (self.accepted_after or 0) < time
+
     @property
     def no_response_at(self) -> list[float]:
         """The samples in which GETs met no response, since the last in which any request was accepted."""

@@ -107,7 +107,8 @@ class Container(Struct, frozen=True, eq=False, kw_only=True):
         """Of errors between these times. A queue that they did not hit may need no request to succeed."""
         known = (each for each in self.queues if self._outcome_is_known(each, last_at))
         has_worked = any((each.succeeded_after or 0) >= last_at for each in known)
-        return has_worked and not any((each.failing_since or 0) >= began_at for each in self.queues)
+        has_failed = any((each.failing_since or 0) >= began_at for each in self.queues)
+        return has_worked and not (has_failed or (self.metrics and self.metrics.has_only_refusals_since(began_at)))
 
     def _outcome_is_known(self, queue: Queue, after: float) -> bool:
         """Of a pass after that time. Where no errors are counted, the log must have been read since."""

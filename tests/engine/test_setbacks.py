@@ -612,6 +612,23 @@ def test_a_restart_harms_from_the_first_page_for_429s(working):
     assert {each.restart for each in working.history if each.status == "failing"} == {"harms"}
 
 
+@pytest.mark.parametrize(("code", "status"), [("200", "healthy"), ("401", "failing")])
+def test_a_pass_that_got_no_request_through_refutes_no_401(code, status):
+    story = settled("a/one", "b/two")
+    story.pod.counters['rest_client_requests_total{code="200",method="GET"}'] = 1
+    story.run(10)
+    story.put("a/new")
+
+    def look_at_the_cache():
+        story.pod.counters[f'rest_client_requests_total{{code="{code}",method="PUT"}}'] += 1
+        story.pod.log(lines.zap("error", "Cannot update it", error="Unauthorized"))
+        story.run(10, lambda: succeed(story))
+
+    for _ in range(9):
+        look_at_the_cache()
+    assert (story.history[-1].status, "unauthorized" in counting(story.history[-1])) == (status, code == "401")
+
+
 @pytest.mark.parametrize("method", ["GET", "PATCH"])
 @pytest.mark.parametrize(("host", "is_its_own"), [("10.0.0.1", True), ("remote.example.test", False)])
 def test_a_401_that_a_relayer_logs_is_its_own_if_its_only_api_server_sent_one(host, is_its_own, method):
