@@ -7,4 +7,3 @@ controllers:
     examples:
       - {name: gatekeeper-controller-manager, image: "openpolicyagent/gatekeeper:v3.24.0-beta.0"}
     owns: [constrainttemplates.templates.gatekeeper.sh]
-    work_counter: gatekeeper_validation_request_count
