@@ -116,7 +116,8 @@ def await_outages(findings: Findings, subjects: Mapping[str, SubjectState], hold
 
     def waits(finding: Finding) -> bool:
         is_due = finding.id in will_be_in or finding.subject in about_to_fail
-        may_turn_critical = is_due or _may_have_stopped(subjects[finding.subject], finding.since)
+        may_come_up = any(subjects[server].starting for server in finding.waits_for if server in subjects)
+        may_turn_critical = is_due or may_come_up or _may_have_stopped(subjects[finding.subject], finding.since)
         return may_turn_critical and finding.id not in need_no_page
 
     return findings | {key: structs.replace(each, pending=True) for key, each in new.items() if waits(each)}

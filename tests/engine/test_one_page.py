@@ -216,6 +216,25 @@ def test_a_warning_waits_for_another_subjects_outage_only_if_they_share_a_cause(
     assert list(dict.fromkeys(seen)) == severities
 
 
+@pytest.mark.parametrize(("is_starting", "pages"), [(False, [1, 1]), (True, [0, 1])])
+def test_a_webhooks_warning_waits_while_its_server_starts(working, is_starting, pages):
+    began = working.now
+    if is_starting:
+        replace_the_pod(working)
+
+    def is_skipped():
+        serve_webhook(working)
+        (configuration,), (key,) = working.more["webhook_configurations"], working.more["backends"]
+        configuration.webhooks[0].failure_policy = "Ignore"
+        working.more["backends"] = {key: Backend(ready_endpoints=1, call=failing(working, working.now - began))}
+
+    def opened_after(seconds):
+        working.run(seconds, is_skipped)
+        return len(working.report.incidents)
+
+    assert [opened_after(60), opened_after(90)] == pages
+
+
 def test_restarts_join_the_outage_of_its_webhook_though_it_may_yet_lose_its_leader(working):
     for _ in range(2):
         working.pod.crash()
