@@ -22,7 +22,7 @@ def reports_failure(text: str) -> bool:
 def innermost(error: str) -> str:
     """Errors wrap their cause, after a colon. What is left is the same for all objects that one fault hits."""
     cause = ""
-    for part in reversed(error.split(": ")):
+    for part in reversed(error.rstrip("]").split(": ")):  # Go puts several errors in brackets
         cause = f"{part}: {cause}" if cause else part
         if len(cause) >= _TELLING:
             break

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from probes.evidence.objects import Entry
+from probes.evidence.objects import Ask, Entry
 from probes.failures import innermost
 from probes.parse.logs.refusals import Refused
 from probes.state import slack
@@ -43,5 +43,6 @@ def _refused(logged: Sequence[Refused], work: Work) -> Iterator[Entry]:
 def _answers_due(work: Work) -> Iterator[Entry]:
     """Each `latest` at its last accepted write. An edit may reach us after the refusal of its answer."""
     yield from (one for each in work.progress.unready if not each.has_failed for one in each.some)
-    edits = (one for each in work.unanswered for one in each.some)
-    yield from (Entry(each.name, each.since, each.latest - slack.IN_FLIGHT) for each in edits)
+    deletions = (each for each in work.progress.waiting if each.ask == Ask.DELETION)
+    changes = (one for each in (*work.unanswered, *deletions) for one in each.some)
+    yield from (Entry(each.name, each.since, max(each.since, each.latest) - slack.IN_FLIGHT) for each in changes)

@@ -70,6 +70,7 @@ def test_nor_is_a_timers_pass_with_an_error_an_attempt_at_an_older_change(after,
         (lines.zap("error", "http: TLS handshake error from 10.0.0.1:41606: EOF"), []),
         ('level=error msg="the bucket is gone" error="<nil>"', ["the bucket is gone"]),
         ('level=error msg=failed error="access denied" error.file="a.go:15" error.function=a.Sync', ["access denied"]),
+        ('{"log.level":"error","message":"failed","error":"no key","error.stack_trace":"a.Sync"}', ["no key"]),
     ],
 )
 def test_a_failure_is_told_in_the_words_that_say_what_failed(story, line, errors):

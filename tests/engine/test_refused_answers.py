@@ -2,6 +2,7 @@
 
 import pytest
 
+from lab.story import stamp
 from tests.engine import lines
 from tests.engine.conftest import counting
 from tests.engine.test_objects import is_quiet, ready
@@ -49,6 +50,23 @@ def test_these_may_be_a_tenants_mistake(names, error):
     refuse(story, names, error)
     story.run(600, step=20)
     assert is_quiet(story)
+
+
+def test_a_list_of_errors_that_ends_in_the_same_refusal_has_the_same_cause():
+    story = settled("a/one", "b/two", metrics=False)
+    refuse(story, ["a/one"])
+    refuse(story, ["b/two"], f"[its Deployment is not ready, {DENIED}]")
+    assert counting(story.run(60)) == {"writes-refused"}
+
+
+@pytest.mark.parametrize(("names", "checks"), [(["a/one", "b/two"], {"writes-refused"}), (["a/one"], set())])
+def test_to_remove_a_finalizer_is_an_answer_too(names, checks):
+    story = settled("a/one", "b/two", metrics=False)
+    for name in names:
+        story.put(name, ready(), deletionTimestamp=stamp(story.now), finalizers=["example.test/clean-up"])
+        story.now += 0.1
+        story.pod.log(lines.zap("error", "cannot remove the finalizer", error=DENIED.format(name.partition("/")[2])))
+    assert counting(story.run(60)) == checks
 
 
 def test_one_refusal_does_not_stand_for_two_objects_of_that_name():

@@ -25,7 +25,7 @@ _EXCEPTION = re.compile(r"(?:^|Z )(?:Caused by: )?(?:\w+\.)+\w*(?:Exception|Erro
 LEVEL_KEYS = ("level", "severity", "lvl", "log.level", "levelname", "@l", "Level", "LogLevel")
 _PINO = {"10": "trace", "20": "debug", "30": "info", "40": "warn", "50": "error", "60": "fatal"}
 _LEVELS = {"t": "debug", "v": "debug", "d": "debug", "i": "info", "w": "warning", "e": "error", "s": "error"}
-_STACK_KEYS = {"stacktrace", "stack", "errorVerbose"}
+_STACK_KEYS = {"stacktrace", "stack", "errorVerbose", "stack_trace"}
 _JSON_PAIR = re.compile(r'"([\w.@-]{1,40})": ?"((?:[^"\\]|\\.)*)')
 _VOICE_KEY = re.compile(
     r"(?i)msg|message|@mt?|log|event|(log\.)?logger(_?name)?|caller|file|func|target|module|category|sourcecontext"
@@ -103,7 +103,7 @@ def _flatten(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
         if isinstance(value, dict):
             if prefix.count(".") < 2:
                 yield from _flatten(value, "" if key == "fields" and not prefix else f"{prefix}{key}.")
-        elif key not in _STACK_KEYS:
+        elif key.rpartition(".")[2] not in _STACK_KEYS:
             yield prefix + key, _unquote(str(value))
 
 
