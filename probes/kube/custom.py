@@ -12,7 +12,8 @@ from probes.kube.statuses import ConditionState, condition_of, error_in, phase_o
 # The names that Kubernetes' APIs and well-known operators use. Each is matched whole.
 _PAUSE_FIELDS = ("paused", "pause", "suspend", "suspended")
 _PAUSE_MARKS = {*_PAUSE_FIELDS, "skipreconcile", "pausereconcile", "pausereconciliation"}
-_SWITCH_MARKS, _SWITCHED_OFF = {"reconcile", "reconciliationloop"}, {"disabled", "paused", "suspended"}
+_SWITCH_MARKS = {"reconcile", "reconciliationloop", "managed"}
+_SWITCHED_OFF = {"disabled", "paused", "suspended", "false"}
 _ROUTING_FIELDS = (
     *("class", "className", "ingressClassName", "gatewayClassName", "loadBalancerClass", "parentRefs"),
     *("controller", "controllerName", "managedBy", "shard", "type"),
