@@ -166,9 +166,9 @@ def verdict(own: Iterable[Finding]) -> tuple[Restart | None, str, str]:
 
 
 def _is_beside_an_outage(found: Finding) -> bool:
-    """That a restart would not end a warning is no reason to leave it down, unless a new container is kept out too."""
-    is_of_reach = check_of(found.check).sign == Sign.REACH or found.caused_by
-    return found.severity != "critical" and found.restart == Restart.USELESS and not is_of_reach
+    """That a restart would not end a warning is no reason to leave it down, unless that may stop a new container."""
+    may_stop_it = found.caused_by or check_of(found.check).sign in (Sign.REACH, Sign.LIFE)
+    return found.severity != "critical" and found.restart == Restart.USELESS and not may_stop_it
 
 
 def _first(findings: Iterable[Finding]) -> Finding:

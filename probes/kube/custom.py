@@ -12,8 +12,7 @@ from probes.kube.statuses import ConditionState, condition_of, error_in, phase_o
 # The names that Kubernetes' APIs and well-known operators use. Each is matched whole.
 _PAUSE_FIELDS = ("paused", "pause", "suspend", "suspended")
 _PAUSE_MARKS = {*_PAUSE_FIELDS, "skipreconcile", "pausereconcile", "pausereconciliation"}
-_SWITCH_MARKS = {"reconcile", "reconciliationloop", "managed"}
-_SWITCHED_OFF = {"disabled", "paused", "suspended", "false"}
+_SWITCH_MARKS, _SWITCHED_OFF = {"reconcile", "reconciliationloop"}, {"disabled", "paused", "suspended"}
 _ROUTING_FIELDS = (
     *("class", "className", "ingressClassName", "gatewayClassName", "loadBalancerClass", "parentRefs"),
     *("controller", "controllerName", "managedBy", "shard", "type"),
@@ -88,7 +87,7 @@ def facts_of(item: Followed) -> Facts:
     if isinstance(item, CustomObject):
         return item.facts
     if isinstance(item, Service):
-        return Facts(routing=item.spec.load_balancer_class[:200], status_digest=item.has_an_address or None)
+        return Facts(status_digest=1 if item.has_an_address else None)
     observed = item.status.observed_generation
     return Facts(spec_digest=item.metadata.generation, status_digest=observed or None, observed_generation=observed)
 

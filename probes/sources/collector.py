@@ -189,10 +189,12 @@ class Collector:
         self._changes.note(before, after, self._client.skew)
         if isinstance(item, Workload | Service):
             self.controllers.objects.dependents.note(before, after, time.time(), self._client.skew)
+        if isinstance(item, Service):
+            self.controllers.objects.load_balancers.note(before, after, time.time(), self._client.skew)
+        if isinstance(item, Workload):
             self.controllers.objects.note(item.resource, before, after)
-        is_scaling = isinstance(item, Workload) and before and after and _is_same_program(before, after)
-        if is_scaling and not self.controllers.knows(item):
-            return  # an ordinary application, for which that may go on all day
+            if before and after and _is_same_program(before, after) and not self.controllers.knows(item):
+                return  # an ordinary application scaling, which may go on all day
         if isinstance(item, Crd | ApiService):
             self._discovery.wake()
         self.controllers.outdated = True

@@ -40,7 +40,8 @@ class OwnedObjects:
         self._connection, self._inventory, self._namespaces = connection, inventory, namespaces
         workloads = {f"{kind.lower()}s.apps": kind for kind in ("Deployment", "StatefulSet", "DaemonSet")}
         self.trackers = {resource: ProgressTracker(resource, kind) for resource, kind in workloads.items()}
-        self.trackers[Service.resource] = LoadBalancers()
+        self.load_balancers = LoadBalancers(time.time())
+        self.trackers[Service.resource] = self.load_balancers.tracker
         self.dependents = Dependents()
         self._followed: dict[str, Collection[CustomObject]] = {}
         self._left_out: list[str] = []

@@ -57,11 +57,15 @@ def recurring_errors(replicas: Replicas, owns: Sequence[str]) -> list[Repeated]:
 
 def _with_its_objects(error: Recurrence, others: Sequence[Recurrence]) -> Recurrence:
     """Many programs log an error, and return it to a caller that logs it again with the object's name."""
-    for other in () if error.objects else others:
-        apart = max(abs(other.first_at - error.first_at), abs(other.last_at - error.last_at))
-        if other.objects and apart <= slack.IN_FLIGHT and is_quoted(error.example, other.example):
-            return structs.replace(error, objects=other.objects)
-    return error
+    if error.objects:
+        return error
+    in_step = (
+        each
+        for each in others
+        if max(abs(each.first_at - error.first_at), abs(each.last_at - error.last_at)) <= slack.IN_FLIGHT
+    )
+    names = (name for each in in_step if is_quoted(error.example, each.example) for name in each.objects)
+    return structs.replace(error, objects=tuple(dict.fromkeys(names)))
 
 
 def has_got_past(replicas: Replicas, found: Repeated) -> bool:

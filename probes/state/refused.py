@@ -43,6 +43,8 @@ def _refused(logged: Sequence[Refused], work: Work) -> Iterator[Entry]:
 def _answers_due(work: Work) -> Iterator[Entry]:
     """Each `latest` at its last accepted write. An edit may reach us after the refusal of its answer."""
     yield from (one for each in work.progress.unready if not each.has_failed for one in each.some)
-    deletions = (each for each in work.progress.waiting if each.ask == Ask.DELETION)
-    changes = (one for each in (*work.unanswered, *deletions) for one in each.some)
-    yield from (Entry(each.name, each.since, max(each.since, each.latest) - slack.IN_FLIGHT) for each in changes)
+    edits = (one for each in work.unanswered for one in each.some)
+    yield from (Entry(each.name, each.since, each.latest - slack.IN_FLIGHT) for each in edits)
+    # A write that was under way is refused because of the deletion.
+    deletions = (one for each in work.progress.waiting if each.ask == Ask.DELETION for one in each.some)
+    yield from (Entry(each.name, each.since, each.since + slack.IN_FLIGHT) for each in deletions)

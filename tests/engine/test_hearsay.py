@@ -93,6 +93,25 @@ def test_an_error_that_is_logged_again_with_an_objects_name_is_that_objects(tena
     assert story.run(60, lambda: (story.pod.log(UNNAMED), story.pod.log(named))).status == status
 
 
+def test_and_is_no_tenants_if_several_quote_it_in_their_own_words():
+    story = settled("a/one", "a/two", "a/three", "b/four", "c/five", metrics=False)
+
+    def fail():
+        story.pod.log(UNNAMED)
+        for tenant, step in [("b", "create user"), ("c", "drop schema")]:
+            error = f"{step}: the template is invalid"
+            story.pod.log(lines.zap("error", "Reconciler error", namespace=tenant, name="db", error=error))
+
+    assert story.run(60, fail).status == "unverified"
+
+
+@pytest.mark.parametrize(("fields", "text"), [("", "the template is invalid"), (',"msg":"no quota"', "no quota")])
+def test_a_line_that_only_names_an_object_tells_of_the_error_before_it(story, fields, text):
+    story.pod.log(UNNAMED)
+    story.pod.log(f'{{"level":"error","name":"a/shop"{fields}}}')
+    assert story.pod.reader.digest(story.now).failed_objects[-1].text == text
+
+
 def test_a_token_that_it_cannot_review_explains_no_wait():
     story = settled("a/one", "a/two", "a/three", metrics=False)
     story.put("a/new")

@@ -17,11 +17,11 @@ class Balancer:
 
     def __init__(self, owns=("services",)):
         self.story = story = settled("a/pool", metrics=False, owns=list(owns))
-        self.tracker, self.known, evidence = LoadBalancers(), {}, story.evidence
+        self.services, self.known, evidence = LoadBalancers(story.now), {}, story.evidence
 
         def with_services():
             seen = evidence()
-            return replace(seen, progress={**seen.progress, "services": self.tracker.progress(story.now)})
+            return replace(seen, progress={**seen.progress, "services": self.services.tracker.progress(story.now)})
 
         story.evidence = with_services
         self.put("a/web", has_an_address=True)
@@ -38,7 +38,7 @@ class Balancer:
             "status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.1"}]} if has_an_address else {}},
         }
         self.known[key] = as_object(manifest, Service)
-        self.tracker.note(before, self.known[key], self.story.now, 0)
+        self.services.note(before, self.known[key], self.story.now, 0)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ class Balancer:
         ({"has_an_address": True}, "healthy"),
         ({"type": "ClusterIP"}, "healthy"),
         ({"finalizers": ["service.kubernetes.io/load-balancer-cleanup"]}, "healthy"),
-        ({"loadBalancerClass": "example.test/other"}, "unverified"),
+        ({"loadBalancerClass": "example.test/other"}, "healthy"),
     ],
 )
 def test_a_new_one_is_owed_an_address_whatever_its_namespace_and_labels(service, status):
@@ -75,6 +75,19 @@ def test_an_old_one_waits_from_when_it_changed_its_type_or_lost_its_address(at_f
     assert balancer.story.run(30).status == "failing"
     balancer.put("b/shop", has_an_address=True)
     assert balancer.story.run(60).status == "healthy"
+
+
+def test_one_that_already_waited_is_left_out_until_it_has_an_address():
+    balancer = Balancer()
+    balancer.put("b/shop")
+    balancer.story.now += 10
+    balancer.services = LoadBalancers(balancer.story.now)
+    for service in balancer.known.values():
+        balancer.services.note(None, service, balancer.story.now, 0)
+    balancer.put("b/shop")
+    assert balancer.story.run(600, step=30).status == "healthy"
+    balancer.put("b/shop", has_an_address=True)
+    assert balancer.services.tracker.progress(balancer.story.now).answered == 2
 
 
 def test_a_tenant_that_asks_for_an_address_which_it_cannot_have_pages_nobody():

@@ -76,8 +76,6 @@ def test_a_default_status_is_no_attention():
         ("ops/new", {"annotations": {"cluster.x-k8s.io/paused": ""}}, "healthy"),
         ("ops/new", {"annotations": {"example.test/reconcile": "suspended"}}, "healthy"),
         ("ops/new", {"annotations": {"example.test/reconcile": "enabled"}}, "unverified"),
-        ("ops/new", {"annotations": {"eck.k8s.elastic.co/managed": "false"}}, "healthy"),
-        ("ops/new", {"annotations": {"eck.k8s.elastic.co/managed": "true"}}, "unverified"),
         ("elsewhere/new", {}, "unverified"),
         ("ops/new", {"spec": {"type": "oci"}}, "unverified"),
         ("ops/new", {"spec": {"managedBy": "another"}}, "unverified"),

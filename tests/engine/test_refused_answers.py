@@ -59,13 +59,17 @@ def test_a_list_of_errors_that_ends_in_the_same_refusal_has_the_same_cause():
     assert counting(story.run(60)) == {"writes-refused"}
 
 
-@pytest.mark.parametrize(("names", "checks"), [(["a/one", "b/two"], {"writes-refused"}), (["a/one"], set())])
-def test_to_remove_a_finalizer_is_an_answer_too(names, checks):
+@pytest.mark.parametrize(
+    ("names", "after", "checks"),
+    [(["a/one", "b/two"], 5, {"writes-refused"}), (["a/one", "b/two"], 0.1, set()), (["a/one"], 5, set())],
+    ids=["two", "in a race with the deletion", "one"],
+)
+def test_to_remove_a_finalizer_is_an_answer_too(names, after, checks):
     story = settled("a/one", "b/two", metrics=False)
     for name in names:
         story.put(name, ready(), deletionTimestamp=stamp(story.now), finalizers=["example.test/clean-up"])
-        story.now += 0.1
-        story.pod.log(lines.zap("error", "cannot remove the finalizer", error=DENIED.format(name.partition("/")[2])))
+        story.now += after
+        story.pod.log(lines.zap("error", "cannot update it", error=DENIED.format(name.partition("/")[2])))
     assert counting(story.run(60)) == checks
 
 

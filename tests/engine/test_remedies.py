@@ -300,6 +300,7 @@ def test_a_pending_objection_to_a_restart_changes_no_verdict_that_is_against_one
     [
         ("critical", "writers-fighting", "helps"),
         ("critical", "forbidden", "useless"),
+        ("critical", "restarting", "useless"),
         ("warning", "writers-fighting", "useless"),
     ],
 )

@@ -344,12 +344,12 @@ def test_cluster_ips_are_known_for_the_namespaces_that_have_controllers(lab):
 def test_a_load_balancer_waits_until_it_has_an_address(lab):
     spec = {"type": "LoadBalancer", "ports": [{"port": 80}]}
     served, pending = (m.manifest("v1", "Service", name, "default", spec=spec) for name in ("served", "pending"))
-    lab.api.apply(served, pending)
 
     async def watch():
         async with watcher(lab.kubeconfig) as watching:
             reports = watching.reports()
             await until(reports, lambda report: not report.blind)
+            lab.api.apply(pending, served)
             lab.api.patch(served, {"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.1"}]}}}, "/status")
             await until(reports, lambda _: watching.evidence.progress["services"].answered)
             return watching.evidence.progress["services"]

@@ -49,6 +49,11 @@ class Line:
     def has_error(self) -> bool:
         return self.error not in _NO_ERROR
 
+    @property
+    def has_words(self) -> bool:
+        """Its own, rather than only values."""
+        return bool(self.has_error or self.prose.strip() or self.fields.get("msg") or self.fields.get("message"))
+
     def followed_by(self, exception: "Line") -> "Line":
         text, voice = f"{self.text} {exception.text}", f"{self.voice} {exception.voice}"
         return replace(self, text=text, voice=voice, error=self.error or exception.text, continues=True)

@@ -93,12 +93,19 @@ class Mentions:
         is_afterword = is_conflict(error) or (key == self._last_with_an_error and not line.error)
         if before and at - before.at <= _ONE_RECONCILE and is_afterword:
             error = before.text
+        elif key[1] and not line.has_words:
+            error = self._nameless_error(at) or error
         self._last_with_an_error = key if line.error else None
         lasted = before.failing_for + at - before.at if before and at - before.at <= RECONCILE_PAUSE else 0
         retries = before.retries.after(at - before.at) if before else Retries()
         self.failed[key] = FailedObject(*key, at, clean(error), lasted, retries)
         if len(self.failed) > MOST_OBJECTS:
             del self.failed[next(iter(self.failed))]
+
+    def _nameless_error(self, at: float) -> str:
+        """Of the line just before. A handler may log why it failed, and its caller for which object."""
+        last = self.failed.get(self._last_with_an_error) if self._last_with_an_error else None
+        return last.text if last and not last.name and at - last.at <= _ONE_RECONCILE else ""
 
     def note_absence(self, line: Line, at: float) -> None:
         wording = re.sub(r"\d+", "", line.text[:600])

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from probes.kube.custom import CustomObject, Followed, facts_of
+from probes.kube.custom import CustomObject, Followed
 
 _TOOLS = re.compile(r"([\w.-]+\.)?(kubernetes\.io|helm\.sh|toolkit\.fluxcd\.io|argocd\.argoproj\.io)/")
 _MOST_KEYS = 200  # namespaces come and go, and some labels and annotations have an object's name in their key
@@ -19,9 +19,9 @@ class Marks(NamedTuple):
 
     @classmethod
     def of(cls, item: Followed) -> "Marks":
-        """The controller of a built-in kind serves all that are of its class."""
+        """The controller of a built-in kind serves all its objects."""
         if not isinstance(item, CustomObject):
-            return cls(("", facts_of(item).routing))
+            return cls()
         return cls((item.metadata.namespace, item.facts.routing), item.metadata.labels, item.metadata.annotations)
 
     @property
