@@ -69,12 +69,11 @@ def finalizer_owner(controllers: Sequence[Replicas], owner: str, resource: str, 
 
 
 def _claim(controller: Replicas, progress: Progress) -> Claim:
-    resource, has_queue = progress.resource, controller.has_queue_for(progress.kind)
+    resource, has_queue = progress.resource, _has_queue(controller, progress)
     if resource not in controller.cluster.crds and not has_queue and any(c.queues for c in controller.containers):
         return Claim()  # a controller manager with that controller switched off
     if controller.profile.owns and controller.seen.may_own_anything:  # nothing else sets its kinds apart
-        is_taken = any(name.split(".")[0] == resource.split(".")[0] for name in controller.profile.owns)
-        return Claim(is_declared=resource in controller.profile.owns, has_queue_of_its_name=has_queue and not is_taken)
+        return Claim(is_declared=resource in controller.profile.owns, has_queue_of_its_name=has_queue)
     watches = resource in controller.seen.watches
     # A wildcard also covers kinds that nobody reconciles.
     manages = resource.partition(".")[2] in controller.seen.manages and progress.answered_at > 0
@@ -91,6 +90,13 @@ def _claim(controller: Replicas, progress: Progress) -> Claim:
         watches=watches,
         manages_its_group=manages,
     )
+
+
+def _has_queue(controller: Replicas, progress: Progress) -> bool:
+    """Unless its profile says that the queue is for another API group's kind of that name."""
+    plural = progress.resource.partition(".")[0]
+    declared = [name for name in controller.profile.owns if name.partition(".")[0] == plural]
+    return controller.has_queue_for(progress.kind) and (not declared or progress.resource in declared)
 
 
 def _is_writer(controller: Replicas, progress: Progress) -> bool:

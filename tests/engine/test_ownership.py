@@ -37,5 +37,6 @@ def test_the_queue_of_one_that_may_do_anything_does_not_tell_the_api_group(rival
 
 
 @pytest.mark.parametrize(("owns", "expected"), [("widgets.other.test", []), ("gadgets.example.test", ["operator"])])
-def test_a_queue_is_for_the_kind_of_that_name_which_its_profile_owns(owns, expected):
-    assert owner(owns=[owns]) == expected
+@pytest.mark.parametrize("may_own_anything", [False, True])
+def test_a_queue_is_for_the_kind_of_that_name_which_its_profile_owns(owns, expected, may_own_anything):
+    assert owner(may_own_anything=may_own_anything, owns=[owns]) == expected
