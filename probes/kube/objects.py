@@ -3,7 +3,6 @@
 import hashlib
 import re
 from datetime import datetime
-from typing import ClassVar
 
 from msgspec import Raw, Struct, field
 
@@ -361,8 +360,6 @@ class ServiceStatus(Object):
 
 
 class Service(Resource):
-    resource: ClassVar[str] = "services"
-
     spec: ServiceSpec = field(default_factory=ServiceSpec)
     status: ServiceStatus = field(default_factory=ServiceStatus)
 

@@ -11,7 +11,6 @@ from probes.config import Profile
 from probes.evidence import Reading
 from probes.kube.custom import CustomObject, keeping
 from probes.kube.extensions import Crd
-from probes.kube.objects import Service
 from probes.kube.reflector import Reflector
 from probes.sources.census import Census
 from probes.sources.inventory import Inventory
@@ -41,7 +40,7 @@ class OwnedObjects:
         workloads = {f"{kind.lower()}s.apps": kind for kind in ("Deployment", "StatefulSet", "DaemonSet")}
         self.trackers = {resource: ProgressTracker(resource, kind) for resource, kind in workloads.items()}
         self.load_balancers = LoadBalancers(time.time())
-        self.trackers[Service.resource] = self.load_balancers.tracker
+        self.trackers[inventory.services.resource] = self.load_balancers.tracker
         self.dependents = Dependents()
         self._followed: dict[str, Collection[CustomObject]] = {}
         self._left_out: list[str] = []

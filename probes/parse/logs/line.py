@@ -50,9 +50,13 @@ class Line:
         return self.error not in _NO_ERROR
 
     @property
+    def message_field(self) -> str:
+        return self.fields.get("msg") or self.fields.get("message", "")
+
+    @property
     def has_words(self) -> bool:
         """Its own, rather than only values."""
-        return bool(self.has_error or self.prose.strip() or self.fields.get("msg") or self.fields.get("message"))
+        return bool(self.has_error or self.prose.strip() or self.message_field)
 
     def followed_by(self, exception: "Line") -> "Line":
         text, voice = f"{self.text} {exception.text}", f"{self.voice} {exception.voice}"

@@ -137,7 +137,7 @@ class Recurring:
 
 def message_of(line: Line) -> str:
     """Its own words and the error, without the time, the level and the other fields."""
-    said = line.fields.get("msg") or line.fields.get("message") or (line.prose if line.has_error else line.text)
+    said = line.message_field or (line.prose if line.has_error else line.text)
     header = _UP_TO_ITS_LEVEL.match(said) or _HEADER.match(said)
     said = said[header.end() if header else 0 :].strip()
     detail = line.error if line.has_error else line.fields.get("panic", "")

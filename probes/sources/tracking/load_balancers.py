@@ -11,7 +11,7 @@ from probes.sources.tracking.progress import ProgressTracker
 
 class LoadBalancers:
     def __init__(self, now: float) -> None:
-        self.tracker = ProgressTracker(Service.resource, "Service", has_status_subresource=False)
+        self.tracker = ProgressTracker("services", "Service", has_status_subresource=False)
         self._began_at, self._followed = now, dict[str, Service]()
 
     def note(self, before: Service | None, after: Service | None, now: float, skew: float) -> None:
