@@ -15,6 +15,7 @@ from probes.state.doubts import named
 from probes.state.extensions import Definition
 from probes.state.failures import failing_objects
 from probes.state.obstacles import TOTAL
+from probes.state.spread import is_shared
 from probes.state.stragglers import stuck
 from probes.state.tenants import spans_tenants
 from probes.state.work import FEW, Hearing, Pending, Work, has_surely_succeeded, is_most, queues_for
@@ -101,16 +102,32 @@ def overdue(controller: Controller) -> Answers:
                 f"{named(each.objects, progress.kind)}.",
                 proof=proofs(each.objects, "has been overdue since then"),
             )
+        if work.unrefreshed:
+            yield _unrefreshed(controller, work, ran_at)
         if progress.most_frequent:
             yield CannotTell(progress.resource, since=ran_at)
 
 
+def _unrefreshed(controller: Controller, work: Work, ran_at: float) -> Firing:
+    """A few timers may have ended for reasons of their own."""
+    objects, progress = work.unrefreshed, work.progress
+    is_wide = objects.count >= FEW and is_shared(work, objects)
+    return Firing(
+        about=f"{progress.resource} unrefreshed{'' if is_wide else ' in part'}",
+        container=controller.at_work[0],
+        severity=critical_if(ran_at <= objects.since) if is_wide else "info",
+        since=objects.some[FEW - 1].since if is_wide else objects.since,
+        summary=f"The controller has stopped refreshing {named(objects, progress.kind)}.",
+        proof=proofs(objects, "has been overdue since then"),
+    )
+
+
 def _unfinished(work: Work, pending: Pending) -> Firing:
     objects, progress = pending.objects, pending.progress
-    is_shared = objects.count >= FEW and spans_tenants(one.name for one in objects.some)
+    is_wide = objects.count >= FEW and spans_tenants(one.name for one in objects.some)
     return Firing(
         about=f"{progress.resource} under way",
-        severity="warning" if is_shared or is_most(objects.count, [work], [work]) else "info",
+        severity="warning" if is_wide or is_most(objects.count, [work], [work]) else "info",
         since=pending.since,
         summary=f"A scheduled reconcile began days ago, and has not finished: {named(objects, progress.kind)}.",
         proof=proofs(objects, "has been overdue since then"),

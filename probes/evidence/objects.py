@@ -104,6 +104,13 @@ class Lags(Struct, frozen=True, kw_only=True):
     total: float = 0
 
 
+class Heartbeats(Struct, frozen=True, kw_only=True):
+    """Of the objects whose statuses have been refreshed at a steady pace."""
+
+    kept_since: float = 0  # when the latest period that one of them has kept began
+    stopped: Objects = Objects()  # each `since` it is overdue
+
+
 class Progress(Struct, frozen=True, kw_only=True):
     resource: str
     kind: str
@@ -134,6 +141,7 @@ class Progress(Struct, frozen=True, kw_only=True):
     versions: tuple[tuple[int, float], ...] = ()  # some resourceVersions of late, each with when it was seen
     most_frequent: tuple[str, float] | None = None  # the object with the shortest period, and that period
     period_kept_since: float | None = None  # for a period that is a guess, since when objects have kept it
+    heartbeats: Heartbeats = Heartbeats()  # where no profile gives deadlines
     unmet: dict[str, Objects] = {}  # by `Type=Status`, for the conditions that a profile asks for
 
     @property

@@ -1,5 +1,6 @@
 """Custom resources. Their spec and status may have any shape, so each is reduced as soon as it is decoded."""
 
+import re
 from functools import cache, lru_cache
 from typing import Any, ClassVar
 
@@ -19,6 +20,8 @@ _ROUTING_FIELDS = (
     *("class", "className", "ingressClassName", "gatewayClassName", "loadBalancerClass", "parentRefs"),
     *("controller", "controllerName", "managedBy", "shard", "type"),
 )
+_SCHEDULE_FIELD = re.compile(r"(?i)schedules?$|cron")
+_TIME = re.compile(rb"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?")
 
 
 class Facts(Struct, frozen=True, kw_only=True, gc=False):
@@ -27,6 +30,7 @@ class Facts(Struct, frozen=True, kw_only=True, gc=False):
     routing: str = ""  # the fields of its spec that hand it to one of several controllers
     spec_digest: int = 0
     status_digest: int | None = None
+    timeless_digest: int | None = None  # of its status without the times; None if a calendar says when those move
     observed_generation: int = 0
     observed_by_pod: dict[str, int] = {}
     is_under_way: bool = False  # a condition tells of a newer generation than the status as a whole
@@ -61,12 +65,14 @@ class CustomObject(Object):
         values = {path: _at({"spec": self.spec, "status": self.status}, path) for path in self.paths}
         states = {str(each.get("type")): condition_of(each) for each in conditions[:30] or verdicts}
         phase, phase_reason = phase_of(status, states)
+        encoded, has_a_schedule = msgspec.json.encode(self.status), any(map(_SCHEDULE_FIELD.search, spec))
         facts = Facts(
             is_paused=_asks_for_a_pause(spec) or _is_marked_as_paused(self.metadata),
             is_at_rest=is_at_rest(phase, states),
             routing=" ".join(f"{name}={spec[name]}"[:200] for name in _ROUTING_FIELDS if name in spec),
             spec_digest=hash(msgspec.json.encode(self.spec or {})),
-            status_digest=None if self.status in (None, "", {}, []) else hash(msgspec.json.encode(self.status)),
+            status_digest=None if self.status in (None, "", {}, []) else hash(encoded),
+            timeless_digest=None if has_a_schedule else hash(_TIME.sub(b"", encoded)),
             observed_generation=newest,
             observed_by_pod=_by_pod(status) or _shared(),
             is_under_way=isinstance(observed[0], int) and observed[0] < newest,

@@ -42,6 +42,7 @@ def doubts_of(
         yield from _mostly_unready(replicas, lasting, work, works)
         yield from _no_new_one(replicas, work)
         yield from _many_unfinished(replicas, work)
+        yield from _mostly_unrefreshed(work, works)
         yield from _warned_about(work, works, errors)
         yield from _unheard(replicas, work)
         yield from _perhaps_unheard(replicas, work)
@@ -123,6 +124,11 @@ def _many_unfinished(replicas: Replicas, work: Work) -> Iterator[Doubt]:
     if pile := piling_up(replicas.cluster, work):
         summary = f"Many changes take far longer than any before: {named(pile, work.progress.kind)}."
         yield Doubt("objects-unready", summary + _says(pile.some[-1]))
+
+
+def _mostly_unrefreshed(work: Work, works: Sequence[Work]) -> Iterator[Doubt]:
+    if is_most(work.unrefreshed.count, [work], works):
+        yield Doubt("objects-waiting", f"It has stopped refreshing {named(work.unrefreshed, work.progress.kind)}.")
 
 
 def _warned_about(work: Work, works: Sequence[Work], errors: Sequence[Repeated]) -> Iterator[Doubt]:

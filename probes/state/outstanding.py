@@ -28,7 +28,8 @@ def _every(controller: Controller) -> Iterator[Outstanding]:
     failed = [(work.progress, each) for work in works for each in work.failed]
     pending = [(work.progress, each.objects) for work in works for each in work.pending]
     unready = [(work.progress, each) for work in works for each in work.unready if not each.has_failed]
-    for progress, objects in (*held, *failed, *pending, *unready):
+    unrefreshed = [(work.progress, work.unrefreshed) for work in works]
+    for progress, objects in (*held, *failed, *pending, *unready, *unrefreshed):
         has_failed = isinstance(objects, Unready) and objects.has_failed
         for entry in objects.some:
             yield Outstanding(

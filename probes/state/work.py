@@ -41,6 +41,7 @@ class Work(Struct, frozen=True, kw_only=True):
     queues: tuple[Queue, ...]  # those that work on the kind
     pending: tuple[Pending, ...]
     unready: tuple[Unready, ...]  # also those that wait because their reconcile fails
+    unrefreshed: Objects = Objects()  # their heartbeats have stopped
     parts: tuple["Work", ...] = ()  # where it stands for several kinds, those that have failed
 
     @property
@@ -86,7 +87,19 @@ def work_of(replicas: Replicas, progress: Progress) -> Work:
                 names = {each.name for each in failed.some}
                 unready = [*filter(None, (without_names(each, names) for each in unready)), failed]
     home = replicas.namespace if progress.tenants == 1 else ""
-    return Work(progress=progress, home=home, queues=queues, pending=tuple(pending), unready=tuple(unready))
+    return Work(
+        progress=progress,
+        home=home,
+        queues=queues,
+        pending=tuple(pending),
+        unready=tuple(unready),
+        unrefreshed=_unrefreshed(replicas, progress),
+    )
+
+
+def _unrefreshed(replicas: Replicas, progress: Progress) -> Objects:
+    """A new container may be set up otherwise, so it must have kept the pace for some object."""
+    return progress.heartbeats.stopped if progress.heartbeats.kept_since >= began_at(replicas) else Objects()
 
 
 def deletion_of(replicas: Replicas | None, progress: Progress, waiting: Waiting) -> Pending:

@@ -36,6 +36,10 @@ class Expectations:
         return tuple(sorted({*filter(None, named), *(path for rule in self._optional for path in rule.when)}))
 
     @property
+    def has_deadlines(self) -> bool:
+        return bool(self._deadlines)
+
+    @property
     def most_frequent(self) -> tuple[str, float] | None:
         key = min(self._periods, key=self._periods.__getitem__, default=None)
         return (key.lstrip("/"), self._periods[key]) if key else None

@@ -12,6 +12,7 @@ from probes.sources.tracking.asks import Asks, Open
 from probes.sources.tracking.dependents import Dependents, Write
 from probes.sources.tracking.entries import MOST_NAMED, local_time, name_of
 from probes.sources.tracking.expectations import Expectations
+from probes.sources.tracking.heartbeats import HeartbeatTracker
 from probes.sources.tracking.peers import Marks, Peers
 from probes.sources.tracking.pod_reports import PodReports
 from probes.sources.tracking.results import Results
@@ -33,7 +34,7 @@ class ProgressTracker:
         self.resource, self.kind, self.expectations = resource, kind, expectations or Expectations()
         self._has_status_subresource, self._dependents = has_status_subresource, dependents or Dependents()
         self._asks, self._peers, self._results, self._rewrites = Asks(), Peers(), Results(), Rewrites()
-        self._pod_reports = PodReports()
+        self._pod_reports, self._heartbeats = PodReports(), HeartbeatTracker()
         self._tenants: Counter[str] = Counter()
         self._left_alone: set[str] = set()
         self._writers: set[str] = set()
@@ -81,6 +82,7 @@ class ProgressTracker:
             versions=tuple(self._versions),
             most_frequent=self.expectations.most_frequent,
             period_kept_since=self.expectations.period_kept_since,
+            heartbeats=self._heartbeats.heartbeats(now),
             unmet=self.expectations.unmet(),
         )
 
@@ -106,6 +108,10 @@ class ProgressTracker:
             self._pod_reports.note(key, metadata.generation, facts.observed_by_pod, asked_at)
             current_at = self._written_at(metadata) if self._results.is_current(key) else 0
             self.expectations.note(key, facts, self._local(metadata.creation_timestamp), current_at, skew)
+        if before and self._results.is_current(key) and not self.expectations.has_deadlines:
+            self._heartbeats.note(before, after, now)
+        else:
+            self._heartbeats.forget(key)
         is_optional = key not in self._peers and self.expectations.needs_no_status(facts)
         if facts.is_paused or (is_optional and not metadata.deletion_timestamp):
             self._left_alone.add(key)
@@ -227,7 +233,7 @@ class ProgressTracker:
         name, tenant = name_of(key), name_of(f"{metadata.namespace}/")
         changes = (structs.replace(each, name=tenant) if each.name == name else each for each in self._changes)
         self._changes = deque(changes, MOST_NAMED)
-        for part in (self._peers, self._results, self.expectations, self._pod_reports):
+        for part in (self._peers, self._results, self.expectations, self._pod_reports, self._heartbeats):
             part.forget(key)
         self._tenants[metadata.namespace] -= 1
         if not self._tenants[metadata.namespace]:

@@ -13,6 +13,7 @@ def measure(controller: Controller) -> Vital:
     failing = sum(each.count for work in works for each in work.unready if each.has_failed)
     waiting = sum(each.count for work in works for each in work.unready if not each.has_failed)
     waiting += sum(each.objects.count for work in works for each in work.pending)
+    waiting += sum(work.unrefreshed.count for work in works)
     others = max(0, total - left_alone - failing)
     waiting = min(waiting, others)  # one may be on its way, and edited again
     current = others - waiting
