@@ -223,10 +223,18 @@ def test_error_counters_show_where_the_log_cannot_be_read(working):
     assert (vital.level, vital.source, vital.figures) == ("noted", "metrics", {"failed_reconciles": 4})
 
 
+WAITED = (
+    "I0115 08:00:00.0 1 request.go:668] Waited for 2s due to client-side throttling, request: GET:https://10.0.0.1:443"
+)
+
+
 @pytest.mark.parametrize(
     ("line", "seconds"),
     [
-        ("I0115 08:00:00.0 1 request.go:655] Throttling request took 1.5s, request: GET:https://10.0.0.1/api", 1.5),
+        (
+            "I0115 08:00:00.0 1 request.go:655] Throttling request took 1.5s, request: GET:https://10.0.0.1/api/v1/pods",
+            1.5,
+        ),
         ("I0115 08:00:00.0 1 request.go:697] Waited for 1m8.5s due to client-side throttling, not priority", 68.5),
         (
             'I0115 08:00:00.0 1 request.go:752] "Waited before sending request" delay="8s" reason="client-side throttling"',
@@ -234,6 +242,10 @@ def test_error_counters_show_where_the_log_cannot_be_read(working):
         ),
         (lines.zap("info", "Waited before sending request", delay="2.5s", reason="client-side throttling"), 2.5),
         ("I0115 08:00:00.0 1 request.go:629] Waited for 195.5ms due to client-side throttling, not priority", None),
+        (f"{WAITED}/apis/batch/v1?timeout=32s", None),
+        (f"{WAITED}/api/v1?timeout=32s", None),
+        (f"{WAITED}/apis/batch/v1/jobs?timeout=32s", 2),
+        (f"{WAITED}/api/v1/volumes?timeout=32s", 2),
     ],
 )
 def test_steady_throttling_in_the_log_is_a_warning_and_a_burst_is_not(working, line, seconds):

@@ -30,6 +30,8 @@ _THROTTLED = re.compile(
     r"(?:throttling request took |waited for |waited before sending request.{1,60}?delay\W{1,5})"
     r"(?:(?P<minutes>\d{1,4})m(?!s))?(?P<seconds>\d{1,6}(?:\.\d+)?)(?P<unit>m?s)"
 )
+# Discovery has a rate limit of its own, which any large cluster reaches.
+_OF_DISCOVERY = re.compile(r"https?://[^/\s]+/(?:api|apis(?:/[\w.-]+)?)(?:/v\w+)?\?timeout=")
 _NOTICEABLE = 1  # seconds of waiting, below which client-go logs only when it is asked to be verbose
 _GO_FUNCTION = re.compile(r"[\w.-]{1,100}/[\w./%@-]{1,200}\.[\w.()*\[\]]{1,200}\s*$")
 _CRASH = re.compile(r"""(panic|fatal error): |Exception in thread "|thread '.*' .*panicked at""")
@@ -171,7 +173,7 @@ class LogReader:
             self._startup.note(line, at)
 
     def _note_throttling(self, lowered: str, at: float) -> None:
-        if found := _THROTTLED.search(lowered):
+        if (found := _THROTTLED.search(lowered)) and not _OF_DISCOVERY.search(lowered):
             waited = 60 * int(found["minutes"] or 0) + float(found["seconds"]) / (1000 if found["unit"] == "ms" else 1)
             if waited >= _NOTICEABLE:
                 self._throttled = prolonged(self._throttled, at, waited)
