@@ -214,6 +214,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     tenant: str = ""  # the namespace whose affair it is, if it is not its subject's
     tenant_labels: dict[str, str] = {}  # those of that namespace and its cluster
     group: str = ""  # the API group of the kind that is missing
+    kind: str = ""  # that kind, which `about` may give as a resource
     flaps: bool = False  # it counts by its share of the time
     proven: bool = True  # False keeps it pending past its hold
     pending: bool = True

@@ -57,6 +57,7 @@ class Firing:
     shares: tuple[str, ...] = ()  # tags of what is at fault, where that may hit other subjects too; the widest last
     resources: tuple[str, ...] = ()
     group: str = ""
+    kind: str = ""
     tenant: str = ""
     detail: Any = None  # the piece of state that its remedy is made from
 

@@ -105,6 +105,7 @@ def _cause_in(controller: Controller, obstacle: Obstacle) -> Firing | None:
         "proof": (obstacle.proof,),
         "container": obstacle.container,
         "group": error.group or "",
+        "kind": error.kind,
         "seat": Seat.MENDED if obstacle.present is False else None,
         "confidence": Confidence.RESIDUAL if obstacle.is_over else Confidence.SURE,
         "detail": obstacle,

@@ -54,7 +54,7 @@ def ancestry(finding: Finding, findings: Findings) -> list[Finding]:
 
 def as_one(finding: Finding, others: Iterable[Finding]) -> Finding:
     """Speaks for every kind of its API group that is still missing, in whatever order they come."""
-    by_kind = {other.about: other for other in (*others, finding) if _is_alike(finding, other)}
+    by_kind = {other.kind or other.about: other for other in (*others, finding) if _is_alike(finding, other)}
     alike = sorted(by_kind.values(), key=lambda other: (other.subject != finding.subject, other.about))
     missing = [other for other in alike if other.seat != Seat.MENDED]
     kinds = [other for other in missing if "/" not in other.about]  # an error may name only the group's version

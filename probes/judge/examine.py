@@ -77,6 +77,7 @@ def finding_of(check: Check, subject: SubjectState, found: Firing) -> Finding:
         tenant=found.tenant,
         tenant_labels=subject.cluster.labels(found.tenant, {}) if found.tenant else {},
         group=found.group,
+        kind=found.kind,
         proven=found.confidence == Confidence.SURE,
     )
 

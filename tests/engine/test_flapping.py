@@ -109,12 +109,16 @@ def test_a_crash_loop_keeps_its_verdict(story, line, lifetime):
     assert {subject.restart for subject in story.history} == {"useless"}
 
 
-def test_an_error_that_names_only_the_groups_version_is_no_second_kind(story):
-    del story.installed["Widget"]
-    errors = (
+@pytest.mark.parametrize(
+    "other",
+    [
         "unable to retrieve the complete list of server APIs: example.test/v1: no matches for example.test/v1, Resource=",
-        'no matches for kind "Widget" in version "example.test/v1"',
-    )
+        lines.NOT_FOUND,
+    ],
+)
+def test_an_error_that_names_only_its_version_or_its_resource_is_no_second_kind(story, other):
+    del story.installed["Widget"]
+    errors = (other, 'no matches for kind "Widget" in version "example.test/v1"')
     story.run(30, lambda: [story.pod.log(lines.failed_list(error)) for error in errors])
     (incident,) = story.report.incidents
     assert "Widget" in incident.summary
