@@ -29,9 +29,10 @@ def expect(incident: Incident, subjects: Mapping[str, SubjectState]) -> Incident
 def resume(new: Memory, memory: Memory, interval: float, now: float) -> list[Incident]:
     """Each new one that is the return of a cleared one takes its place."""
     restarts = {found.id for found in new.findings if found.check == restarting.id}
-    known, cleared, resumed = {each.id: each for each in memory.incidents}, list(memory.cleared), []
+    known, resumed = {each.id: each for each in memory.incidents}, []
+    cleared = sorted(memory.cleared, key=lambda each: each.is_resolved)  # first those whose page is still open
     for incident in new.incidents:
-        same = (each for each in cleared if not set(each.roots).isdisjoint(incident.findings))
+        same = (each for each in cleared if _returns_in(each, incident))
         if incident.id not in known and (earlier := next(same, None)):
             cleared.remove(earlier)
             incident = structs.replace(
@@ -53,6 +54,12 @@ def resume(new: Memory, memory: Memory, interval: float, now: float) -> list[Inc
         roots = tuple(dict.fromkeys([*incident.roots, incident.root.id]))[:_MOST_ROOTS]
         resumed.append(structs.replace(incident, roots=roots))
     return resumed
+
+
+def _returns_in(earlier: Incident, incident: Incident) -> bool:
+    """A crash loop may show first in the webhook that it serves."""
+    was_expected = not earlier.is_resolved and not set(earlier.root.waits_for).isdisjoint(incident.subjects)
+    return (was_expected and incident.severity == "critical") or not set(earlier.roots).isdisjoint(incident.findings)
 
 
 def _patience(earlier: Incident, away: float, interval: float) -> float:

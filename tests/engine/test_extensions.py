@@ -210,3 +210,25 @@ def test_a_restart_was_tried_only_if_the_stuck_container_has_been_started_since(
         story.pod.start()
     story.now += 200
     assert serve_webhook(story, call=failing(story), silent_since={stuck: story.now - 20}).restart == verdict
+
+
+def test_a_crash_loop_that_shows_first_in_its_webhook_is_one_incident(working):
+    incidents = set()
+
+    def run(seconds, is_served):
+        for _ in range(seconds // 5):
+            working.now += 5
+            serve_webhook(working, **({} if is_served else {"ready_endpoints": 0, "call": failing(working)}))
+            incidents.update(each.id for each in working.report.incidents)
+
+    for is_served_at_once in (True, False):
+        working.pod.crash()
+        run(10, is_served_at_once)
+        working.pod.start()
+        working.pod.log(lines.SYNCED)
+        run(20, is_served_at_once)
+        run(20, is_served=True)
+    assert [each.root.check for each in working.report.incidents] == ["webhook-unreachable"]
+    working.pod.crash()
+    run(60, is_served=True)
+    assert (len(incidents), working.report.incidents[0].root.check) == (1, "workload-down")
