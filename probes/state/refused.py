@@ -23,7 +23,8 @@ def refused_answers(container: Container, works: Sequence[Work], succeeded_at: f
     hit = max(by_cause.values(), key=len, default=[])
     entries = sorted((each for _, each in hit if each.latest > succeeded_at), key=lambda each: each.since)
     has_no_other_tenant = len(entries) > 1 and all(work.progress.tenants == 1 for work, _ in hit)
-    if not (has_no_other_tenant or spans_tenants(each.name for each in entries)):
+    has_no_other_object = len(entries) == sum(work.progress.judged for work in works) > 0
+    if not (has_no_other_tenant or has_no_other_object or spans_tenants(each.name for each in entries)):
         return []
     has_got_over = container.has_got_over(entries[0].since, max(each.latest for each in entries))
     return [] if has_got_over or succeeded_at > entries[-1].since + slack.IN_FLIGHT else entries

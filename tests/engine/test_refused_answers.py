@@ -142,3 +142,10 @@ def test_one_error_in_two_queues_is_no_single_tenants_affair(name, error, status
     story.pod.counters['controller_runtime_reconcile_total{controller="route",result="success"}'] += 1
     story.run(100)
     assert (story.run(200, fail, step=50).status, is_quiet(story)) == (status, True)
+
+
+def test_the_refused_answer_to_its_only_object_is_an_outage():
+    story = settled("a/one", metrics=False)
+    refuse(story, ["a/one"])
+    controller = story.run(60)
+    assert (controller.status, counting(controller)) == ("failing", {"writes-refused"})
