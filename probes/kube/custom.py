@@ -31,6 +31,7 @@ class Facts(Struct, frozen=True, kw_only=True, gc=False):
     spec_digest: int = 0
     status_digest: int | None = None
     timeless_digest: int | None = None  # of its status without the times; None if a calendar says when those move
+    is_blank: bool = False  # every field of its status is empty
     observed_generation: int = 0
     observed_by_pod: dict[str, int] = {}
     is_under_way: bool = False  # a condition tells of a newer generation than the status as a whole
@@ -40,6 +41,9 @@ class Facts(Struct, frozen=True, kw_only=True, gc=False):
     phase_reason: str = ""
     error: ConditionState | None = None  # what its status calls one, apart from any main condition
     values: dict[str, str] = {}  # by path
+
+    def differs_only_in_times(self, other: "Facts") -> bool:
+        return self.timeless_digest is not None and self.timeless_digest == other.timeless_digest
 
 
 class _Metadata(Metadata):
@@ -73,6 +77,7 @@ class CustomObject(Object):
             spec_digest=hash(msgspec.json.encode(self.spec or {})),
             status_digest=None if self.status in (None, "", {}, []) else hash(encoded),
             timeless_digest=None if has_a_schedule else hash(_TIME.sub(b"", encoded)),
+            is_blank=isinstance(self.status, dict) and _is_blank(status),
             observed_generation=newest,
             observed_by_pod=_by_pod(status) or _shared(),
             is_under_way=isinstance(observed[0], int) and observed[0] < newest,
@@ -108,6 +113,10 @@ def facts_of(item: Followed) -> Facts:
 def keeping(paths: tuple[str, ...]) -> type[CustomObject]:
     """A CustomObject that also keeps the values at these paths, such as `status.renewalTime`."""
     return type("CustomObject", (CustomObject,), {"paths": paths})
+
+
+def _is_blank(status: dict[str, Any]) -> bool:
+    return not any(any(each.values()) if isinstance(each, dict) else each for each in status.values())
 
 
 def _listed(part: dict[str, Any], key: str) -> list[dict[str, Any]]:

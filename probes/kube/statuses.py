@@ -15,7 +15,7 @@ from probes.failures import reports_failure
 
 ABNORMAL = ("Stalled", "Degraded", "NotReady")  # conditions that are bad when they are True
 PASSING = (  # phases that an object is meant to leave; some rest in `reconciling` or `progressing`
-    *("pending", "inprogress", "initializing", "starting"),
+    *("pending", "inprogress", "initializing", "starting", "waiting", "queued"),
     *("creating", "provisioning", "installing", "deploying", "updating", "upgrading"),
 )
 # Such as `HasErrors`, `SyncFailed` or `ErrorOccurred`, as a type or a reason. Plain `Failed` is how a run may end.
@@ -43,6 +43,7 @@ class ConditionState(Struct, frozen=True, gc=False):
     status: str
     since: float | None  # on its writer's clock
     text: str = ""  # its reason and message, unless all is well
+    generation: int = 0  # that it says it is about
 
     @property
     def reason(self) -> str:
@@ -63,7 +64,8 @@ def condition_of(stated: Status) -> ConditionState:
     status = str(stated.get("status", "True" if _names_an_error(name) else None))
     is_bad_if_true = name in (*ABNORMAL, "Failed") or "Invalid" in name or _names_an_error(name)
     text = "" if (status == "True") != is_bad_if_true else _text_of(stated, _REASON_FIELDS)
-    return ConditionState(status, time_of(stated.get("lastTransitionTime")), text)
+    generation = number if isinstance(number := stated.get("observedGeneration"), int) else 0
+    return ConditionState(status, time_of(stated.get("lastTransitionTime")), text, generation)
 
 
 def phase_of(status: Status, conditions: Conditions) -> tuple[str, str]:

@@ -26,8 +26,8 @@ class HeartbeatTracker:
     def note(self, before: Followed, after: Followed, now: float) -> None:
         """Of an object that is current. Any other change may be the reason that its timer ends."""
         key, earlier, facts = after.metadata.key, facts_of(before), facts_of(after)
-        is_as_it_was = (earlier.spec_digest, earlier.timeless_digest) == (facts.spec_digest, facts.timeless_digest)
-        if facts.timeless_digest is None or not is_as_it_was or Marks.of(before) != Marks.of(after):
+        is_as_it_was = facts.spec_digest == earlier.spec_digest and facts.differs_only_in_times(earlier)
+        if not is_as_it_was or Marks.of(before) != Marks.of(after):
             self.forget(key)
         elif facts.status_digest != earlier.status_digest:
             self._beat(key, now)
