@@ -10,14 +10,16 @@ from probes.checks.causes import explained
 from probes.evidence.objects import MOST_TENANTS, ROLLOUT, Entry, Unready, merged
 from probes.model import Sign
 from probes.state import slack
+from probes.state.blame import failing_despite_their_statuses, hit_by_one_error
 from probes.state.controller import Controller
 from probes.state.doubts import named
 from probes.state.spread import Extent, Spread, spreads_of
 from probes.state.standstill import Standstill, may_await_a_rollout, standstills_of
-from probes.state.work import Work, is_most
+from probes.state.work import FEW, Work, is_most
 from probes.text import plural, some
 
 OUTAGE_HOLD = 120  # with an attempt's own timeout, that makes three minutes
+_UNREADY = "has not been ready since then"
 _LEADS = {
     Extent.NONE_SUCCEEDS: "No reconcile of its {} succeeds",
     Extent.ONE_ERROR: "Objects in several namespaces fail with the same error",
@@ -47,6 +49,7 @@ def failing(controller: Controller) -> Answers:
             yield from _by_tenant(found.work, found.hit)
         else:
             yield _its_own(controller, found)
+    yield from filter(None, (_failing_in_its_log(controller, work) for work in controller.works))
     yield from (CannotTell(_about(each.work)) for each in standstills)
     # Later failures may be told in other words, and no longer look like one fault.
     failed = merged([each for work in controller.works for each in work.failed])
@@ -70,11 +73,32 @@ def _hung(controller: Controller, found: Standstill) -> Firing:
         confidence=Confidence.sure_if(cluster.now - found.since >= controller.hold(failing.id, hold)),
         error=found.error,
         summary=f"{summary}: {named(found.objects, work.progress.kind)}.",
-        proof=proofs(found.objects, "has not been ready since then"),
+        proof=proofs(found.objects, _UNREADY),
         waits_for=tuple(key for text in said for key in cluster.named_in(text, controller.id)),
         detail=work.progress,
     )
     return explained(controller, symptom, controller.obstacles_of(container, "informer", "reconcile"))
+
+
+def _failing_in_its_log(controller: Controller, work: Work) -> Firing | None:
+    """An error that is only logged may do no harm. One that its queue counts has cut a reconcile short."""
+    progress, hit = work.progress, failing_despite_their_statuses(controller, work)
+    if not hit or controller.profile.relays_errors:
+        return None
+    if not any((queue.failed_at or 0) >= min(each.latest for each in hit) - slack.ROUNDING for queue in work.queues):
+        return None
+    # Any of them may have recovered since its last failure, so the failures themselves must span the hold.
+    hold, lately = controller.hold(failing.id, failing.hold), progress.recovered_at
+    lasting = hit_by_one_error(each for each in hit if each.latest - each.since >= hold and each.latest >= lately)
+    return _firing(
+        work,
+        _LEADS[Extent.ONE_ERROR],
+        [Unready(count=len(hit), some=tuple(hit))],
+        says="has failed at each retry since then",
+        about=progress.resource,
+        since=hit[FEW - 1].since,
+        confidence=Confidence.SURE if lasting else Confidence.RESIDUAL,
+    )
 
 
 def _about(work: Work) -> str:
@@ -119,12 +143,12 @@ def _by_tenant(work: Work, unready: Sequence[Unready]) -> Iterator[Firing]:
         yield _firing(work, "Not ready", [group], about=about, since=group.since, tenant=tenant, severity="info")
 
 
-def _firing(work: Work, lead: str, groups: Sequence[Unready], **fields: Any) -> Firing:
+def _firing(work: Work, lead: str, groups: Sequence[Unready], says: str = _UNREADY, **fields: Any) -> Firing:
     objects, latest = merged(groups), max(groups, key=lambda each: each.count).some[-1]
     return Firing(
         error=latest.text,
         summary=f"{lead}: {named(objects, work.progress.kind)}.",
-        proof=proofs(objects, "has not been ready since then"),
+        proof=proofs(objects, says),
         detail=work.progress,
         **fields,
     )

@@ -10,7 +10,7 @@ from probes.parse.metrics import Queue
 from probes.parse.spells import LONGEST_PAUSE, RECONCILE_PAUSE
 from probes.state import slack
 from probes.state.containers import Container
-from probes.state.failures import failing_objects, named_in_errors
+from probes.state.failures import failing_at_each_retry, failing_objects, named_in_errors
 from probes.state.replicas import Replicas
 from probes.state.tenants import is_no_tenants, spans_tenants
 from probes.state.work import FEW, Work, is_most
@@ -58,6 +58,14 @@ def hit_by_one_error(failures: Iterable[Entry]) -> list[Entry]:
         by_cause[innermost(each.text)].append(each)
     hit = max(by_cause.values(), key=len, default=[])
     return hit if len(hit) >= FEW and spans_tenants(each.name for each in hit) else []
+
+
+def failing_despite_their_statuses(replicas: Replicas, work: Work, since: float = 0) -> list[Entry]:
+    """Several tenants' objects that say they are well, and have logged one error at each retry. The earliest first."""
+    logged = failing_at_each_retry(replicas, work.progress, work.queues, since)
+    well = (each for each in logged if each.name in work.progress.current)
+    hit = hit_by_one_error(Entry(each.name, each.at - each.retries.lasted, each.at, each.text) for each in well)
+    return sorted(hit, key=lambda each: each.since)
 
 
 def _has_a_twin(container: Container, queue: Queue) -> bool:

@@ -11,7 +11,7 @@ from probes.state.replicas import Replicas
 from probes.state.stragglers import hopeless_newcomers, piling_up
 from probes.state.subject import Doubt
 from probes.state.tenants import is_no_tenants, spans_tenants
-from probes.state.work import Hearing, Pending, Work, hearing_of, is_most
+from probes.state.work import FEW, Hearing, Pending, Work, hearing_of, is_most
 from probes.text import count, plural, some
 
 MOST_NAMED = 3  # objects, so that a summary stays one sentence
@@ -82,7 +82,7 @@ def _lasting(replicas: Replicas, work: Work) -> list[Unready]:
 def _mostly_unready(
     replicas: Replicas, lasting: Sequence[Unready], work: Work, works: Sequence[Work]
 ) -> Iterator[Doubt]:
-    """The only object of a kind counts too, if it used to be ready and no tenant would hear of it."""
+    """The only object of a kind counts too, if it used to be ready, and is no tenant's or has few beside it."""
     unready, judged = sum(each.count for each in lasting), work.progress.judged
     recently = replicas.cluster.now - replicas.cluster.config.thresholds.proof_age
     # A run that failed long ago may be kept.
@@ -93,7 +93,10 @@ def _mostly_unready(
         for one in each.some
         if one.latest > recently or not each.has_bad_phase
     )
-    is_its_only_one = judged == 1 and any(is_no_tenants(one.name, replicas.namespace) for one in lapsed)
+    has_few_others = sum(each.progress.judged for each in works) <= FEW
+    is_its_only_one = judged == 1 and any(
+        has_few_others or is_no_tenants(one.name, replicas.namespace) for one in lapsed
+    )
     if is_its_only_one or is_most(unready, [work], works):
         says = _says(max(lasting, key=lambda each: each.count).some[0])
         yield Doubt("objects-unready", f"Not ready: {unready} of its {count(judged, work.progress.kind)}.{says}")

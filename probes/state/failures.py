@@ -72,11 +72,13 @@ def _is_passing(container: Container, error: FailedObject) -> bool:
     return error.failing_for <= FIRST_PAUSE or container.worked_after(error.at - error.failing_for)
 
 
-def failing_at_each_retry(replicas: Replicas, progress: Progress, queues: Sequence[Queue]) -> Iterator[FailedObject]:
-    """For a while, and with no edit since, nor any object that has turned ready. In any queue, if none is its own."""
+def failing_at_each_retry(
+    replicas: Replicas, progress: Progress, queues: Sequence[Queue], since: float
+) -> Iterator[FailedObject]:
+    """For a while, last after `since`, and with no edit after that. In any queue, if none is its own."""
     edited_at = {each.name: each.latest for each in progress.changes}
     for container, queue in product(replicas.at_work, [each.name for each in queues] or [""]):
-        for each in _errors_of(container, progress.recovered_at, queue):
+        for each in _errors_of(container, since, queue):
             goes_on = container.log and each.retries.go_on(container.log.read_at - each.at)
             if goes_on and edited_at.get(each.name, 0) <= each.at and not is_harmless(each.text):
                 yield each

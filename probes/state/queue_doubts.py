@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from probes.evidence.objects import Entry, spellings_of
+from probes.evidence.objects import spellings_of
 from probes.parse.metrics import Queue
 from probes.state.activity import canary_answer
-from probes.state.blame import Blame, blame_for_errors, blame_since, hit_by_one_error
+from probes.state.blame import Blame, blame_for_errors, blame_since, failing_despite_their_statuses
 from probes.state.containers import Container, is_held, is_jammed, is_stalled
 from probes.state.errors import Repeated
-from probes.state.failures import failing_at_each_retry, failing_objects, uncounted_failures_since
+from probes.state.failures import failing_objects, uncounted_failures_since
 from probes.state.replicas import Replicas
 from probes.state.subject import Doubt
 from probes.state.work import Work, has_surely_succeeded, is_most
@@ -61,10 +61,8 @@ def _failing_uncounted(replicas: Replicas, container: Container, work: Work, wor
 
 
 def _one_error_for_many(replicas: Replicas, work: Work) -> Iterator[Doubt]:
-    """Though their statuses say that they are well, and others succeed. It may be an error that does no harm."""
-    logged = failing_at_each_retry(replicas, work.progress, work.queues)
-    well = (Entry(each.name, each.at, text=each.text) for each in logged if each.name in work.progress.current)
-    if hit := hit_by_one_error(well):
+    """Though others succeed. An object that has turned ready since may be one of them."""
+    if hit := failing_despite_their_statuses(replicas, work, since=work.progress.recovered_at):
         yield Doubt("queue-failing", f"It keeps logging one error for objects of several tenants: {hit[0].text}")
 
 

@@ -17,9 +17,9 @@ REFUSED = 'widgets.example.test "db" is invalid: status.replicas: Required value
 BACKING_OFF = (0, 10, 20, 40, 80, 160, 330, 660, 1310)
 
 
-def log_failure(story, name):
+def log_failure(story, name, is_counted=True):
     namespace, _, own = name.partition("/")
-    story.pod.queue(adds=1, error=1)
+    story.pod.queue(adds=1, error=int(is_counted))
     story.pod.log(
         lines.zap("error", "Reconciler error", controller="widget", namespace=namespace, name=own, error=EXPIRED)
     )
@@ -35,10 +35,10 @@ def warn_of(story, about, message, kind="Gadget", reporter="operator", since=Non
     story.more["values"] = {"warnings": msgspec.to_builtins(warnings_in(events, story.now, 0))}
 
 
-def play(story, seconds, names, failing_at):
+def play(story, seconds, names, failing_at, is_counted=True):
     for age in range(0, seconds, 10):
         for name in names if age in failing_at else ():
-            log_failure(story, name)
+            log_failure(story, name, is_counted)
         story.pod.queue(adds=1, success=1)
         story.run(10, step=10)
     return story.history[-1]
@@ -47,8 +47,8 @@ def play(story, seconds, names, failing_at):
 @pytest.mark.parametrize(
     ("names", "failing_at", "status"),
     [
-        (HIT, BACKING_OFF, "unverified"),
-        (HIT, range(0, 1500, 10), "unverified"),
+        (HIT, BACKING_OFF, "degraded"),
+        (HIT, range(0, 1500, 10), "degraded"),
         (HIT, range(0, 1500, 200), "healthy"),
         (HIT[:2], BACKING_OFF, "healthy"),
         (("a/gone", "b/gone", "c/gone"), BACKING_OFF, "healthy"),
@@ -58,23 +58,39 @@ def play(story, seconds, names, failing_at):
 def test_the_success_of_others_does_not_vouch_for_objects_whose_every_retry_fails(names, failing_at, status):
     story = settled(*HIT, *SPARED)
     subject = play(story, 1500, names, failing_at)
-    assert {each.status for each in story.history[-130:]} == {status}
-    assert (EXPIRED in subject.summary, is_quiet(story)) == (status == "unverified", True)
+    assert {each.status for each in story.history[-110:]} == {status}
+    assert (EXPIRED in subject.summary, is_quiet(story)) == (status == "degraded", status == "healthy")
+
+
+def test_an_error_that_is_logged_and_not_returned_may_do_no_harm():
+    story = settled(*HIT, *SPARED)
+    subject = play(story, 900, HIT, range(0, 900, 10), is_counted=False)
+    assert (subject.status, EXPIRED in subject.summary, is_quiet(story)) == ("unverified", True, True)
+
+
+def test_failures_that_end_within_the_hold_page_nobody_while_their_next_retry_is_awaited():
+    story = settled(*HIT, *SPARED)
+    assert play(story, 900, HIT, (0, 10, 20, 40, 80, 160, 280)).status == "healthy"
+    assert is_quiet(story)
+
+
+def test_another_object_that_turns_ready_does_not_end_their_failure():
+    story = settled(*HIT, *SPARED)
+    play(story, 700, HIT, BACKING_OFF)
+    story.put("f/new", ready())
+    assert play(story, 200, HIT, ()).status == "degraded"
 
 
 @pytest.mark.parametrize(("failing_at", "is_overdue_after"), [(range(0, 700, 10), 40), (BACKING_OFF, 810)])
-def test_that_doubt_ends_when_the_next_retry_is_overdue(failing_at, is_overdue_after):
+def test_that_ends_when_the_next_retry_is_overdue(failing_at, is_overdue_after):
     story = settled(*HIT, *SPARED)
     play(story, 700, HIT, failing_at)
-    assert [play(story, seconds, HIT, ()).status for seconds in (is_overdue_after - 20, 20)] == [
-        "unverified",
-        "healthy",
-    ]
+    assert [play(story, seconds, HIT, ()).status for seconds in (is_overdue_after - 20, 20)] == ["degraded", "healthy"]
 
 
 def test_or_with_an_edit_that_brings_no_new_failure():
     story = settled(*HIT, *SPARED)
-    assert play(story, 700, HIT, BACKING_OFF).status == "unverified"
+    assert play(story, 700, HIT, BACKING_OFF).status == "degraded"
     for name in HIT:
         story.put(name, ready(), {"token": "new"}, generation=2)
     assert play(story, 60, HIT, ()).status == "healthy"

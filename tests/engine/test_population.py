@@ -735,3 +735,14 @@ def test_a_shared_object_that_breaks_is_an_outage_if_every_tenant_waits_for_long
         story.put(name, ready())
     subject = story.run(80, step=20)
     assert (subject.status == "failing" and EXPIRED in subject.summary) if is_an_outage else is_quiet(story)
+
+
+@pytest.mark.parametrize(("others", "status"), [(1, "unverified"), (5, "healthy")])
+def test_a_tenants_only_object_of_a_kind_failing_is_a_doubt_where_there_is_little_else(others, status):
+    story = settled(*(f"a/{number}" for number in range(others)))
+    gadgets = Gadgets(story)
+    gadgets.put("a/only", ready())
+    story.run(100, step=50)
+    gadgets.put("a/only", failed(EXPIRED))
+    assert story.run(600, lambda: story.pod.queue(adds=1, success=1), step=50).status == status
+    assert is_quiet(story)
