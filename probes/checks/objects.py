@@ -109,9 +109,11 @@ def overdue(controller: Controller) -> Answers:
 
 
 def _unrefreshed(controller: Controller, work: Work, ran_at: float) -> Firing:
-    """A few timers may have ended for reasons of their own."""
+    """Some timers end for reasons of their own: a tenant's, or those of the objects for nodes that are gone."""
     objects, progress = work.unrefreshed, work.progress
-    is_wide = objects.count >= FEW and is_shared(work, objects)
+    namespaces = {each.namespace for each in objects.some}
+    is_most_of_them = is_most(objects.count, [work], [work]) and is_shared(work, objects)
+    is_wide = objects.count >= FEW and (len(namespaces) > 1 or is_most_of_them)
     return Firing(
         about=f"{progress.resource} unrefreshed{'' if is_wide else ' in part'}",
         container=controller.at_work[0],

@@ -13,9 +13,10 @@ from probes.state import slack
 from probes.state.blame import failing_despite_their_statuses, hit_by_one_error
 from probes.state.controller import Controller
 from probes.state.doubts import named
-from probes.state.spread import Extent, Spread, spreads_of
+from probes.state.failures import are_counted
+from probes.state.spread import Extent, Spread, shared_since, spreads_of
 from probes.state.standstill import Standstill, may_await_a_rollout, standstills_of
-from probes.state.work import FEW, Work, is_most
+from probes.state.work import Work, is_most
 from probes.text import plural, some
 
 OUTAGE_HOLD = 120  # with an attempt's own timeout, that makes three minutes
@@ -81,23 +82,22 @@ def _hung(controller: Controller, found: Standstill) -> Firing:
 
 
 def _failing_in_its_log(controller: Controller, work: Work) -> Firing | None:
-    """An error that is only logged may do no harm. One that its queue counts has cut a reconcile short."""
-    progress, hit = work.progress, failing_despite_their_statuses(controller, work)
-    if not hit or controller.profile.relays_errors:
-        return None
-    if not any((queue.failed_at or 0) >= min(each.latest for each in hit) - slack.ROUNDING for queue in work.queues):
+    found = failing_despite_their_statuses(controller, work)
+    hit = Unready(count=len(found), some=found, had_worked=True)
+    if controller.profile.relays_errors or not (since := shared_since([hit])):
         return None
     # Any of them may have recovered since its last failure, so the failures themselves must span the hold.
-    hold, lately = controller.hold(failing.id, failing.hold), progress.recovered_at
-    lasting = hit_by_one_error(each for each in hit if each.latest - each.since >= hold and each.latest >= lately)
+    hold, recovered_at = controller.hold(failing.id, failing.hold), work.progress.recovered_at
+    lasting = hit_by_one_error(each for each in found if each.latest >= max(each.since + hold, recovered_at))
+    is_sure = lasting and are_counted(controller, work.queues, found)
     return _firing(
         work,
         _LEADS[Extent.ONE_ERROR],
-        [Unready(count=len(hit), some=tuple(hit))],
+        [hit],
         says="has failed at each retry since then",
-        about=progress.resource,
-        since=hit[FEW - 1].since,
-        confidence=Confidence.SURE if lasting else Confidence.RESIDUAL,
+        about=work.progress.resource,
+        since=since,
+        confidence=Confidence.SURE if is_sure else Confidence.RESIDUAL,
     )
 
 

@@ -105,7 +105,7 @@ def _answers_refused(controller: Controller, container: Container) -> Iterator[F
         yield Firing(
             about="its objects",
             container=container,
-            since=refused[:2][-1].since,
+            since=refused[:2][-1].since,  # of the second, unless it has only one
             seat=Seat.CLUSTER,
             error=refused[-1].text,
             summary="The API server refuses the controller's writes to its own objects, so changes do not take effect: "

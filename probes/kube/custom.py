@@ -20,7 +20,7 @@ _ROUTING_FIELDS = (
     *("class", "className", "ingressClassName", "gatewayClassName", "loadBalancerClass", "parentRefs"),
     *("controller", "controllerName", "managedBy", "shard", "type"),
 )
-_SCHEDULE_FIELD = re.compile(r"(?i)schedules?$|cron")
+_SCHEDULE_FIELDS = (b'chedule":', b'chedules":', b'"cron')  # in JSON, at any depth
 _TIME = re.compile(rb"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?")
 
 
@@ -30,7 +30,8 @@ class Facts(Struct, frozen=True, kw_only=True, gc=False):
     routing: str = ""  # the fields of its spec that hand it to one of several controllers
     spec_digest: int = 0
     status_digest: int | None = None
-    timeless_digest: int | None = None  # of its status without the times; None if a calendar says when those move
+    timeless_digest: int = 0  # of its status without the times
+    has_a_schedule: bool = False  # so a calendar, with its nights and weekends, may say when its status changes
     is_blank: bool = False  # every field of its status is empty
     observed_generation: int = 0
     observed_by_pod: dict[str, int] = {}
@@ -41,9 +42,6 @@ class Facts(Struct, frozen=True, kw_only=True, gc=False):
     phase_reason: str = ""
     error: ConditionState | None = None  # what its status calls one, apart from any main condition
     values: dict[str, str] = {}  # by path
-
-    def differs_only_in_times(self, other: "Facts") -> bool:
-        return self.timeless_digest is not None and self.timeless_digest == other.timeless_digest
 
 
 class _Metadata(Metadata):
@@ -69,14 +67,15 @@ class CustomObject(Object):
         values = {path: _at({"spec": self.spec, "status": self.status}, path) for path in self.paths}
         states = {str(each.get("type")): condition_of(each) for each in conditions[:30] or verdicts}
         phase, phase_reason = phase_of(status, states)
-        encoded, has_a_schedule = msgspec.json.encode(self.status), any(map(_SCHEDULE_FIELD.search, spec))
+        spec_json, status_json = msgspec.json.encode(self.spec or {}), msgspec.json.encode(self.status)
         facts = Facts(
             is_paused=_asks_for_a_pause(spec) or _is_marked_as_paused(self.metadata),
             is_at_rest=is_at_rest(phase, states),
             routing=" ".join(f"{name}={spec[name]}"[:200] for name in _ROUTING_FIELDS if name in spec),
-            spec_digest=hash(msgspec.json.encode(self.spec or {})),
-            status_digest=None if self.status in (None, "", {}, []) else hash(encoded),
-            timeless_digest=None if has_a_schedule else hash(_TIME.sub(b"", encoded)),
+            spec_digest=hash(spec_json),
+            status_digest=None if self.status in (None, "", {}, []) else hash(status_json),
+            timeless_digest=hash(_TIME.sub(b"", status_json)),
+            has_a_schedule=any(each in spec_json for each in _SCHEDULE_FIELDS),
             is_blank=isinstance(self.status, dict) and _is_blank(status),
             observed_generation=newest,
             observed_by_pod=_by_pod(status) or _shared(),

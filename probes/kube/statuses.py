@@ -15,7 +15,7 @@ from probes.failures import reports_failure
 
 ABNORMAL = ("Stalled", "Degraded", "NotReady")  # conditions that are bad when they are True
 PASSING = (  # phases that an object is meant to leave; some rest in `reconciling` or `progressing`
-    *("pending", "inprogress", "initializing", "starting", "waiting", "queued"),
+    *("pending", "inprogress", "initializing", "starting"),
     *("creating", "provisioning", "installing", "deploying", "updating", "upgrading"),
 )
 # Such as `HasErrors`, `SyncFailed` or `ErrorOccurred`, as a type or a reason. Plain `Failed` is how a run may end.

@@ -60,12 +60,12 @@ def hit_by_one_error(failures: Iterable[Entry]) -> list[Entry]:
     return hit if len(hit) >= FEW and spans_tenants(each.name for each in hit) else []
 
 
-def failing_despite_their_statuses(replicas: Replicas, work: Work, since: float = 0) -> list[Entry]:
+def failing_despite_their_statuses(replicas: Replicas, work: Work, since: float = 0) -> tuple[Entry, ...]:
     """Several tenants' objects that say they are well, and have logged one error at each retry. The earliest first."""
     logged = failing_at_each_retry(replicas, work.progress, work.queues, since)
     well = (each for each in logged if each.name in work.progress.current)
     hit = hit_by_one_error(Entry(each.name, each.at - each.retries.lasted, each.at, each.text) for each in well)
-    return sorted(hit, key=lambda each: each.since)
+    return tuple(sorted(hit, key=lambda each: each.since))
 
 
 def _has_a_twin(container: Container, queue: Queue) -> bool:

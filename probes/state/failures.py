@@ -84,6 +84,14 @@ def failing_at_each_retry(
                 yield each
 
 
+def are_counted(replicas: Replicas, queues: Sequence[Queue], failures: Sequence[Entry]) -> bool:
+    """An error that is only logged may do no harm. A queue has counted some since these, and no other object's."""
+    since, names = min(each.latest for each in failures) - slack.ROUNDING, {each.name for each in failures}
+    counting = (queue for queue in queues if (queue.failed_at or 0) >= since)
+    earlier = since - replicas.cluster.config.max_age  # a failure is counted at the next sample
+    return any(named_in_errors(replicas.at_work, earlier, queue.name) <= names for queue in counting)
+
+
 def retried_in_vain(replicas: Replicas) -> dict[str, float]:
     """Since when each object has failed, if it has more than once, and its next retry is not overdue."""
     logs = (each.log for each in replicas.at_work if each.log)

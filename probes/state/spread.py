@@ -114,10 +114,15 @@ def _one_error(work: Work) -> Spread | None:
     for each in work.failed:
         by_cause[each.cause].append(each)
     for groups in (groups for cause, groups in by_cause.items() if cause):
-        had_worked = merged([each for each in groups if each.had_worked]).some
-        if since := _onset(merged(groups).some, FEW, RECONCILE_PAUSE) or _onset(had_worked, MANY, math.inf):
+        if since := shared_since(groups):
             return Spread(Extent.ONE_ERROR, work, groups, since)
     return None
+
+
+def shared_since(groups: Sequence[Unready]) -> float | None:
+    """Of objects with one error: from when they were too many for as many mistakes."""
+    had_worked = merged([each for each in groups if each.had_worked]).some
+    return _onset(merged(groups).some, FEW, RECONCILE_PAUSE) or _onset(had_worked, MANY, math.inf)
 
 
 def _onset(entries: Sequence[Entry], fewest: int, within: float) -> float | None:

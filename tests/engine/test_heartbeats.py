@@ -71,8 +71,25 @@ def test_a_timer_may_end_with_any_other_change(last_change):
     assert not refresh(story, (), 900).findings
 
 
-def test_a_calendar_may_have_a_night():
-    assert not refresh(beating(spec={"schedule": "* 9-17 * * *"}), (), 900).findings
+@pytest.mark.parametrize("spec", [{"schedule": "* 9-17 * * *"}, {"trigger": {"cron": "* 9-17 * * *"}}])
+def test_a_calendar_may_have_a_night(spec):
+    assert not refresh(beating(spec=spec), (), 900).findings
+
+
+def test_an_agent_that_reports_beside_the_controller_may_be_switched_off():
+    writers = [{"manager": name, "subresource": "status"} for name in ("operator", "agent")]
+    assert not refresh(beating(managedFields=writers), (), 900).findings
+
+
+def test_the_objects_of_some_nodes_may_outlive_them():
+    names = [f"node-{number}" for number in range(10)]
+    assert refresh(beating(names), names[3:], 900).status == "healthy"
+
+
+def test_a_burst_of_writes_has_no_pace():
+    story = operator(widgets=0)
+    story.run(40, lambda: [story.put(name, ready(lastSync=stamp(story.now))) for name in NAMES], step=1)
+    assert not refresh(story, (), 900).findings
 
 
 def test_a_figure_that_stops_changing_was_no_heartbeat():

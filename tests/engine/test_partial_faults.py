@@ -68,6 +68,22 @@ def test_an_error_that_is_logged_and_not_returned_may_do_no_harm():
     assert (subject.status, EXPIRED in subject.summary, is_quiet(story)) == ("unverified", True, True)
 
 
+def test_nor_does_another_objects_failure_show_that_it_does():
+    story = settled(*HIT, *SPARED)
+    for _ in range(90):
+        story.pod.queue(adds=1, error=1)
+        story.pod.log(lines.zap("error", "Reconciler error", controller="widget", namespace="d", name="db", error="no"))
+        play(story, 10, HIT, [0], is_counted=False)
+    assert is_quiet(story)
+
+
+def test_three_tenants_may_make_the_same_mistake_at_different_times():
+    story = settled(*HIT, *SPARED)
+    for number in (1, 2, 3):
+        play(story, 700, HIT[:number], range(0, 700, 10))
+    assert is_quiet(story)
+
+
 def test_failures_that_end_within_the_hold_page_nobody_while_their_next_retry_is_awaited():
     story = settled(*HIT, *SPARED)
     assert play(story, 900, HIT, (0, 10, 20, 40, 80, 160, 280)).status == "healthy"

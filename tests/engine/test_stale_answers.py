@@ -35,13 +35,23 @@ def undated_conditions(_, turn):
     return conditions("Ready", *["Reconciling"] * (turn % 2))
 
 
+def failing_again(story, _):
+    return {**conditions("Ready", status="False", reason="QuotaFull"), "lastTry": stamp(story.now)}
+
+
 def progress(_, turn):
     return {**conditions("Ready", observedGeneration=1), "updated": turn}
 
 
 @pytest.mark.parametrize(
     ("status", "checks"),
-    [(only_times, {"cache-stale"}), (old_conditions, {"cache-stale"}), (undated_conditions, set()), (progress, set())],
+    [
+        (only_times, {"cache-stale"}),
+        (old_conditions, {"cache-stale"}),
+        (undated_conditions, set()),
+        (progress, set()),
+        (failing_again, set()),
+    ],
 )
 def test_a_timers_pass_over_a_stale_cache_answers_no_edit(status, checks):
     story = settled(*NAMES)
@@ -61,19 +71,20 @@ def test_a_timers_pass_over_a_stale_cache_answers_no_edit(status, checks):
 
 
 @pytest.mark.parametrize(
-    ("status", "generation", "waits"),
+    ("status", "generation", "spec", "waits"),
     [
-        ({"phase": "", "errors": 0, "progress": {"items": 0}}, 1, True),
-        ({"phase": "", "errors": 0}, 2, False),
-        ({"phase": "Completed"}, 1, False),
+        ({"phase": "", "errors": 0, "progress": {"items": 0}}, 1, {}, True),
+        ({"phase": "", "errors": 0}, 2, {}, False),
+        ({"phase": "Completed"}, 1, {}, False),
+        ({"active": None}, 1, {"schedule": "@daily"}, False),
     ],
-    ids=["as its client left it", "written later", "created with its outcome"],
+    ids=["as its client left it", "written later", "created with its outcome", "not due yet"],
 )
-def test_empty_fields_that_an_object_was_created_with_are_no_status(status, generation, waits):
+def test_empty_fields_that_an_object_was_created_with_are_no_status(status, generation, spec, waits):
     story = Story(has_status=False)
     story.pod.log(lines.SYNCED)
     story.put("ops/old", {"phase": "Completed"}, generation=2)
     story.run(300, step=50)
-    story.put("ops/new", status, generation=generation)
+    story.put("ops/new", status, spec, generation=generation)
     assert counting(story.run(200, step=50)) == ({"objects-unattended"} if waits else set())
     assert is_quiet(story) != waits

@@ -26,8 +26,10 @@ class HeartbeatTracker:
     def note(self, before: Followed, after: Followed, now: float) -> None:
         """Of an object that is current. Any other change may be the reason that its timer ends."""
         key, earlier, facts = after.metadata.key, facts_of(before), facts_of(after)
-        is_as_it_was = facts.spec_digest == earlier.spec_digest and facts.differs_only_in_times(earlier)
-        if not is_as_it_was or Marks.of(before) != Marks.of(after):
+        is_as_it_was = (facts.spec_digest, facts.timeless_digest) == (earlier.spec_digest, earlier.timeless_digest)
+        # A second writer may be an agent, which reports for as long as its machine is on.
+        has_other_writers = sum(each.subresource == "status" for each in after.metadata.managed_fields) > 1
+        if facts.has_a_schedule or has_other_writers or not is_as_it_was or Marks.of(before) != Marks.of(after):
             self.forget(key)
         elif facts.status_digest != earlier.status_digest:
             self._beat(key, now)
@@ -35,6 +37,7 @@ class HeartbeatTracker:
     def _beat(self, key: str, now: float) -> None:
         known = self._beats.setdefault(key, _Beats(now))
         if now - known.last_at < _ONE_PASS:
+            self._beats[key] = known._replace(last_at=now)
             return
         pauses = (*known.pauses, now - known.last_at)[-_STEADY_PAUSES:]
         is_steady = len(pauses) == _STEADY_PAUSES and max(pauses) <= _JITTER * min(pauses)

@@ -158,7 +158,8 @@ class ProgressTracker:
         # The next edit may have come meanwhile, so one write can end a change and answer another.
         if earlier.is_under_way and (not facts.is_under_way or (self._results.is_current(key) and not was_current)):
             self._asks.finish(key, self._now)
-        is_stale = asked and asked.ask == Ask.EDIT and _is_about_an_old_spec(metadata, earlier, facts)
+        # One that is unwell may have been tried again, with the same outcome.
+        is_stale = _is_about_an_old_spec(metadata, earlier, facts) and self._results.says_it_is_well(facts)
         if asked and asked.ask != Ask.DELETION and (written or is_touched) and not is_stale:
             self._asks.answer(key, self._now)
         if not (facts.is_under_way or _is_behind(metadata, facts)):
@@ -247,7 +248,8 @@ class ProgressTracker:
         if self._has_status_subresource and writes:
             return facts.observed_generation > 0 or any(write.subresource == "status" for write in writes)
         # Without the subresource each write raises the generation, and a Go client creates one with empty fields.
-        return facts.status_digest is not None and not (facts.is_blank and metadata.generation == 1)
+        is_unanswered = facts.is_blank and metadata.generation == 1 and not facts.has_a_schedule
+        return facts.status_digest is not None and not is_unanswered
 
     def _written_at(self, metadata: Metadata) -> float:
         writes = (write.time for write in metadata.managed_fields if write.subresource == "status" and write.time)
@@ -265,7 +267,7 @@ def _is_about_an_old_spec(metadata: Metadata, earlier: Facts, facts: Facts) -> b
     """A timer's pass over a stale cache moves only the times, or conditions that name the old generation."""
     changed = {*earlier.conditions.items()} ^ {*facts.conditions.items()}
     are_all_dated = bool(changed) and all(state.generation for _, state in changed)
-    return _is_behind(metadata, facts) and (are_all_dated or facts.differs_only_in_times(earlier))
+    return _is_behind(metadata, facts) and (are_all_dated or facts.timeless_digest == earlier.timeless_digest)
 
 
 def _has_answer(item: Followed) -> bool:

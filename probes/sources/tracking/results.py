@@ -50,6 +50,9 @@ class Results:
             self._listed = tuple(sorted(key.lstrip("/") for key in self._current)) if is_few else ()
         return self._listed
 
+    def says_it_is_well(self, facts: Facts) -> bool:
+        return not self._conventions.bad_condition(facts)[0]
+
     def has_failed(self, key: str) -> bool:
         return key in self._troubles and self._troubles[key].has_failed
 
