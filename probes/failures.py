@@ -54,5 +54,10 @@ def refusals_in(error: str) -> dict[str, str]:
     return dict(_REFUSAL.findall(error))
 
 
+def is_no_connection(text: str) -> bool:
+    """Unlike an error in an answer, or a slow answer, that does not depend on what was asked."""
+    return bool(re.search(r"(?i)connection refused|no route to host|dial tcp \S+ i/o timeout", text))
+
+
 def is_timeout(text: str) -> bool:
     return bool(re.search(r"(?i)deadline exceeded|timeout|timed out", text))

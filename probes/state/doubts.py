@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from probes.evidence.objects import Ask, Entry, Excuse, Objects, Unready
-from probes.failures import reports_failure
+from probes.failures import is_no_connection, reports_failure, services_in
 from probes.state import slack
 from probes.state.arrivals import Arrival, arrival_of
 from probes.state.errors import Repeated
@@ -11,7 +11,7 @@ from probes.state.replicas import Replicas
 from probes.state.stragglers import hopeless_newcomers, piling_up
 from probes.state.subject import Doubt
 from probes.state.tenants import is_no_tenants, spans_tenants
-from probes.state.work import FEW, Hearing, Pending, Work, hearing_of, is_most
+from probes.state.work import Hearing, Pending, Work, hearing_of, is_most
 from probes.text import count, plural, some
 
 MOST_NAMED = 3  # objects, so that a summary stays one sentence
@@ -40,6 +40,7 @@ def doubts_of(
     unready = [_lasting(replicas, work) for work in works]
     for work, lasting in zip(works, unready, strict=True):
         yield from _mostly_unready(replicas, lasting, work, works)
+        yield from _failing_on_a_shared_service(work)
         yield from _no_new_one(replicas, work)
         yield from _many_unfinished(replicas, work)
         yield from _mostly_unrefreshed(work, works)
@@ -82,7 +83,7 @@ def _lasting(replicas: Replicas, work: Work) -> list[Unready]:
 def _mostly_unready(
     replicas: Replicas, lasting: Sequence[Unready], work: Work, works: Sequence[Work]
 ) -> Iterator[Doubt]:
-    """The only object of a kind counts too, if it used to be ready, and is no tenant's or has few beside it."""
+    """The only object of a kind counts too, if it used to be ready and no tenant would hear of it."""
     unready, judged = sum(each.count for each in lasting), work.progress.judged
     recently = replicas.cluster.now - replicas.cluster.config.thresholds.proof_age
     # A run that failed long ago may be kept.
@@ -93,10 +94,7 @@ def _mostly_unready(
         for one in each.some
         if one.latest > recently or not each.has_bad_phase
     )
-    has_few_others = sum(each.progress.judged for each in works) <= FEW
-    is_its_only_one = judged == 1 and any(
-        has_few_others or is_no_tenants(one.name, replicas.namespace) for one in lapsed
-    )
+    is_its_only_one = judged == 1 and any(is_no_tenants(one.name, replicas.namespace) for one in lapsed)
     if is_its_only_one or is_most(unready, [work], works):
         says = _says(max(lasting, key=lambda each: each.count).some[0])
         yield Doubt("objects-unready", f"Not ready: {unready} of its {count(judged, work.progress.kind)}.{says}")
@@ -108,6 +106,15 @@ def _mostly_unready_in_all(lasting: Sequence[Unready], works: Sequence[Work]) ->
     are_all = number >= sum(work.progress.judged for work in works)
     if is_most(number, works, works) and (are_all or spans_tenants(names)):
         yield Doubt("objects-unready", f"Most of its objects are not ready: {number} in all.")
+
+
+def _failing_on_a_shared_service(work: Work) -> Iterator[Doubt]:
+    """A Service in another namespace is not its tenant's, so the other objects may fail at their next turn."""
+    broken = (one for each in work.failed if each.had_worked for one in each.some)
+    for one in (each for each in broken if each.since >= work.progress.succeeded_at and is_no_connection(each.text)):
+        if shared := [key for key in sorted(services_in(one.text)) if key.partition("/")[0] != one.namespace]:
+            summary = f"No {work.progress.kind} has succeeded since one failed to reach the Service {shared[0]}."
+            yield Doubt("objects-unready", summary + _says(one))
 
 
 def _no_new_one(replicas: Replicas, work: Work) -> Iterator[Doubt]:

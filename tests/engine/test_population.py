@@ -737,12 +737,18 @@ def test_a_shared_object_that_breaks_is_an_outage_if_every_tenant_waits_for_long
     assert (subject.status == "failing" and EXPIRED in subject.summary) if is_an_outage else is_quiet(story)
 
 
-@pytest.mark.parametrize(("others", "status"), [(1, "unverified"), (5, "healthy")])
-def test_a_tenants_only_object_of_a_kind_failing_is_a_doubt_where_there_is_little_else(others, status):
-    story = settled(*(f"a/{number}" for number in range(others)))
-    gadgets = Gadgets(story)
-    gadgets.put("a/only", ready())
-    story.run(100, step=50)
-    gadgets.put("a/only", failed(EXPIRED))
+@pytest.mark.parametrize(
+    ("host", "error", "status"),
+    [
+        ("vault.vault.svc", "connect: connection refused", "unverified"),
+        ("vault.vault.svc", "dial tcp 10.0.0.9:8200: i/o timeout", "unverified"),
+        ("vault.vault.svc", "permission denied", "healthy"),
+        ("vault.a.svc", "connect: connection refused", "healthy"),
+    ],
+)
+def test_a_service_that_is_down_and_not_the_tenants_is_a_doubt_until_another_object_succeeds(host, error, status):
+    story = settled("a/one", "b/two", "c/three")
+    story.put("a/one", failed(f'Get "http://{host}:8200/v1/kv": {error}'))
     assert story.run(600, lambda: story.pod.queue(adds=1, success=1), step=50).status == status
-    assert is_quiet(story)
+    story.put("b/two", ready(version=2))
+    assert (story.run(10).status, is_quiet(story)) == ("healthy", True)
