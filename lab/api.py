@@ -87,8 +87,11 @@ class Api:
 
     def delete(self, *manifests: Manifest) -> None:
         for manifest in manifests:
-            if self.get(path := self.path_of(manifest)):
-                self.call("DELETE", path)
+            try:
+                self.call("DELETE", self.path_of(manifest))
+            except Rejected as error:
+                if error.status != 404:
+                    raise
 
     def pods(self, namespace: str) -> list[Manifest]:
         return list(self.get(f"/api/v1/namespaces/{namespace}/pods")["items"])
