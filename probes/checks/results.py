@@ -82,9 +82,10 @@ def _hung(controller: Controller, found: Standstill) -> Firing:
 
 
 def _failing_in_its_log(controller: Controller, work: Work) -> Firing | None:
-    found = failing_despite_their_statuses(controller, work)
+    if controller.profile.relays_errors or not (found := failing_despite_their_statuses(controller, work)):
+        return None
     hit = Unready(count=len(found), some=found, had_worked=True)
-    if controller.profile.relays_errors or not (since := shared_since([hit])):
+    if not (since := shared_since([hit])):
         return None
     # Any of them may have recovered since its last failure, so the failures themselves must span the hold.
     hold, recovered_at = controller.hold(failing.id, failing.hold), work.progress.recovered_at

@@ -265,9 +265,11 @@ def _is_behind(metadata: Metadata, facts: Facts) -> bool:
 
 def _is_about_an_old_spec(metadata: Metadata, earlier: Facts, facts: Facts) -> bool:
     """A timer's pass over a stale cache moves only the times, or conditions that name the old generation."""
+    if not _is_behind(metadata, facts):
+        return False
     changed = {*earlier.conditions.items()} ^ {*facts.conditions.items()}
     are_all_dated = bool(changed) and all(state.generation for _, state in changed)
-    return _is_behind(metadata, facts) and (are_all_dated or facts.timeless_digest == earlier.timeless_digest)
+    return are_all_dated or facts.timeless_digest == earlier.timeless_digest
 
 
 def _has_answer(item: Followed) -> bool:
