@@ -50,8 +50,11 @@ class Api:
 
     def get(self, path: str) -> Any:
         """The object, or None if there is none."""
+        return self._unless_missing("GET", path)
+
+    def _unless_missing(self, method: str, path: str) -> Any:
         try:
-            return self.call("GET", path)
+            return self.call(method, path)
         except Rejected as error:
             if error.status == 404:
                 return None
@@ -87,11 +90,7 @@ class Api:
 
     def delete(self, *manifests: Manifest) -> None:
         for manifest in manifests:
-            try:
-                self.call("DELETE", self.path_of(manifest))
-            except Rejected as error:
-                if error.status != 404:
-                    raise
+            self._unless_missing("DELETE", self.path_of(manifest))
 
     def pods(self, namespace: str) -> list[Manifest]:
         return list(self.get(f"/api/v1/namespaces/{namespace}/pods")["items"])
