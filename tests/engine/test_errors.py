@@ -231,10 +231,7 @@ WAITED = (
 @pytest.mark.parametrize(
     ("line", "seconds"),
     [
-        (
-            "I0115 08:00:00.0 1 request.go:655] Throttling request took 1.5s, request: GET:https://10.0.0.1/api/v1/pods",
-            1.5,
-        ),
+        ("I0115 08:00:00.0 1 request.go:655] Throttling request took 1.5s, request: GET:https://10.0.0.1/api", 1.5),
         ("I0115 08:00:00.0 1 request.go:697] Waited for 1m8.5s due to client-side throttling, not priority", 68.5),
         (
             'I0115 08:00:00.0 1 request.go:752] "Waited before sending request" delay="8s" reason="client-side throttling"',

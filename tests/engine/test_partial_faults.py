@@ -58,6 +58,8 @@ def play(story, seconds, names, failing_at, is_counted=True):
 def test_the_success_of_others_does_not_vouch_for_objects_whose_every_retry_fails(names, failing_at, status):
     story = settled(*HIT, *SPARED)
     subject = play(story, 1500, names, failing_at)
+    within_the_hold = {"unverified", "degraded"} if status == "degraded" else {status}
+    assert {each.status for each in story.history[-130:-110]} == within_the_hold
     assert {each.status for each in story.history[-110:]} == {status}
     assert (EXPIRED in subject.summary, is_quiet(story)) == (status == "degraded", status == "healthy")
 
